@@ -1,0 +1,32 @@
+BIN := .venv/bin
+READY := .venv/ready
+
+.PHONY: test quick lint format lock
+
+test: lint  ## Everything; boots the lab and stops it again
+	$(BIN)/pytest
+
+quick: lint  ## What needs neither the lab nor Ansible
+	$(BIN)/pytest -n auto -m "not cluster and not oracle"
+
+lint: $(READY)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: $(READY)
+	$(BIN)/ruff check --fix
+	$(BIN)/ruff format
+
+lock: $(BIN)/uv  ## Pin every dependency in requirements.lock
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		pyproject.toml --group dev -o requirements.lock
+
+$(BIN)/uv:
+	python3 -m venv .venv
+	$(BIN)/pip install --quiet uv
+
+$(READY): pyproject.toml requirements.lock | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python -r requirements.lock -e .
+	touch $@

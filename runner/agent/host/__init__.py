@@ -1,0 +1,1 @@
+"""What modules share: commands, files and accounts on the host."""

@@ -1,0 +1,1 @@
+"""One file a module; the file's name is the module's."""

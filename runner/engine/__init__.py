@@ -1,0 +1,1 @@
+"""Walks a play's graph for each host."""

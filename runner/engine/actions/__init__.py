@@ -1,0 +1,1 @@
+"""Actions that need the controller, one file each."""

@@ -1,0 +1,1 @@
+"""Turns nodes and inventory files into hosts, groups and variables."""

@@ -1,0 +1,1 @@
+"""Compiles plays into graphs, cut into links of the Job chain."""

@@ -1,0 +1,1 @@
+"""Loads YAML into immutable plays, roles and tasks."""

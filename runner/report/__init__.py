@@ -1,0 +1,1 @@
+"""Turns a run's events into text, JSON and report files."""

@@ -1,0 +1,1 @@
+"""Jinja2, as playbooks mean it."""
