@@ -1,1 +1,9 @@
-"""Actions that need the controller, one file each."""
+"""Modules that need the controller. One of these comes before a node module of the same name.
+
+An action is declared like a node module, with one of two functions:
+
+- `prepare(params, context) -> ModuleCall`, if all that it does is build one call. Such a task can be batched.
+- `async run(params, context) -> Result`, for all else.
+
+Either may raise Failure or KplayError. A file whose name starts with `_` is not a module.
+"""

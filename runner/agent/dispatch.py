@@ -1,0 +1,40 @@
+"""Runs one module in this process, and turns whatever happens into a result."""
+
+import errno
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any
+
+from runner.agent.context import Context
+from runner.agent.result import Failure, Missing, Result
+
+_REMEDIES = {
+    errno.ENOSPC: "Free some space on that file system.",
+    errno.EDQUOT: "Free some space on that file system, or raise the quota.",
+    errno.EROFS: "Remount that file system read-write, or choose a writable path.",
+}
+
+
+def run_module(name: str, args: Mapping[str, Any], context: Context) -> Result:
+    try:
+        module = import_module(f"runner.agent.modules.{name}")
+        result: Result = module.run(module.Params.parse(args), context)
+    except Failure as failure:
+        result = failure.result
+    except OSError as error:
+        result = _explain(error).result
+    except Exception as error:
+        from traceback import format_exc
+
+        message = f"`{name}` met an error that it did not expect: {error!r}"
+        result = Failure(message, "This is a fault in kplay; -v shows where.", exception=format_exc()).result
+    result.warnings += context.warnings
+    if not context.diff:
+        result.diffs = []
+    return result
+
+
+def _explain(error: OSError) -> Failure:
+    message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    kind = Missing if error.errno == errno.ENOENT else Failure
+    return kind(message, _REMEDIES.get(error.errno or 0))

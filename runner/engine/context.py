@@ -1,0 +1,63 @@
+"""What an action may know and do."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+from runner.agent.result import Result
+from runner.model.calls import ModuleCall, Parting, RunIdentity
+from runner.model.hosts import Host
+from runner.playbook.files import Files
+from runner.template import Scope
+
+if TYPE_CHECKING:
+    from runner.kube import Cluster
+
+
+class ActionContext(Protocol):
+    host: Host  # Whose variables the task sees.
+    target: Host  # Where it runs: the same, unless it is delegated.
+    scope: Scope
+    check: bool
+    diff: bool
+    verbosity: int
+    identity: RunIdentity
+    files: Files
+    playbook_dir: Path
+
+    def find(self, folder: str, name: str) -> Path:
+        """A file or folder of the role or playbook, looked for in `folder` ("files", "templates") first."""
+
+    def call_for(
+        self, module: str, args: Mapping[str, Any], uploads: Mapping[str, bytes | Path] | None = None
+    ) -> ModuleCall:
+        """A call of a node module that carries the task's user, environment, check mode and time limit."""
+
+    async def send(self, call: ModuleCall) -> Result:
+        """Run a call on the target, in a new Job if it has none."""
+
+    async def disconnect(self, parting: Parting) -> None:
+        """End the target's Job."""
+
+    async def cluster(self) -> "Cluster": ...
+
+    async def sleep(self, seconds: float) -> None:
+        """Wait, but raise Failure as soon as the user interrupts the run."""
+
+    async def ask(self, prompt: str, echo: bool = True) -> str | None:
+        """A line from the user, or None without a terminal."""
+
+    def progress(self, message: str, lasting: bool = False) -> None:
+        """Say what the task is waiting for."""
+
+    def show(self, values: Mapping[str, Any]) -> None:
+        """Print these with the result, at any verbosity."""
+
+    def leave_notice(self, topic: str, notice: str | None) -> None:
+        """Set or withdraw a line that the recap shows for the target."""
+
+    def set_variables(self, variables: Mapping[str, Any], *, from_file: bool = False) -> None:
+        """Keep variables for the rest of the run, at the rank of `set_fact` or of `include_vars`."""
+
+    def add_to_group(self, group: str, parents: list[str]) -> bool:
+        """Put the host in a group, and say whether that was new."""

@@ -1,0 +1,100 @@
+"""How the engine asks a node to do something, whatever carries the request."""
+
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from pathlib import Path
+from typing import Any, Protocol
+
+from runner.agent.result import Result
+from runner.model.hosts import Host
+
+
+@dataclass(frozen=True, slots=True)
+class RunIdentity:
+    id: str
+    user: str  # Who started the run, for audit lines and for naming a node's holder.
+    playbook: str
+    check: bool = False  # A dry run takes no hold on a node and keeps no state there.
+    hold_timeout: float = 300  # Seconds to wait for a node that another run holds.
+
+
+@dataclass(frozen=True, slots=True)
+class ModuleCall:
+    module: str
+    args: Mapping[str, Any]
+    uploads: Mapping[str, bytes | Path] = field(default_factory=dict)  # Sent only if the module reads them.
+    title: str = ""  # For the audit line: the task's name as written, so never a rendered secret.
+    check: bool = False
+    diff: bool = False
+    environment: Mapping[str, str] = field(default_factory=dict)
+    user: str | None = None
+    timeout: float | None = None
+    async_limit: int | None = None  # Run in the background for at most so many seconds.
+    carry_on: bool = False  # A failure does not end the batch.
+    guarded: bool = True  # The node brings back a kubelet or runtime that this call leaves down.
+    owes: tuple[str, ...] = ()  # Debts that the node records if this call changes something.
+    settles: tuple[str, ...] = ()  # Debts that the node forgets as this call starts.
+
+
+class Parting(Enum):
+    """Why a connection closes, which decides whether the run keeps its hold on the node."""
+
+    DONE = auto()
+    NEXT_LINK = auto()
+    REBOOT = auto()
+
+
+class Connection(Protocol):
+    """One agent. Requests run one at a time, in order; several callers may wait their turn.
+
+    Each raises Unreachable if the request certainly did not start, and UnknownOutcome if it may have.
+    """
+
+    debts: Collection[str]  # The handlers that the node was owed when the agent started.
+
+    async def call(self, call: ModuleCall) -> Result: ...
+
+    def batch(self, calls: Sequence[ModuleCall]) -> AsyncIterator[Result]:
+        """Run calls in one round trip. It ends early after a failure, a result with facts, or `halt`."""
+
+    async def amend_debts(self, owe: Collection[str] = (), settle: Collection[str] = ()) -> None: ...
+
+    async def halt(self) -> None:
+        """Let the running call finish, and start no other call of its batch."""
+
+    async def cancel(self) -> None:
+        """Stop the running call, which then fails as cancelled. A package manager is left to finish."""
+
+    async def close(self, parting: Parting = Parting.DONE) -> Sequence[str]:
+        """End the agent and its Job. Never raises; returns what the user must know about the node."""
+
+
+class Transport(Protocol):
+    async def open(self, host: Host, link: str) -> Connection:
+        """Start an agent for the link of that title, or raise Unreachable."""
+
+
+class Stream(Protocol):
+    """Bytes to and from an agent. Raises ConnectionError once it is cut."""
+
+    async def send(self, data: bytes) -> None: ...
+
+    async def receive(self) -> bytes: ...
+
+    async def close(self) -> None: ...
+
+
+class Line(Protocol):
+    """The way to one agent, which outlives any one stream."""
+
+    identity: str  # The pod's UID. The agent refuses a session meant for another pod.
+
+    async def dial(self) -> Stream:
+        """Open a new stream. ConnectionError means try again; Unreachable means that trying cannot help."""
+
+    async def gone(self) -> str:
+        """Wait until the agent is known to be gone for good, and say why."""
+
+    async def release(self) -> None:
+        """Remove the Job or the process. Never raises."""

@@ -1,0 +1,47 @@
+"""Nodes as the cluster describes them, and hosts as a play sees them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+LOCALHOST = "localhost"
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    name: str
+    uid: str = ""
+    labels: Mapping[str, str] = field(default_factory=dict)
+    annotations: Mapping[str, str] = field(default_factory=dict)
+    taints: Sequence[Mapping[str, Any]] = ()
+    unschedulable: bool = False
+    info: Mapping[str, Any] = field(default_factory=dict)
+    addresses: Sequence[Mapping[str, str]] = ()
+    conditions: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+
+    @classmethod
+    def from_object(cls, node: Mapping[str, Any]) -> Self:
+        metadata, spec, status = node["metadata"], node.get("spec", {}), node.get("status", {})
+        return cls(
+            name=metadata["name"],
+            uid=metadata["uid"],
+            labels=metadata.get("labels", {}),
+            annotations=metadata.get("annotations", {}),
+            taints=spec.get("taints", []),
+            unschedulable=spec.get("unschedulable", False),
+            info=status.get("nodeInfo", {}),
+            addresses=status.get("addresses", []),
+            conditions={condition["type"]: condition for condition in status.get("conditions", [])},
+        )
+
+    @property
+    def ready(self) -> bool:
+        return self.conditions.get("Ready", {}).get("status") == "True"
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Host:
+    """A name that a play can target. One with no node is the machine that kplay runs on."""
+
+    name: str
+    node: Node | None = None
