@@ -1,0 +1,112 @@
+"""Run the scripts in recipes/, side by side, and cache each result under a digest of what went into it."""
+
+import hashlib
+import os
+import shutil
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from tests.lab.settings import BUILT, CACHE, FAMILIES, SOURCE
+from tests.lab.system import locked, run
+
+RECIPES = SOURCE / "recipes"
+HOST_PACKAGES = ("mmdebstrap", "iproute2", "procps", "apt-utils", "openssl", "gnupg", "rpm", "createrepo-c")
+VM_HOST_PACKAGES = ("qemu-system-x86", "e2fsprogs", "openssh-client", "cpio")
+
+
+@dataclass(frozen=True)
+class Step:
+    """A recipe runs in its empty output folder, and finds the step `image-store` at $IMAGE_STORE."""
+
+    name: str
+    needs: tuple["Step", ...] = ()
+    reads: tuple[str, ...] = ()
+    recipe: str = ""
+
+    @property
+    def script(self):
+        return RECIPES / f"{self.recipe or self.name}.sh"
+
+    @property
+    def output(self):
+        files = [self.script, RECIPES / "common.sh", *(SOURCE / name for name in self.reads)]
+        parts = [file.read_bytes() for file in files] + [step.output.name.encode() for step in self.needs]
+        return CACHE / f"{self.name}-{hashlib.sha256(b''.join(parts)).hexdigest()[:12]}"
+
+    @property
+    def done(self):
+        return (self.output / ".done").exists()
+
+
+KUBERNETES = Step("kubernetes")
+BASE = Step("base")
+IMAGES = Step("images", reads=("images.py",))
+IMAGE_STORE = Step("image-store", (BASE, IMAGES))
+PACKAGES = Step("packages", reads=("packages.py", "recipes/packages.yaml"))
+DEBIAN_REPOSITORY = Step("debian-repository", (BASE, PACKAGES), reads=("recipes/debian-packages.txt",))
+ROOTS = {family: Step(f"{family}-root", (BASE, PACKAGES), recipe="root") for family in FAMILIES}
+VM_ROOT = Step("vm-root", (ROOTS["debian"], IMAGES))
+
+CLUSTER_STEPS = (KUBERNETES, BASE, IMAGES, IMAGE_STORE, PACKAGES, DEBIAN_REPOSITORY, *ROOTS.values())
+
+
+def build(steps, host_packages):
+    with locked("apt"):
+        _prepare_host(host_packages, will_download=not all(step.done for step in steps))
+    _make_all(steps)
+
+
+def publish(steps):
+    """Point the running lab at these results. Nodes that are up keep the root that they booted from."""
+    BUILT.mkdir(exist_ok=True)
+    for step in steps:
+        link = BUILT / f"{step.name}.{os.getpid()}"
+        link.symlink_to(step.output)
+        link.replace(BUILT / step.name)
+
+
+def prune():
+    """Drop the results of recipes that have changed since. Only safe while no lab runs."""
+    for entry in set(CACHE.glob("*")) - {step.output for step in (*CLUSTER_STEPS, VM_ROOT)}:
+        shutil.rmtree(entry)
+
+
+def _prepare_host(packages, will_download):
+    states = run("dpkg-query", "-W", "-f", "${Package} ${db:Status-Status}\n", *packages, check=False)
+    missing = [name for name in packages if f"{name} installed" not in states.splitlines()]
+    if missing or will_download:
+        run("apt-get", "update", "-q")
+    if missing:
+        print(f"lab: installing {' '.join(missing)}", file=sys.stderr)
+        options = ("-yq", "--no-install-recommends", "-o", "DPkg::Lock::Timeout=300")
+        run("apt-get", "install", *options, *missing, env=os.environ | {"DEBIAN_FRONTEND": "noninteractive"})
+
+
+def _make_all(steps):
+    with ThreadPoolExecutor(len(steps) or 1) as pool:
+        list(pool.map(_make, steps))
+
+
+def _make(step):
+    _make_all(step.needs)
+    with locked(f"build-{step.name}"):
+        if step.done:
+            return
+        started, output = time.monotonic(), step.output
+        shutil.rmtree(output, ignore_errors=True)
+        output.mkdir(parents=True)
+        variables = {need.name.upper().replace("-", "_"): str(need.output) for need in step.needs}
+        variables |= {
+            "STEP": step.name,
+            "RECIPES": str(RECIPES),
+            "BASH_ENV": str(RECIPES / "common.sh"),
+            "PYTHON": sys.executable,
+            "PYTHONPATH": str(SOURCE.parents[1]),
+        }
+        # In a mount namespace, so that a recipe which fails leaves no mount behind.
+        command = ("unshare", "--mount", "bash", step.script)
+        run(*command, cwd=output, env=os.environ | variables, umask=0o022, timeout=1800)
+        (output / ".done").touch()
+        print(f"lab: built {step.name} in {time.monotonic() - started:.0f} s", file=sys.stderr)

@@ -1,0 +1,85 @@
+"""Nodes that share the machine's kernel: systemd in namespaces, on an overlay of its family's root."""
+
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from tests.lab import node_files
+from tests.lab.control_plane import REPOSITORIES
+from tests.lab.network import Network, delete_link
+from tests.lab.settings import BUILT, LOGIN_ENVIRONMENT, SOURCE
+from tests.lab.system import run, wait_for, write, write_script
+
+# These would act on the shared kernel or on the machine's own devices.
+MASKED_SERVICES = (
+    *("systemd-sysctl", "systemd-modules-load", "systemd-binfmt", "systemd-udevd", "systemd-udev-trigger"),
+    *("systemd-timesyncd", "systemd-remount-fs", "systemd-random-seed", "systemd-pstore"),
+    *("getty-static", "console-getty", "getty@"),
+)
+SCRIPTS = ("power", "boot", "enter")
+
+
+def start(machine):
+    folder = machine.folder
+    node_files.configure(folder / "upper", machine)
+    for service in MASKED_SERVICES:
+        (folder / f"upper/etc/systemd/system/{service}.service").symlink_to("/dev/null")
+    _copy_image_store(folder / "containerd")
+    variables = {
+        "NODE": folder,
+        "LOWER": (BUILT / f"{machine.family}-root/root").resolve(),
+        "KUBELET": (BUILT / "kubernetes/bin/kubelet").resolve(),
+        "REPOSITORY": REPOSITORIES[machine.family],
+        "BRIDGE": Network.current().bridge,
+        "LINK": machine.link,
+        "MAC": machine.mac,
+        "ADDRESS": machine.address,
+        "CGROUPS": " ".join(map(str, _create_cgroups(machine))),
+        "LOGIN": " ".join(LOGIN_ENVIRONMENT),
+    }
+    for name in SCRIPTS:
+        write_script(folder / name, (SOURCE / f"scripts/{name}.sh").read_text(), **variables)
+    machine.power.start()
+
+
+def stop(machine):
+    machine.power.stop()
+    record = machine.folder / "cgroups"
+    for cgroup in map(Path, record.read_text().splitlines() if record.exists() else []):
+        wait_for(f"the processes of {cgroup} to end", lambda cgroup=cgroup: _remove(cgroup), interval=0.05)
+    delete_link(machine.link)
+    if Path("/run/netns", machine.link).exists():
+        run("ip", "netns", "delete", machine.link)
+
+
+def _copy_image_store(target):
+    """Layers never change, so all nodes share them as hard links. Each needs its own databases."""
+    store = BUILT / "image-store/containerd"
+    run("cp", "-al", store, target)
+    for database in store.glob("*/*.db"):
+        (target / database.relative_to(store)).unlink()
+        shutil.copy(database, target / database.relative_to(store))
+
+
+def _create_cgroups(machine):
+    """One in each hierarchy, below this process's own, so that the limits on it hold for the node too."""
+    cgroups = []
+    for line in Path("/proc/self/cgroup").read_text().splitlines():
+        _, controllers, path = line.split(":", 2)
+        hierarchy = Path("/sys/fs/cgroup", controllers.removeprefix("name=") or "unified")
+        if hierarchy.exists():
+            cgroups.append(hierarchy / path.lstrip("/") / machine.link)
+    write(machine.folder / "cgroups", "".join(f"{cgroup}\n" for cgroup in cgroups))
+    for cgroup in cgroups:
+        cgroup.mkdir(exist_ok=True)
+        for setting in ("cpuset.cpus", "cpuset.mems"):
+            if (cgroup / setting).exists():
+                (cgroup / setting).write_text((cgroup.parent / setting).read_text())
+    return cgroups
+
+
+def _remove(cgroup):
+    with suppress(OSError):  # still has a process
+        for folder in [*sorted(cgroup.rglob("*/"), reverse=True), cgroup]:
+            folder.rmdir()
+    return not cgroup.exists()

@@ -1,0 +1,30 @@
+# root/, vmlinuz and initrd: a Debian node with a kernel of its own.
+cp -a "$DEBIAN_ROOT/root" root
+download_for "$PWD/root" debs udev dropbear-bin
+mount --bind debs root/mnt
+inside root sh -c 'dpkg -i /mnt/*.deb && systemctl enable systemd-networkd'
+umount root/mnt
+
+download kernel "$(apt-cache depends linux-image-cloud-amd64 | awk '/Depends/ { print $2 }')"
+unpack root kernel/*.deb
+version=$(ls root/lib/modules)
+inside root depmod "$version"
+cp root/boot/vmlinuz-* vmlinuz
+
+# Debian's own initramfs takes long to make and, emulated, to run. This one only finds the disk.
+mkdir -p early/{bin,dev,disk}
+cp "$IMAGES/busybox/bin/busybox" early/bin/
+{
+    echo '#!/bin/busybox sh'
+    inside root modprobe --set-version "$version" --show-depends --all virtio_pci virtio_blk |
+        awk '$1 == "insmod" && !seen[$2]++ { print $2 }' | while read -r module; do
+        cp "root$module" early/
+        echo "busybox insmod /${module##*/}"
+    done
+    echo 'busybox mount -t devtmpfs dev /dev'
+    echo 'busybox mount -t ext4 /dev/vda /disk'
+    echo 'exec busybox switch_root /disk /sbin/init'
+} > early/init
+chmod +x early/init
+(cd early && find . | cpio --quiet -o -H newc) > initrd
+rm -r debs kernel early

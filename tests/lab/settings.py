@@ -1,0 +1,23 @@
+"""Where the lab keeps things, and what it calls them."""
+
+import os
+from pathlib import Path
+
+SOURCE = Path(__file__).parent
+HOME = Path(os.environ.get("KPLAY_LAB_HOME", "/var/tmp/kplay-lab")).resolve()
+CACHE = HOME / "cache"  # outlives `down`
+RUN = HOME / "run"  # exists from `up` to `down`
+BUILT = RUN / "built"  # links to the cache entries that this lab runs on
+CONTROL = RUN / "control"
+NODES = RUN / "nodes"
+KUBECONFIG = RUN / "kubeconfig"
+
+FAMILIES = ("debian", "redhat", "suse")
+STANDING_NODES = {f"{family}-1": family for family in FAMILIES}
+VM_NAME = "vm-1"
+
+STOCK_IMAGE = "docker.io/library/python:3.13-slim"
+AGENT_IMAGE = "lab.invalid/python:3.13-slim"
+BUSYBOX_IMAGE = "lab.invalid/busybox:1"
+
+LOGIN_ENVIRONMENT = ("PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME=/root")
