@@ -1,0 +1,56 @@
+"""The two commands that a pod runs. All other code of the agent arrives over the stream.
+
+Both are in plain sight (a Job's spec, an exec's URL), and the image compiles whatever they import at
+each start, so they hold nothing of the run and stay tiny.
+"""
+
+# /dev is private to a container, and writable even where its root file system is not.
+_SOCKET = "os.environ.get('KPLAY_SOCKET', '/dev/kplay.sock')"
+
+# Waits for one whole code frame. A new connection displaces the last, which may have been cut unnoticed.
+_AGENT = f"""\
+import sys
+if sys.version_info < (3, 11): sys.exit('kplay needs Python 3.11 or later in its image')
+import _socket, os, select, time
+door = _socket.socket(_socket.AF_UNIX)
+door.bind({_SOCKET})
+door.listen(8)
+import json, zlib
+limit = time.monotonic() + float(os.environ.get('KPLAY_PATIENCE', 100))
+peer, data, size = [], b'', 5
+while len(data) < size:
+    ready = select.select([door] + peer, [], [], max(0, limit - time.monotonic()))[0]
+    if not ready: sys.exit('kplay: no run connected to this agent')
+    if door in ready:
+        for old in peer: old.close()
+        peer, data, size = [_socket.socket(fileno=door._accept()[0])], b'', 5
+        continue
+    try: more = peer[0].recv(size - len(data))
+    except OSError: more = b''
+    if not more: peer.pop().close()
+    data += more
+    if len(data) == 5: size += int.from_bytes(data[1:], 'big')
+sources, loader = json.loads(zlib.decompress(data[5:])), {{}}
+exec(sources['runner/agent/runtime/loader.py'], loader)
+loader['start'](sources, door.detach(), peer[0].detach())
+"""
+
+_RELAY = f"""\
+import _socket, os, select, sys, time
+agent = _socket.socket(_socket.AF_UNIX)
+for _ in range(1000):
+    if not agent.connect_ex({_SOCKET}): break
+    time.sleep(0.01)
+else: sys.exit('kplay: the agent does not listen')
+route = {{0: agent.fileno(), agent.fileno(): 1}}
+while True:
+    for source in select.select(list(route), [], [])[0]:
+        data = os.read(source, 1 << 18)
+        if not data: os._exit(0)
+        while data: data = data[os.write(route[source], data):]
+"""
+
+_PYTHON = ["python3", "-I", "-S", "-B", "-X", "utf8", "-c"]
+
+AGENT_COMMAND: list[str] = [*_PYTHON, _AGENT]
+RELAY_COMMAND: list[str] = [*_PYTHON, _RELAY]
