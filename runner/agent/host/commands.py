@@ -1,0 +1,158 @@
+"""Runs the host's programs."""
+
+import os
+import select
+import time
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from runner.agent.host.os_release import immutable_system
+from runner.agent.result import Failure, Missing
+
+if TYPE_CHECKING:
+    from subprocess import Popen
+
+OUTPUT_LIMIT = 16 * 1024 * 1024  # Bytes kept of each of stdout and stderr.
+UNTRANSLATED = {"LC_ALL": "C", "LANGUAGE": "C"}  # The `env` for a program whose output is parsed.
+
+_CHUNK = 64 * 1024
+_EXIT_POLL = 0.05
+_LAST_WORDS = 0.5  # Seconds that a program's children may go on writing after it has exited.
+_SYSTEM_FOLDERS = ("/usr/local/sbin", "/usr/sbin", "/sbin")
+
+
+class Completed(NamedTuple):
+    rc: int
+    stdout: str
+    stderr: str
+
+
+def which(name: str) -> str | None:
+    folders = [""] if "/" in name else [*os.get_exec_path(), *_SYSTEM_FOLDERS]
+    paths = (os.path.join(folder, name) for folder in folders)
+    return next((path for path in paths if os.path.isfile(path) and os.access(path, os.X_OK)), None)
+
+
+def require(name: str) -> str:
+    if path := which(name):
+        return path
+    if system := immutable_system():
+        raise Failure(
+            f"this node runs {system}, an immutable system that has no `{name}`",
+            "Make this change in the node's image or machine configuration.",
+        )
+    raise Missing(f"the node has no program `{name}`", "Install the package that provides it.")
+
+
+def run(
+    argv: Sequence[str],
+    *,
+    stdin: str | bytes | None = None,
+    cwd: str | None = None,
+    env: Mapping[str, str] | None = None,
+    shielded: bool = False,
+) -> Completed:
+    """Run a program until it exits, whatever its children do. `env` adds to the task's environment.
+
+    A `shielded` program finishes even if the agent dies: it has its own session, and files for pipes.
+    """
+    data = stdin.encode(errors="surrogateescape") if isinstance(stdin, str) else stdin or b""
+    options = {"cwd": cwd, "env": {**os.environ, **env} if env else None}
+    return _run_shielded(argv, data, options) if shielded else _run_piped(argv, data, options)
+
+
+def run_checked(
+    argv: Sequence[str],
+    *,
+    stdin: str | bytes | None = None,
+    cwd: str | None = None,
+    env: Mapping[str, str] | None = None,
+    shielded: bool = False,
+) -> Completed:
+    done = run(argv, stdin=stdin, cwd=cwd, env=env, shielded=shielded)
+    if done.rc:
+        reason = done.stderr.strip() or done.stdout.strip() or "it printed nothing"
+        message = f"`{os.path.basename(argv[0])}` failed with status {done.rc}: {reason}"
+        raise Failure(message, None, cmd=list(argv), **done._asdict())
+    return done
+
+
+def _text(kept: bytes | bytearray, total: int) -> str:
+    text = kept.decode(errors="surrogateescape")
+    return text if total == len(kept) else f"{text}\n[output cut: kept {len(kept)} of {total} bytes]\n"
+
+
+def _run_shielded(argv: Sequence[str], data: bytes, options: dict[str, Any]) -> Completed:
+    import subprocess
+
+    files = source, out, err = [os.memfd_create(name) for name in ("stdin", "stdout", "stderr")]
+    try:
+        os.pwrite(source, data, 0)
+        process = subprocess.Popen(
+            argv, stdin=source, stdout=out, stderr=err, start_new_session=True, **options
+        )
+        rc = process.wait()
+        return Completed(
+            rc, *(_text(os.pread(fd, OUTPUT_LIMIT, 0), os.fstat(fd).st_size) for fd in (out, err))
+        )
+    finally:
+        for fd in files:
+            os.close(fd)
+
+
+class _Capture:
+    def __init__(self) -> None:
+        self.kept = bytearray()
+        self.total = 0
+
+    def read(self, fd: int) -> bool:
+        chunk = os.read(fd, _CHUNK)
+        self.kept += chunk[: OUTPUT_LIMIT - len(self.kept)]
+        self.total += len(chunk)
+        return bool(chunk)
+
+
+def _run_piped(argv: Sequence[str], data: bytes, options: dict[str, Any]) -> Completed:
+    from subprocess import DEVNULL, PIPE, Popen
+
+    with Popen(argv, stdin=PIPE if data else DEVNULL, stdout=PIPE, stderr=PIPE, **options) as process:
+        captures = {pipe.fileno(): _Capture() for pipe in (process.stdout, process.stderr) if pipe}
+        try:
+            for held in _exchange(process, memoryview(data), captures):
+                _discard_in_background(held)
+            rc = process.wait()
+        except BaseException:
+            process.kill()
+            raise
+    return Completed(rc, *(_text(capture.kept, capture.total) for capture in captures.values()))
+
+
+def _exchange(process: "Popen[bytes]", data: memoryview, captures: dict[int, _Capture]) -> list[int]:
+    """Feed the program and read it until it is done. Returns the pipes that its children still hold."""
+    reading = list(captures)
+    writing = [process.stdin] if process.stdin else []
+    give_up_at = float("inf")
+    while (reading or writing) and time.monotonic() < give_up_at:
+        readable, writable, _ = select.select(reading, writing, [], _EXIT_POLL)
+        reading = [fd for fd in reading if fd not in readable or captures[fd].read(fd)]
+        if writable:
+            try:
+                data = data[os.write(writable[0].fileno(), data[: select.PIPE_BUF]) :]
+            except BrokenPipeError:
+                data = data[:0]
+            if not data:
+                writing.pop().close()
+        if process.poll() is not None:
+            give_up_at = min(give_up_at, time.monotonic() + _LAST_WORDS)
+    return reading
+
+
+def _discard_in_background(pipe: int) -> None:
+    """Leave a reader on a daemon's pipe for as long as it is open, or its next write would kill it."""
+    if which("cat") and (shell := which("sh")):
+        from subprocess import DEVNULL, call
+
+        script = "exec 3<&0; cat <&3 &"  # Through a shell that exits, so that init reaps the reader.
+        call(
+            [shell, "-c", script], stdin=pipe, stdout=DEVNULL, stderr=DEVNULL, cwd="/", start_new_session=True
+        )
