@@ -1,0 +1,141 @@
+"""Reads the author's files: YAML, JSON and vaults, each parsed once."""
+
+import codecs
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from runner.model.errors import KplayError
+from runner.model.secrets import Secrets
+from runner.model.source import AuthoredMap, Encrypted, Position, position_of
+from runner.playbook import vault
+from runner.playbook.yaml_errors import position_at
+from runner.playbook.yaml_reader import read_yaml
+
+MEGABYTE = 1024 * 1024
+MAX_TEXT_BYTES = 16 * MEGABYTE
+MAX_FILE_BYTES = 256 * MEGABYTE
+YAML_SUFFIXES = ("", ".yml", ".yaml", ".json")
+
+
+class Files:
+    """Loaded values are shared between callers, who must not change them."""
+
+    def __init__(self, secrets: Secrets, passwords: Sequence[str] = ()) -> None:
+        self.secrets = secrets
+        self.paths: dict[Path, None] = {}  # Every file read so far, in order.
+        self._passwords = passwords
+        self._documents: dict[Path, Any] = {}
+
+    def is_vault(self, path: Path) -> bool:
+        return _is_vault(self._read(path, len(codecs.BOM_UTF8 + vault.MAGIC)))
+
+    def read_bytes(self, path: Path) -> bytes:
+        """A file's content. That of a vault is decrypted, and from then on masked."""
+        data = self._open(path, MAX_FILE_BYTES)
+        if self.secrets.is_secret_file(str(path)):
+            self.secrets.add(data.decode(errors="surrogateescape"))
+        return data
+
+    def read_source(self, path: Path) -> str:
+        """The text of a file to parse. The caller masks the values that it finds in a vault."""
+        data = self._open(path, MAX_TEXT_BYTES).removeprefix(codecs.BOM_UTF8)
+        try:
+            return data.decode()
+        except UnicodeDecodeError as error:
+            position = position_at(data, error.start, str(path))
+            raise KplayError("this file is not UTF-8 text", "Save it as UTF-8.", position) from None
+
+    def load_yaml(self, path: Path) -> Any:
+        if path not in self._documents:
+            self._documents[path] = self.parse_yaml(self.read_source(path), str(path))
+        return self._documents[path]
+
+    def parse_yaml(self, text: str, name: str) -> Any:
+        try:
+            document = read_yaml(text, name, self._encrypted)
+        except UnicodeEncodeError:
+            raise KplayError(f"{name} is not UTF-8 text", "Write it as UTF-8.") from None
+        if self.secrets.is_secret_file(name):
+            self.secrets.add(document)
+        return document
+
+    def load_variables(self, path: Path) -> dict[Any, Any]:
+        """The mapping in a file, or those of a folder's files, where a later name wins."""
+        variables = AuthoredMap()
+        for file in variable_files(path):
+            document = self.load_yaml(file)
+            if document is not None and not isinstance(document, dict):
+                raise KplayError(
+                    "a variables file must hold a mapping",
+                    "Write one `name: value` a line, with a space after the colon and no `- ` in front.",
+                    position_of(document) or Position(str(file), 1, 1),
+                )
+            variables.update(document or {})
+            variables.position = variables.position or position_of(document)
+        return variables
+
+    def find_yaml(self, stem: Path) -> Path | None:
+        """The folder or file that `stem` names, with or without a YAML suffix."""
+        candidates = (Path(f"{stem}{suffix}") for suffix in YAML_SUFFIXES)
+        return next(filter(os.path.exists, candidates), None)
+
+    def _open(self, path: Path, limit: int) -> bytes:
+        data = self._read(path, limit + 1)
+        if len(data) > limit:
+            raise KplayError(f"{path} is larger than the limit of {limit // MEGABYTE} MB", "Split the file.")
+        if not _is_vault(data):
+            return data
+        self.secrets.add_file(str(path))
+        return self._decrypt(data.removeprefix(codecs.BOM_UTF8), Position(str(path), 1, 1))
+
+    def _read(self, path: Path, size: int) -> bytes:
+        try:
+            with path.open("rb") as file:
+                data = file.read(size)
+        except OSError as error:
+            raise _unreadable(path, error) from error
+        self.paths[path] = None
+        return data
+
+    def _encrypted(self, text: str, position: Position) -> Encrypted:
+        def reveal() -> str:
+            plain = self._decrypt(text, position).decode(errors="surrogateescape")
+            self.secrets.add(plain)
+            return plain
+
+        return Encrypted(reveal, position)
+
+    def _decrypt(self, envelope: str | bytes, position: Position) -> bytes:
+        try:
+            return vault.decrypt(envelope, self._passwords)
+        except KplayError as error:
+            error.position = position
+            raise
+
+
+def list_folder(folder: Path) -> list[Path]:
+    """A folder's entries by name, without hidden files and editors' backups."""
+    try:
+        entries = sorted(folder.iterdir())
+    except OSError as error:
+        raise _unreadable(folder, error) from error
+    return [entry for entry in entries if not entry.name.startswith(".") and not entry.name.endswith("~")]
+
+
+def variable_files(path: Path) -> Iterator[Path]:
+    if not os.path.isdir(path):
+        yield path
+        return
+    for entry in list_folder(path):
+        if entry.suffix in (("",) if entry.is_dir() else YAML_SUFFIXES):
+            yield from variable_files(entry)
+
+
+def _is_vault(data: bytes) -> bool:
+    return data.startswith((vault.MAGIC, codecs.BOM_UTF8 + vault.MAGIC))
+
+
+def _unreadable(path: Path, error: OSError) -> KplayError:
+    return KplayError(f"cannot read {path}: {error.strerror}", "Check the path and its permissions.")
