@@ -3,6 +3,7 @@
 import json
 from abc import ABC, abstractmethod
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -61,9 +62,14 @@ class Lab(ABC):
 
     def wait_until_ready(self, name, seconds=180):
         """Until the kubelet reports Ready, and the scheduler would use the node."""
-        self.kubectl("wait", "--for=condition=Ready", f"node/{name}", f"--timeout={seconds}s")
+        ready = ("wait", "--for=condition=Ready", f"node/{name}", "--timeout=10s")
         taints = ("get", "node", name, "-o", "jsonpath={.spec.taints[*].key}")
-        wait_for(f"{name} to lose its not-ready taint", lambda: "/not-ready" not in self.kubectl(*taints))
+
+        def is_ready():
+            with suppress(LabError):  # not yet, or a test is restarting the API server
+                return self.kubectl(*ready) and "/not-ready" not in self.kubectl(*taints)
+
+        wait_for(f"{name} to be Ready", is_ready, seconds)
 
     def load_image(self, archive, *nodes):
         """Import an image archive into the runtime of each of these nodes."""

@@ -22,18 +22,22 @@ REPOSITORIES = {
 }
 
 
-def start(network):
+def configure(network):
     (CONTROL / "www").mkdir(parents=True)
     for name, folder in REPOSITORIES.items():
         (CONTROL / "www" / name).symlink_to(folder)
     _write_credentials(network)
     for name, command in _commands(network).items():
         write_script(DAEMONS[name].script, "exec " + " ".join(command.split()))
-    for name in ("etcd", "api-server", "repositories"):
-        DAEMONS[name].start()
-    _wait_for_api_server()
-    for name in ("controllers", "scheduler"):
-        DAEMONS[name].start()
+
+
+def start():
+    """Start, in order, each daemon that is not running."""
+    for name, daemon in DAEMONS.items():
+        if not daemon.running:
+            daemon.start()
+            if name == "api-server":
+                _wait_for_api_server()
 
 
 def stop():
@@ -43,11 +47,6 @@ def stop():
 
 def stop_api_server():
     DAEMONS["api-server"].stop()
-
-
-def start_api_server():
-    DAEMONS["api-server"].start()
-    _wait_for_api_server()
 
 
 def issue_certificate(folder, user, groups=(), extensions=()):

@@ -19,7 +19,7 @@ def leased(lab):
         with locked("sessions", fcntl.LOCK_SH):
             if not lab.running:
                 TEMPORARY.touch()
-                lab.up()
+            lab.up()
             yield lab
     finally:
         with suppress(BlockingIOError), locked("sessions", fcntl.LOCK_EX | fcntl.LOCK_NB):

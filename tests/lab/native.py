@@ -1,5 +1,6 @@
 """The lab proper: a control plane of plain processes, container nodes and a QEMU node."""
 
+import fcntl
 import json
 import os
 import re
@@ -86,7 +87,7 @@ class NativeLab(Lab):
             return self.node(VM_NAME)
 
     def remove_node(self, name):
-        with locked("removal"):
+        with _api_server_kept_up(), locked("removal"):
             if machine := Machine.all().get(name):
                 _power_off(machine)
                 self.kubectl("delete", "node", name, "--ignore-not-found", "--wait=false")
@@ -108,7 +109,7 @@ class NativeLab(Lab):
             try:
                 yield
             finally:
-                control_plane.start_api_server()
+                control_plane.start()
 
     def restart_api_server(self):
         with self.api_server_stopped():
@@ -127,7 +128,10 @@ class NativeLab(Lab):
         RUN.mkdir(mode=0o700, exist_ok=True)
         build.publish(build.CLUSTER_STEPS)
         if not self.running:
-            control_plane.start(Network.create())
+            control_plane.configure(Network.create())
+        with _api_server_kept_up():
+            control_plane.start()
+        self.remove_abandoned_nodes()
         with ThreadPoolExecutor() as pool:
             list(pool.map(self._add_standing_node, STANDING_NODES))
         account = ("get", "serviceaccount", "default", "--ignore-not-found")
@@ -152,7 +156,8 @@ class NativeLab(Lab):
             "spec": {"taints": [_parse_taint(taint) for taint in taints]},
         }
         try:
-            self.kubectl("create", "--validate=false", "-f", "-", input=json.dumps(manifest))
+            with _api_server_kept_up():
+                self.kubectl("create", "--validate=false", "-f", "-", input=json.dumps(manifest))
             (vm if machine.virtual else container).start(machine)
             self.wait_until_ready(machine.name, seconds=480 if machine.virtual else 180)
         except LabError as error:
@@ -175,6 +180,10 @@ class NativeLab(Lab):
         if RUN.exists():
             self._stop_everything()
             shutil.rmtree(RUN)
+
+
+def _api_server_kept_up():
+    return locked("api-server", fcntl.LOCK_SH)
 
 
 def _power_off(machine):

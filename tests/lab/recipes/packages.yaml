@@ -200,6 +200,8 @@
   needs: [device-mapper]
   borrows:
     multipath-tools: ["sbin/multipath*", "**/*.so*", "**/multipathd.s*"]
+    libedit2: ["**/*.so.*"]
+    libbsd0: ["**/*.so.*"]
     libaio1: ["**/*.so.*"]
     liburcu8: ["**/*.so.*"]
   post: systemctl daemon-reload

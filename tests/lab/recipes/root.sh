@@ -12,7 +12,7 @@ case $family in
     redhat) manager=dnf release=rocky-release ;;
     suse) manager=zypper release=openSUSE-release ;;
 esac
-download_for "$BASE/root" debs rpm $manager libtirpc3
+download_for "$BASE/root" debs rpm $manager curl libtirpc3  # rpm fetches with curl; mount.nfs links to libtirpc
 unpack root debs/*.deb
 rm -r debs
 inside root ldconfig
@@ -25,6 +25,7 @@ if [ "$family" = redhat ]; then
     inside root $private -m compileall -q /usr/lib/python3.11 /usr/lib/python3/dist-packages
     ln -s dnf-3 root/usr/bin/yum
     mkdir -p root/etc/yum.repos.d
+    sed -i 's/^best=.*/best=True/; s/^skip_if_unavailable=.*/skip_if_unavailable=False/' root/etc/dnf/dnf.conf  # as on Rocky
 else
     mkdir -p root/etc/zypp/repos.d
 fi

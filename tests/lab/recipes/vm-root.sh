@@ -4,6 +4,7 @@ download_for "$PWD/root" debs udev dropbear-bin
 mount --bind debs root/mnt
 inside root sh -c 'dpkg -i /mnt/*.deb && systemctl enable systemd-networkd'
 umount root/mnt
+mkdir root/etc/dropbear  # for the host key that it makes at its first login
 
 download kernel "$(apt-cache depends linux-image-cloud-amd64 | awk '/Depends/ { print $2 }')"
 unpack root kernel/*.deb
