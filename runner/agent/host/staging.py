@@ -1,0 +1,104 @@
+"""Atomic replacement: a file is made whole beside its destination, then renamed over it."""
+
+import errno
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+
+from runner.agent.host import selinux
+from runner.agent.result import Failure
+
+_ACL = "system.posix_acl_access"
+_ACL_MASK_AND_OTHER = (0x10, 0x20)
+_BOUND_TO_CONTENT = ("security.capability", "security.ima", "security.evm")
+
+
+def scratch_folder() -> str:
+    return os.environ.get("TMPDIR") or "/tmp"
+
+
+def scratch_name(folder: str, suffix: str = "") -> str:
+    """Hidden, so that a daemon that watches the folder, as the kubelet does, passes it by."""
+    return os.path.join(folder, f".kplay-{os.urandom(6).hex()}{suffix}")
+
+
+@contextmanager
+def staged(folder: str, chunks: Iterable[bytes], suffix: str = "") -> Iterator[str]:
+    """A new file that only we can read. It is removed afterwards, unless it was renamed."""
+    path = scratch_name(folder, suffix)
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    try:
+        with open(descriptor, "wb") as file:
+            file.writelines(chunks)
+            file.flush()
+            os.fsync(descriptor)
+        yield path
+    finally:
+        with suppress(FileNotFoundError):
+            os.unlink(path)
+
+
+def dress(path: str, uid: int, gid: int, mode: int, like: str | None) -> None:
+    """Give a staged file its owner, the extended attributes of `like`, and only then its mode."""
+    os.chown(path, uid, gid)
+    if like:
+        _copy_xattrs(like, path)
+    os.chmod(path, mode)
+
+
+def _copy_xattrs(source: str, target: str) -> None:
+    try:
+        names = os.listxattr(source)
+    except OSError as error:
+        if error.errno == errno.ENOTSUP:
+            return
+        raise
+    if _ACL not in names and _ACL in os.listxattr(target):  # It came from the folder's default ACL.
+        os.removexattr(target, _ACL)
+    for name in names:
+        value = os.getxattr(source, name)
+        # A file system that is mounted with one label for all lets nobody set it.
+        unchanged = name == selinux.XATTR and selinux.read_label(source) == selinux.read_label(target)
+        if name not in _BOUND_TO_CONTENT and not unchanged:
+            os.setxattr(target, name, _closed(value) if name == _ACL else value)
+
+
+def _closed(acl: bytes) -> bytes:
+    """Setting an ACL sets the mode too. This one grants nothing until the chmod that follows."""
+    entries = bytearray(acl)
+    for start in range(4, len(acl), 8):
+        if int.from_bytes(acl[start : start + 2], "little") in _ACL_MASK_AND_OTHER:
+            entries[start + 2 : start + 4] = bytes(2)
+    return bytes(entries)
+
+
+def commit(source: str, path: str) -> None:
+    """Rename, and wait until the disk has it."""
+    os.rename(source, path)
+    with suppress(OSError):  # Some file systems cannot sync a folder; the rename stands.
+        descriptor = os.open(os.path.dirname(path) or ".", os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+@contextmanager
+def blaming(path: str) -> Iterator[None]:
+    """Make errors name the user's file, not the staged one."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno == errno.EBUSY:
+            raise Failure(
+                f"{path} is a mount point, so it cannot be replaced atomically",
+                "Set `unsafe_writes: true` to write it in place.",
+            ) from None
+        if error.errno == errno.EPERM:
+            raise Failure(
+                f"{path}: {error.strerror}",
+                "See whether it or its folder is immutable (`attributes: -i` lifts that), and who owns it.",
+            ) from None
+        if error.errno is None or isinstance(error, ConnectionError):
+            raise
+        raise OSError(error.errno, error.strerror, path) from None
