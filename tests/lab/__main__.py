@@ -54,7 +54,7 @@ def main(arguments):
             argv = [*lab.node(arguments.node).exec_argv, "sh", "-c", arguments.command]
             os.execvp(argv[0], argv)
         case "kubectl":
-            os.execvpe(lab.kubectl_path, ["kubectl", *arguments.words], os.environ | lab.env)
+            os.execvpe(lab.kubectl_path, sys.argv[1:], os.environ | lab.env)  # argparse would drop a `--`
         case "add":
             lab.add_node(arguments.family, name=arguments.name, lasting=True)
         case "remove":
