@@ -1,0 +1,101 @@
+"""What the inventory files say, before any node is known."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from runner.inventory.host_ranges import expand_hosts
+from runner.inventory.selector import Selector
+from runner.inventory.variable_folders import VariableFolders
+from runner.model.errors import KplayError
+from runner.model.source import Position, position_of
+
+ALL = "all"
+UNGROUPED = "ungrouped"
+PRIORITY = "ansible_group_priority"
+
+
+@dataclass(slots=True)
+class Group:
+    """`hosts` and `children` are ordered sets; each child has the place that names it."""
+
+    hosts: dict[str, None] = field(default_factory=dict)
+    selectors: list[Selector] = field(default_factory=list)  # A node joins if any one matches.
+    children: dict[str, Position | None] = field(default_factory=dict)
+    variables: dict[str, Any] = field(default_factory=dict)
+    priority: int = 1
+
+    def set_variables(self, variables: Mapping[str, Any]) -> None:
+        for name, value in variables.items():
+            if name != PRIORITY:
+                self.variables[name] = value
+            elif re.fullmatch(r"-?[0-9]+", str(value)):
+                self.priority = int(value)
+            else:
+                raise KplayError(f"`{PRIORITY}` must be an integer", "The default is 1.", position_of(name))
+
+
+@dataclass(frozen=True, slots=True)
+class KeyedGroups:
+    """One group for each value of a label."""
+
+    label: str
+    prefix: str
+    separator: str = "_"
+    default_value: str | None = None
+    parent: str | None = None
+
+    def name_for(self, labels: Mapping[str, str]) -> str | None:
+        value = labels.get(self.label) or self.default_value
+        if not value:
+            return None
+        return (self.prefix + self.separator if self.prefix else "") + re.sub(r"\W", "_", value)
+
+
+@dataclass(slots=True)
+class ListedHost:
+    """A host that a file names."""
+
+    file: Path | None
+    position: Position | None
+    variables: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Sources:
+    context: str | None = None  # The only kubeconfig context that this inventory may be used with.
+    groups: dict[str, Group] = field(default_factory=lambda: {ALL: Group(), UNGROUPED: Group()})
+    keyed_groups: list[KeyedGroups] = field(default_factory=list)
+    hosts: dict[str, ListedHost] = field(default_factory=dict)
+    files: list[Path] = field(default_factory=list)
+    inventory_folders: list[VariableFolders] = field(default_factory=list)
+    playbook_folders: list[VariableFolders] = field(default_factory=list)
+    has_static_file: bool = False
+    has_cluster_file: bool = False
+    errors: list[KplayError] = field(default_factory=list)
+    warnings: list[KplayError] = field(default_factory=list)
+
+    @property
+    def static(self) -> bool:
+        """Only Ansible inventories were read, so `all` is the hosts that they list, not every node."""
+        return self.has_static_file and not self.has_cluster_file
+
+    def group(self, name: str) -> Group:
+        return self.groups.setdefault(name, Group())
+
+    def add_hosts(self, pattern: str, group: str, variables: Mapping[str, Any], file: Path | None) -> None:
+        names, port = expand_hosts(pattern)
+        for name in names:
+            host = self.hosts.setdefault(name, ListedHost(file, position_of(pattern)))
+            host.variables |= {"ansible_port": port, **variables} if port else variables
+            self.group(group).hosts[name] = None
+
+    @contextmanager
+    def collecting_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except KplayError as error:
+            self.errors.append(error)
