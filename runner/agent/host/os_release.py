@@ -5,7 +5,7 @@ import re
 
 _FAMILIES = {
     "Debian": "debian ubuntu raspbian linuxmint pop kali devuan gardenlinux",
-    "RedHat": "rhel centos fedora rocky almalinux amzn ol alinux anolis openeuler tencentos eurolinux virtuozzo",
+    "RedHat": "rhel centos fedora rocky almalinux amzn ol alinux anolis openeuler tencentos eurolinux",
     "Suse": "suse sles sled sles_sap sle-micro sl-micro opensuse opensuse-leap opensuse-tumbleweed",
     "Alpine": "alpine",
     "Archlinux": "arch manjaro",

@@ -1,0 +1,28 @@
+"""Run a command line or a script in the node's shell.
+
+Check mode can predict it only by `creates` or `removes`, and skips it otherwise.
+"""
+
+from runner.agent.context import Context
+from runner.agent.modules._execution import COMMAND_RETURNS, CommandParameters, execute
+from runner.agent.result import Failure, Result
+from runner.agent.spec import HostPath, param
+
+EXAMPLE = """
+- name: Count the iSCSI sessions
+  shell: iscsiadm -m session | wc -l
+  register: sessions
+  changed_when: false
+"""
+RETURNS = COMMAND_RETURNS
+
+
+class Params(CommandParameters):
+    cmd: str = param("What the shell runs.")
+    executable: HostPath = param("The shell.", "/bin/sh")
+
+
+def run(params: Params, context: Context) -> Result:
+    if not params.cmd.strip():
+        raise Failure("no command given", rc=256)
+    return execute([params.executable or "/bin/sh", "-c", params.cmd], params.cmd, params, context)
