@@ -1,0 +1,56 @@
+"""Install or remove packages with the node's own manager. Other parameters go to `apt`, `dnf` or `zypper`."""
+
+from importlib import import_module
+from typing import Any
+
+from runner.agent.context import Context
+from runner.agent.host.os_release import os_family, os_release, package_manager
+from runner.agent.modules.packages.system import refuse_immutable_system
+from runner.agent.result import Failure, Result
+from runner.agent.spec import Parameters, param
+
+EXAMPLE = """
+- name: Install cryptsetup
+  package:
+    name: cryptsetup
+    state: present
+"""
+RETURNS = {"msg": "What happened. The other keys are those of the back end."}
+
+_BACK_ENDS = {"apt": "apt", "dnf": "dnf", "dnf5": "dnf", "yum": "dnf", "zypper": "zypper"}
+
+
+class Params(Parameters):
+    name: Any = param("A package or a list of them, written as the back end reads them.", None)
+    state: str | None = param("`present`, `absent`, or any other state that the back end has.", None)
+    use: str = param("The back end: `apt`, `dnf`, `yum` or `zypper`. `auto` goes by os-release.", "auto")
+
+    open_ended = True
+
+
+def run(params: Params, context: Context) -> Result:
+    name = _back_end(params.use)
+    module = import_module(f"runner.agent.modules.{name}")
+    try:
+        passed = module.Params.parse({"name": params.name, "state": params.state, **params.extra})
+    except Failure as failure:
+        raise Failure(f"`package` is `{name}` on this node: {failure}") from None
+    result: Result = module.run(passed, context)
+    return result
+
+
+def _back_end(use: str) -> str:
+    manager = package_manager() if use == "auto" else use.rpartition(".")[2]
+    if manager in _BACK_ENDS:
+        return _BACK_ENDS[manager]
+    if use != "auto":
+        raise Failure(
+            f"the package back end `{use}` is not supported", f"Use one of {', '.join(_BACK_ENDS)}."
+        )
+    refuse_immutable_system()
+    release = os_release()
+    found = ", ".join(f"{key}={release[key]}" for key in ("ID", "ID_LIKE", "VERSION_ID") if key in release)
+    raise Failure(
+        f"kplay has no package back end for the family `{os_family()}` ({found or 'no os-release'})",
+        "If the node has apt, dnf, yum or zypper, name it with `use`.",
+    )

@@ -1,0 +1,81 @@
+"""What every package back end asks of the host."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from runner.agent.host import commands
+from runner.agent.host.os_release import immutable_system, os_release
+from runner.agent.result import Failure
+
+_IMMUTABLE_REMEDY = "Put the packages in the node's image or machine configuration."
+
+
+def refuse_immutable_system() -> None:
+    if system := immutable_system():
+        raise Failure(f"this node runs {system}, an immutable system without packages", _IMMUTABLE_REMEDY)
+    if os.path.exists("/run/ostree-booted"):
+        raise Failure(f"this node runs {_system_name()}, an immutable OSTree system", _IMMUTABLE_REMEDY)
+    if commands.which("transactional-update") and os.statvfs("/usr").f_flag & os.ST_RDONLY:
+        raise Failure(
+            f"this node runs {_system_name()}, a transactional system whose packages change only at a reboot",
+            "Run `transactional-update --non-interactive pkg install ...` with `command`, then `reboot`.",
+        )
+
+
+def _system_name() -> str:
+    return os_release().get("PRETTY_NAME", "Linux")
+
+
+def package_names(written: Iterable[str]) -> list[str]:
+    """Each package that a task lists. None can be taken for an option or for a tool's own +/- marks."""
+    parts = (part.strip() for text in written for part in text.split(","))
+    names = [re.sub(r"\s*([<>]=?|==?)\s*", r"\1", part) for part in parts if part]
+    for name in names:
+        if not re.match(r"[\w/@*?.(\[]", name):
+            raise Failure(f"{name!r} is not a package name", "Set options through the module's parameters.")
+        if " " in name and name[0] not in "@/(.":
+            raise Failure(f"{name!r} is not one package name", "Give several packages as a list.")
+    return list(dict.fromkeys(names))
+
+
+def has_wildcard(text: str) -> bool:
+    return bool(set(text) & set("*?["))
+
+
+def flags(*choices: tuple[str, object]) -> list[str]:
+    """The options whose condition holds."""
+    return [option for option, wanted in choices if wanted]
+
+
+def split_options(parameter: str, text: str | None) -> list[str]:
+    if not text:
+        return []
+    import shlex
+
+    try:
+        return shlex.split(text)
+    except ValueError as error:
+        raise Failure(f"`{parameter}` cannot be split into words: {error}") from None
+
+
+@contextmanager
+def scratch_folder() -> Iterator[str]:
+    from tempfile import TemporaryDirectory
+
+    # Packages and indexes can be large, and /tmp is often memory.
+    with TemporaryDirectory(prefix="kplay-", dir="/var/tmp") as folder:
+        yield folder
+
+
+@contextmanager
+def cache_copy(cache: str) -> Iterator[str]:
+    """A throw-away copy of an index: dnf and zypper write to theirs even in a dry run."""
+    import shutil
+
+    with scratch_folder() as folder:
+        if os.access(cache, os.R_OK):
+            skipped = shutil.ignore_patterns("packages", "*.pid", "pubring")
+            shutil.copytree(cache, folder, symlinks=True, ignore=skipped, dirs_exist_ok=True)
+        yield folder
