@@ -1,1 +1,23 @@
-"""Jinja2, as playbooks mean it."""
+"""Jinja2 as ansible-core 2.19 uses it: lazy variables, native types, and only the author's text rendered."""
+
+from runner.template.analysis import Reads, check_syntax, reads
+from runner.template.catalog import Lacking, has_lookup
+from runner.template.markers import OMIT
+from runner.template.scope import Scope, Services, Templar
+from runner.template.search import find_file
+from runner.template.timing import NotYetKnown, unblocked
+
+__all__ = [
+    "OMIT",
+    "Lacking",
+    "NotYetKnown",
+    "Reads",
+    "Scope",
+    "Services",
+    "Templar",
+    "check_syntax",
+    "find_file",
+    "has_lookup",
+    "reads",
+    "unblocked",
+]

@@ -1,0 +1,106 @@
+"""Jinja, set up as Ansible has it: sandboxed, native, and with undefined values that chain."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any
+
+from jinja2 import nodes
+from jinja2.compiler import Frame
+from jinja2.lexer import TOKEN_STRING, TOKEN_VARIABLE_BEGIN, TOKEN_VARIABLE_END, Lexer
+from jinja2.nativetypes import NativeCodeGenerator
+from jinja2.runtime import Context, Macro
+from jinja2.sandbox import SandboxedEnvironment
+from jinja2.utils import missing
+
+from runner.model.source import Authored
+from runner.template.catalog import FILTERS, TESTS, JinjaTable, first_missing
+from runner.template.frames import current_scope
+from runner.template.functions import GLOBALS, TAKE_UNDEFINED
+from runner.template.markers import Missing, Tripped
+from runner.template.values import printed
+
+# A context that holds this key can read variables. A macro file imported without context does not.
+SEEN = "variables read so far"
+
+
+class ScopedContext(Context):
+    def resolve_or_missing(self, key: str) -> Any:
+        if key in self.vars:
+            return self.vars[key]
+        if key in self.parent:
+            return self.parent[key]
+        seen = self.parent.get(SEEN)
+        if seen is None:
+            return GLOBALS.get(key, missing)
+        # Read once, so that a template sees its own changes to a list or dict.
+        if key not in seen:
+            seen[key] = current_scope().variable(key, GLOBALS.get(key, missing))
+        return seen[key]
+
+
+class Generator(NativeCodeGenerator):
+    def _output_child_to_const(self, node: nodes.Expr, frame: Frame, finalize: Any) -> Any:
+        # Folding `{{ 1 }}` into the text around it would lose its type.
+        if isinstance(node, nodes.TemplateData):
+            return node.data
+        raise nodes.Impossible
+
+
+class LiteralBackslashes(Lexer):
+    """Inside `{{ }}` in YAML, a backslash is itself: YAML has already had its turn at escapes."""
+
+    def tokeniter(self, *args: Any, **kwargs: Any) -> Iterator[tuple[int, str, str]]:
+        inside = False
+        for line, token, text in super().tokeniter(*args, **kwargs):
+            if token in (TOKEN_VARIABLE_BEGIN, TOKEN_VARIABLE_END):
+                inside = token == TOKEN_VARIABLE_BEGIN
+            yield line, token, text.replace("\\", "\\\\") if inside and token == TOKEN_STRING else text
+
+
+def concat(output: Iterable[Any]) -> Any:
+    """One piece of output keeps its type, several are text, and none is None."""
+    pieces = list(output)
+    if len(pieces) > 1:
+        return "".join(map(printed, pieces))
+    return pieces[0] if pieces else None
+
+
+class Environment(SandboxedEnvironment):
+    code_generator_class = Generator
+    context_class = ScopedContext
+    concat = staticmethod(concat)  # type: ignore[assignment]
+
+    def __init__(self, inline: bool, **options: Any) -> None:
+        super().__init__(undefined=Missing, optimized=False, cache_size=0, **{"trim_blocks": True, **options})
+        self.inline = inline
+        self.options = tuple(options.items())
+        self.filters = JinjaTable(FILTERS)
+        self.tests = JinjaTable(TESTS)  # type: ignore[assignment]
+        self.globals = {}
+
+    @cached_property
+    def lexer(self) -> Lexer:
+        return LiteralBackslashes(self) if self.inline else Lexer(self)
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        if isinstance(obj, Missing):
+            return obj
+        if isinstance(obj, dict) and attribute in obj and not hasattr(dict, attribute):
+            return obj[attribute]
+        return super().getattr(str(obj) if isinstance(obj, Authored) else obj, attribute)
+
+    def getitem(self, obj: Any, argument: Any) -> Any:
+        if (marker := first_missing((obj, argument), {})) is not None:
+            return marker
+        return super().getitem(str(obj) if isinstance(obj, Authored) else obj, argument)
+
+    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+        if isinstance(function, Missing):
+            return function
+        takes_undefined = isinstance(function, Macro) or function in TAKE_UNDEFINED
+        if not takes_undefined and (marker := first_missing(args, kwargs)) is not None:
+            return marker
+        try:
+            return super().call(context, function, *args, **kwargs)
+        except Tripped as tripped:
+            return tripped.marker

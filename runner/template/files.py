@@ -1,0 +1,147 @@
+"""Template files, and those that they include."""
+
+import os
+import traceback
+from collections.abc import Callable, Generator, Mapping, MutableMapping
+from functools import cache
+from pathlib import Path
+from types import CodeType
+from typing import Any, NamedTuple, cast
+
+import jinja2
+
+from runner.model.errors import TemplateError
+from runner.model.source import Position
+from runner.template import compiler
+from runner.template.environment import SEEN, Environment, ScopedContext
+from runner.template.frames import STACK, current_scope, pushed
+from runner.template.markers import Tripped, marker_for
+from runner.template.scope import Scope
+from runner.template.values import printed, to_text
+
+MANAGED = "Ansible managed"
+SKIPPED_LINES = "kplay_skipped_lines"
+
+
+class Code(NamedTuple):
+    source: compiler.Source
+    code: CodeType
+
+    def template(self) -> jinja2.Template:
+        return jinja2.Template.from_code(
+            self.source.environment, self.code, {SKIPPED_LINES: self.source.skipped_lines}
+        )
+
+
+class Loader(jinja2.BaseLoader):
+    """Finds an include along the search path of the task that is being rendered."""
+
+    def __init__(self, options: compiler.Options) -> None:
+        self._options = options
+
+    def load(
+        self, environment: jinja2.Environment, name: str, globals: MutableMapping[str, Any] | None = None
+    ) -> jinja2.Template:
+        scope = current_scope()
+        bases = [*scope.search_path, os.path.dirname(scope.get("template_fullpath"))]
+        for path in (Path(base, folder, name) for base in bases for folder in ("templates", "")):
+            if path.is_file():
+                return _compile(_read(scope, path), str(path), self._options).template()
+        raise jinja2.TemplateNotFound(name, f"{name!r} is in none of {', '.join(map(str, bases))}")
+
+
+def render_file(scope: Scope, path: Path, options: Mapping[str, Any]) -> str:
+    chosen = tuple(sorted((name, value) for name, value in options.items() if value is not None))
+    code = _compile(_read(scope, path), str(path), chosen)
+    template = code.template()
+    scope = scope.with_variables(_describe(scope, path))
+    token = STACK.set(pushed(scope, str(path)))
+    try:
+        context = ScopedContext(template.environment, {SEEN: {}}, template.name, template.blocks)
+        text = _join(template.root_render_func, context)
+    except Exception as error:
+        marker = marker_for(error)
+        if marker.position is None:
+            marker.position, marker.known = _position(error), scope.variables
+        raise Tripped(marker) from None
+    finally:
+        STACK.reset(token)
+    newlines = compiler.final_newlines(code.source.body)
+    return compiler.with_final_newlines(text, compiler.Compiled(template, newlines))
+
+
+def _join(render: Callable[[ScopedContext], Any], context: ScopedContext) -> str:
+    output = cast(Generator[Any, None, None], render(context))
+    pieces = []
+    for piece in output:
+        try:
+            pieces.append(printed(piece))
+        except Exception as error:
+            output.throw(error)  # So that the traceback holds the line which gave the piece.
+    return "".join(pieces)
+
+
+def _position(error: Exception) -> Position | None:
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        template = frame.f_globals.get("__jinja_template__")
+        if template and SKIPPED_LINES in template.globals:
+            line = template.get_corresponding_lineno(line) + template.globals[SKIPPED_LINES]
+            return Position(template.filename, line, 1)
+    return None
+
+
+def _read(scope: Scope, path: Path) -> str:
+    try:
+        return to_text(scope.services.read_bytes(path)).removeprefix("\ufeff")
+    except OSError as error:
+        raise TemplateError(f"The template {path} cannot be read: {error.strerror}") from error
+
+
+@cache
+def _compile(text: str, path: str, options: compiler.Options) -> Code:
+    try:
+        source = compiler.split_header(text, inline=False, options=options)
+    except TemplateError as error:
+        error.position = Position(path, 1, 1)
+        raise
+    source = source._replace(environment=_with_loader(source.environment.options))
+    try:
+        tree = compiler.parse(source).set_environment(source.environment)
+        return Code(source, source.environment.compile(cast(jinja2.nodes.Template, tree), path, path))
+    except jinja2.TemplateSyntaxError as error:
+        problem = compiler.syntax_error("template", error)
+        problem.position = Position(path, error.lineno + source.skipped_lines, 1)
+        raise problem from error
+
+
+@cache
+def _with_loader(options: compiler.Options) -> Environment:
+    environment = Environment(False, **dict(options))
+    environment.loader = Loader(options)
+    return environment
+
+
+@cache
+def _user_name(uid: int) -> str | int:
+    import pwd
+
+    try:
+        return pwd.getpwuid(uid).pw_name
+    except KeyError:
+        return uid
+
+
+def _describe(scope: Scope, path: Path) -> dict[str, Any]:
+    from datetime import datetime
+
+    status = path.stat()
+    described = {
+        "template_host": os.uname().nodename,
+        "template_path": str(path),
+        "template_fullpath": os.path.abspath(path),
+        "template_uid": _user_name(status.st_uid),
+        "template_mtime": datetime.fromtimestamp(status.st_mtime),
+        "template_run_date": datetime.now(),
+    }
+    defaults = {"ansible_managed": MANAGED, "template_destpath": None}
+    return described | {name: value for name, value in defaults.items() if name not in scope.variables}

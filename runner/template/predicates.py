@@ -1,0 +1,1 @@
+from jinja2.defaults import DEFAULT_TESTS as TESTS
