@@ -186,7 +186,7 @@ class Inventory:
             for child, position in group.children.items():
                 if child not in self.groups:
                     yield KplayError(
-                        f"`{parent}` has the child `{child}`, which is no group{near_miss(child, self.groups)}",
+                        f"`{child}`, a child of `{parent}`, is no group{near_miss(child, self.groups)}",
                         "Define it, or remove it from the children.",
                         position,
                     )

@@ -1,0 +1,61 @@
+"""Lines of output and their colours."""
+
+import os
+from collections.abc import Iterable
+from typing import NamedTuple, TextIO
+
+from runner.report.escape import one_line, printable
+
+_COLOURS = {
+    "heading": "1",
+    "quiet": "2",
+    "ok": "32",
+    "changed": "33",
+    "skipped": "36",
+    "failed": "31",
+    "unreachable": "1;31",
+    "unknown": "1;35",
+    "warning": "35",
+    "remedy": "36",
+    "added": "32",
+    "removed": "31",
+    "hunk": "36",
+}
+
+
+class Line(NamedTuple):
+    """One line that is safe to show. Make it with `line` or `paragraph`."""
+
+    text: str
+    style: str = ""
+
+
+BLANK = Line("")
+
+
+def line(text: str, style: str = "") -> Line:
+    return Line(one_line(text), style)
+
+
+def paragraph(text: str, style: str = "", label: str = "") -> list[Line]:
+    """Text of any number of lines, which hang under the label."""
+    first, *rest = printable(text.replace("\r\n", "\n").rstrip("\n")).split("\n")
+    return [Line(label + first, style), *(Line(" " * len(label) + other, style) for other in rest)]
+
+
+def indented(lines: Iterable[Line]) -> list[Line]:
+    return [Line("  " + text, style) for text, style in lines]
+
+
+def paint(lines: Iterable[Line], colour: bool) -> str:
+    return "\n".join(
+        f"\x1b[{_COLOURS[style]}m{text}\x1b[0m" if colour and style else text for text, style in lines
+    )
+
+
+def is_terminal(stream: TextIO) -> bool:
+    return stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def wants_colour(stream: TextIO) -> bool:
+    return is_terminal(stream) and not os.environ.get("NO_COLOR")
