@@ -1,0 +1,188 @@
+"""HTTP and WebSocket requests to the API server, with credentials and bounded retries."""
+
+import asyncio
+import asyncio.sslproto
+import json
+import random
+import resource
+import time
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from math import inf
+from typing import Any, TypeVar
+
+import aiohttp
+
+from runner.kube.credentials import Credentials, Proof
+from runner.kube.kubeconfig import Access
+from runner.kube.refusals import Outage, Refusal, network_failure
+from runner.kube.route import proxy_for
+from runner.model.errors import ClusterError
+
+T = TypeVar("T")
+Params = Mapping[str, str | int | Sequence[str]]
+
+REQUESTS_AT_ONCE = 32
+OPEN_FILES = 65536
+BRIEF_SECONDS = 3.0  # For retrying a server that has never answered, or that says it has a fault.
+OUTAGE_SECONDS = 60.0  # For retrying one that is restarting or throttling.
+WARM_UP_SECONDS = 10.0  # A server that has just restarted refuses until it has loaded its RBAC rules.
+FIRST_TIMEOUT = aiohttp.ClientTimeout(connect=6, sock_read=8)
+TIMEOUT = aiohttp.ClientTimeout(connect=20, sock_read=65)  # The server's own limit is 60 s.
+_NETWORK_ERRORS = (aiohttp.ClientError, OSError)
+
+
+class Api:
+    def __init__(self, access: Access) -> None:
+        self.access = access
+        self._credentials = Credentials(access)
+        self._proxy = proxy_for(access)
+        self._window = asyncio.Semaphore(REQUESTS_AT_ONCE)
+        self._date: tuple[str, float] | None = None  # The last answer's Date, and when it came.
+        self._last_outage = -inf
+        _make_room_for_streams()
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0),
+            headers={"User-Agent": "kplay", "Accept": "application/json, */*"},
+            timeout=TIMEOUT,
+            raise_for_status=self._inspect,
+        )
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    def server_time(self) -> float:
+        """Now by the API server's clock, which all of a cluster's users share, to within a second."""
+        if self._date:
+            with suppress(ValueError):
+                return parsedate_to_datetime(self._date[0]).timestamp() + time.monotonic() - self._date[1]
+        return time.time()
+
+    async def request(self, method: str, path: str, body: Any = None, params: Params | None = None) -> Any:
+        data = None if body is None else json.dumps(body).encode()
+
+        async def attempt(proof: Proof) -> Any:
+            options = self._options(proof)
+            options["headers"] = [*proof.headers, ("Content-Type", _content_type(method, body))]
+            timeout = TIMEOUT if self._date else FIRST_TIMEOUT
+            async with (
+                self._window,
+                self._session.request(
+                    method, self.access.server + path, params=params, data=data, timeout=timeout, **options
+                ) as response,
+            ):
+                return self._parse(await response.read())
+
+        # An object that the server names would be made twice if only the answer was lost.
+        repeatable = not (method == "POST" and "generateName" in (body or {}).get("metadata", {}))
+        return await self._retrying(attempt, repeatable)
+
+    async def follow(self, path: str, params: Params, silence: float) -> AsyncGenerator[Any]:
+        """Each line of a streamed answer, until it ends or has been silent for so many seconds."""
+        timeout = aiohttp.ClientTimeout(connect=TIMEOUT.connect, sock_read=silence)
+        url = self.access.server + path
+        response = await self._retrying(
+            lambda proof: self._session.get(url, params=params, timeout=timeout, **self._options(proof))
+        )
+        unfinished = b""
+        try:
+            async for chunk in response.content.iter_any():
+                *lines, unfinished = (unfinished + chunk).split(b"\n")
+                for line in filter(None, lines):
+                    yield self._parse(line)
+        except _NETWORK_ERRORS as error:
+            raise self._failure(error) from None
+        finally:
+            response.close()
+
+    async def socket(
+        self, path: str, params: Params, protocols: Sequence[str]
+    ) -> aiohttp.ClientWebSocketResponse:
+        """One try at a WebSocket."""
+        url, timeout = self.access.server + path, aiohttp.ClientWSTimeout(ws_close=1)
+        socket: aiohttp.ClientWebSocketResponse = await self._authenticated(
+            lambda proof: self._session.ws_connect(
+                url, params=params, protocols=protocols, timeout=timeout, **self._options(proof)
+            )
+        )
+        return socket
+
+    def patience(self, error: ClusterError) -> float:
+        """For how many seconds it is worth trying again after this error."""
+        if isinstance(error, Outage) or error.status in (502, 503, 504):
+            return OUTAGE_SECONDS if self._date else BRIEF_SECONDS
+        if not isinstance(error, Refusal) or "DisruptionBudget" in error.causes:
+            return 0
+        if error.status == 429:
+            return OUTAGE_SECONDS
+        if error.status in (401, 403, 500) and time.monotonic() < self._last_outage + WARM_UP_SECONDS:
+            return OUTAGE_SECONDS
+        return BRIEF_SECONDS if error.status == 500 else 0
+
+    async def _retrying(self, attempt: Callable[[Proof], Awaitable[T]], repeatable: bool = True) -> T:
+        started, pause = time.monotonic(), 0.1
+        while True:
+            try:
+                return await self._authenticated(attempt)
+            except ClusterError as error:
+                wait = max(pause, error.retry_after if isinstance(error, Refusal) else 0)
+                out_of_time = time.monotonic() + wait > started + self.patience(error)
+                if out_of_time or not (repeatable or error.status == 429):
+                    raise
+            await asyncio.sleep(wait * random.uniform(1, 1.25))
+            pause = min(pause * 2, 2)
+
+    async def _authenticated(self, attempt: Callable[[Proof], Awaitable[T]]) -> T:
+        proof = await self._credentials.current()
+        try:
+            try:
+                return await attempt(proof)
+            except Refusal as refusal:
+                if refusal.status != 401:
+                    raise
+            return await attempt(await self._credentials.renew(proof))
+        except _NETWORK_ERRORS as error:
+            raise self._failure(error) from None
+
+    def _options(self, proof: Proof) -> dict[str, Any]:
+        name = self.access.cluster.get("tls-server-name") or None
+        return {"headers": proof.headers, "ssl": proof.tls, "proxy": self._proxy, "server_hostname": name}
+
+    async def _inspect(self, response: aiohttp.ClientResponse) -> None:
+        """aiohttp's hook for every answer, and the only place where a refused WebSocket's body shows."""
+        if response.status >= 300:
+            body = await response.read()
+            raise Refusal(self.access, response.status, body, response.headers.get("Retry-After", ""))
+        self._date = (response.headers.get("Date", ""), time.monotonic())
+
+    def _failure(self, error: Exception) -> ClusterError:
+        if self._date:
+            self._last_outage = time.monotonic()
+        return network_failure(self.access, bool(self._proxy), error)
+
+    def _parse(self, body: bytes) -> Any:
+        try:
+            return json.loads(body or b"{}")
+        except ValueError:
+            raise ClusterError(
+                f"{self.access.server} does not answer as a Kubernetes API server",
+                "Check the kubeconfig's `server`, and any proxy or login page on the way.",
+            ) from None
+
+
+def _content_type(method: str, body: Any) -> str:
+    if method != "PATCH":
+        return "application/json"
+    return "application/json-patch+json" if isinstance(body, list) else "application/merge-patch+json"
+
+
+def _make_room_for_streams() -> None:
+    """A run holds one TLS connection for each node."""
+    # asyncio gives each a 256 KiB read buffer, and has no setting for it. A TLS record is 16 KiB.
+    asyncio.sslproto.SSLProtocol.max_size = 32 * 1024
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, OPEN_FILES)
+    if 0 <= soft < wanted:
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))

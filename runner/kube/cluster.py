@@ -1,0 +1,194 @@
+"""The cluster as the rest of kplay sees it: objects as plain dictionaries."""
+
+import asyncio
+import builtins
+import time
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import Any, Self
+from urllib.parse import quote
+
+from runner.kube.api import Api, Params
+from runner.kube.kubeconfig import find_access
+from runner.kube.refusals import Outage, Refusal
+from runner.kube.settings import ClusterSettings
+from runner.model.errors import ClusterError
+from runner.model.hosts import Node
+
+Object = dict[str, Any]
+
+NODES = "/api/v1/nodes"
+PAGE_SIZE = 500
+LIST_ATTEMPTS = 3
+WATCH_SECONDS = 120
+REWATCH_SECONDS = 0.5
+_READABLE = {"Secret": "secrets", "ConfigMap": "configmaps"}
+
+
+class Cluster:
+    """Every method raises ClusterError, after bounded retries of what may pass."""
+
+    def __init__(self, api: Api) -> None:
+        self.api = api
+        self.context = api.access.context
+        self.server = api.access.server
+
+    @classmethod
+    async def connect(cls, settings: ClusterSettings) -> Self:
+        """Read the kubeconfig. Nothing is sent before the first request."""
+        return cls(Api(find_access(settings)))
+
+    async def close(self) -> None:
+        await self.api.close()
+
+    async def user(self) -> str:
+        """Who the API server takes us for. Before Kubernetes 1.28, the kubeconfig's name for us."""
+        review = {"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"}
+        try:
+            answer = await self.request("POST", "/apis/authentication.k8s.io/v1/selfsubjectreviews", review)
+        except Refusal as refusal:
+            if refusal.status not in (403, 404):
+                raise
+            return str(self.api.access.user.get("as") or self.api.access.user_name)
+        return str(answer["status"]["userInfo"]["username"])
+
+    async def nodes(self) -> builtins.list[Node]:
+        return [Node.from_object(node) for node in await self.list(NODES)]
+
+    async def node(self, name: str) -> Node | None:
+        found = await self.find(node_path(name))
+        return Node.from_object(found) if found else None
+
+    async def patch_node(self, name: str, patch: Object) -> Node:
+        """Apply a JSON merge patch."""
+        return Node.from_object(await self.request("PATCH", node_path(name), patch))
+
+    async def read_object(self, kind: str, namespace: str, name: str) -> Object | None:
+        """A Secret or a ConfigMap."""
+        return await self.find(f"{core_path(namespace, _READABLE[kind])}/{quote(name, safe='')}")
+
+    async def request(self, method: str, path: str, body: Any = None, params: Params | None = None) -> Object:
+        """PATCH takes a merge patch, or a list for a JSON patch.
+
+        A POST whose answer was lost is sent again, so it may end in 409. An eviction that a
+        PodDisruptionBudget blocks raises its 429 at once.
+        """
+        answer: Object = await self.api.request(method, path, body, params)
+        return answer
+
+    async def find(self, path: str) -> Object | None:
+        return await self._unless_missing("GET", path)
+
+    async def delete(self, path: str, **options: Any) -> None:
+        """Delete an object, if it is there, and in the background what it owns."""
+        await self._unless_missing("DELETE", path, {"propagationPolicy": "Background", **options})
+
+    async def list(self, path: str, params: Params | None = None) -> builtins.list[Object]:
+        return (await self._snapshot(path, params or {}))[0]
+
+    async def watch(
+        self,
+        path: str,
+        params: Params | None = None,
+        *,
+        listed: asyncio.Event | None = None,
+        only_news: bool = False,
+    ) -> AsyncGenerator[tuple[str, Object]]:
+        """ADDED for each object, then each change, through outages of any length once it has begun.
+
+        An object deleted during an outage comes with only its name, namespace and UID. `listed` is set
+        after the first list. `only_news` skips every list, and so what happens during an outage.
+        """
+        params = params or {}
+        known: dict[str, Object] = {}
+        version, begun = "", False
+        while True:
+            started = time.monotonic()
+            try:
+                if not version:
+                    objects, version = await self._snapshot(path, params, only_news)
+                    for change in _differences(known, objects):
+                        yield _noted(known, *change)
+                    begun, objects = True, []
+                    if listed:
+                        listed.set()
+                async with aclosing(self._changes(path, params, version)) as changes:
+                    async for kind, changed in changes:
+                        version = changed["metadata"]["resourceVersion"]
+                        if kind != "BOOKMARK":
+                            yield (kind, changed) if only_news else _noted(known, kind, changed)
+            except ClusterError as error:
+                if not begun or not (error.status == 410 or self.api.patience(error)):
+                    raise
+                if not isinstance(error, Outage):
+                    version = ""
+            await asyncio.sleep(started + REWATCH_SECONDS - time.monotonic())
+
+    async def _changes(self, path: str, params: Params, version: str) -> AsyncGenerator[tuple[str, Object]]:
+        query = {**params, "watch": "1", "allowWatchBookmarks": "true", "resourceVersion": version}
+        query["timeoutSeconds"] = WATCH_SECONDS
+        async with aclosing(self.api.follow(path, query, WATCH_SECONDS + 15)) as events:
+            async for event in events:
+                if event["type"] == "ERROR":  # Whichever it is, a new list mends it.
+                    raise ClusterError(event["object"].get("message", ""), status=410)
+                yield event["type"], event["object"]
+
+    async def _snapshot(
+        self, path: str, params: Params, only_version: bool = False, attempts: int = LIST_ATTEMPTS
+    ) -> tuple[builtins.list[Object], str]:
+        objects: builtins.list[Object] = []
+        query = {**params, "limit": 1 if only_version else PAGE_SIZE}
+        while True:
+            try:
+                page = await self.request("GET", path, params=query)
+            except Refusal as refusal:
+                if refusal.status != 410 or attempts == 1:
+                    raise
+                return await self._snapshot(path, params, only_version, attempts - 1)
+            if not only_version:
+                objects += page.get("items") or ()
+            query["continue"] = page["metadata"].get("continue")
+            if only_version or not query["continue"]:
+                return objects, page["metadata"]["resourceVersion"]
+
+    async def _unless_missing(self, method: str, path: str, body: Any = None) -> Object | None:
+        try:
+            return await self.request(method, path, body)
+        except Refusal as refusal:
+            if refusal.status != 404:
+                raise
+            return None
+
+
+def node_path(name: str) -> str:
+    return f"{NODES}/{quote(name, safe='')}"
+
+
+def core_path(namespace: str, resource: str) -> str:
+    return f"/api/v1/namespaces/{quote(namespace, safe='')}/{resource}"
+
+
+def jobs_path(namespace: str) -> str:
+    return f"/apis/batch/v1/namespaces/{quote(namespace, safe='')}/jobs"
+
+
+def _noted(known: dict[str, Object], kind: str, changed: Object) -> tuple[str, Object]:
+    metadata = changed["metadata"]
+    if kind == "DELETED":
+        known.pop(metadata["uid"], None)
+    else:
+        kept = ("name", "namespace", "uid", "resourceVersion")
+        known[metadata["uid"]] = {key: metadata[key] for key in kept if key in metadata}
+    return kind, changed
+
+
+def _differences(known: dict[str, Object], objects: list[Object]) -> list[tuple[str, Object]]:
+    """Deletions come first, so that an object replaced under its name ends up present."""
+    present = {each["metadata"]["uid"]: each for each in objects}
+    changes = [("DELETED", {"metadata": metadata}) for uid, metadata in known.items() if uid not in present]
+    for uid, each in present.items():
+        if uid not in known:
+            changes.append(("ADDED", each))
+        elif known[uid]["resourceVersion"] != each["metadata"]["resourceVersion"]:
+            changes.append(("MODIFIED", each))
+    return changes

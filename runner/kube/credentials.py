@@ -1,0 +1,78 @@
+"""Keeps a login fresh for as long as a run lasts."""
+
+import asyncio
+import ssl
+import time
+from dataclasses import dataclass, field
+from urllib.parse import quote
+
+from runner.kube.kubeconfig import Access, Entry
+from runner.kube.logins import Login, log_in
+from runner.kube.route import tls_context
+from runner.model.errors import ClusterError
+
+RENEW_EARLY_SECONDS = 10
+FAILURE_STANDS_SECONDS = 5
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Proof:
+    """What a request presents."""
+
+    login: Login
+    headers: list[tuple[str, str]] = field(repr=False)
+    tls: ssl.SSLContext
+    renew_at: float
+
+
+class Credentials:
+    def __init__(self, access: Access) -> None:
+        self._access = access
+        self._impersonation = _impersonation(access.user)
+        self._proof: Proof | None = None
+        self._failure: tuple[float, ClusterError] | None = None
+        self._renewing = asyncio.Lock()
+
+    async def current(self) -> Proof:
+        if self._proof and time.time() < self._proof.renew_at:
+            return self._proof
+        return await self.renew(self._proof)
+
+    async def renew(self, stale: Proof | None) -> Proof:
+        """Log in again, once for all the requests that hold the same stale proof."""
+        async with self._renewing:
+            if self._proof and self._proof is not stale:
+                return self._proof
+            if self._failure and time.monotonic() < self._failure[0]:
+                raise self._failure[1]
+            try:
+                self._proof = self._present(await log_in(self._access))
+            except ClusterError as error:
+                self._failure = (time.monotonic() + FAILURE_STANDS_SECONDS, error)
+                raise
+            return self._proof
+
+    def _present(self, login: Login) -> Proof:
+        headers = list(self._impersonation)
+        if login.authorization and self._access.server.startswith("https:"):  # Never in the clear.
+            headers.append(("Authorization", login.authorization))
+        if self._proof and self._proof.login.certificate == login.certificate:
+            tls = self._proof.tls  # Open connections are pooled by it.
+        else:
+            tls = tls_context(self._access.cluster, login.certificate, login.key)
+        # A plugin may hand back its cached token until the very end. A 401 still renews at once.
+        renew_at = max(login.expires - RENEW_EARLY_SECONDS, time.time() + RENEW_EARLY_SECONDS)
+        return Proof(login, headers, tls, renew_at)
+
+
+def _impersonation(user: Entry) -> list[tuple[str, str]]:
+    headers = [("Impersonate-Group", str(group)) for group in user.get("as-groups") or ()]
+    if user.get("as-uid"):
+        headers.append(("Impersonate-Uid", str(user["as-uid"])))
+    for key, values in (user.get("as-user-extra") or {}).items():
+        headers += [(f"Impersonate-Extra-{quote(key, safe='')}", str(value)) for value in values]
+    if user.get("as"):
+        return [("Impersonate-User", str(user["as"])), *headers]
+    if headers:
+        raise ClusterError("a group cannot be impersonated without a user", "Add --as USER.")
+    return []

@@ -1,0 +1,134 @@
+"""Why an agent cannot start, or has ended, read from its Node, its pod and their events."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from runner.kube import names
+from runner.model.errors import Unreachable
+from runner.model.hosts import Node
+
+LEAVE_OUT = "Leave it out with -l."
+START_KUBELET = "Check that the machine is up and that its kubelet runs, or leave it out with -l."
+_CRITICAL = "`priorityClassName: system-node-critical` in --pod-patch"
+_RELIEVE = f"Free some on the node, or get in with {_CRITICAL}, which may evict other pods."
+_IMAGE = "Name an image with Python 3.11 or later as `python3` with --image."
+_PULL = (
+    "Name an image that the node can pull, with Python 3.11 or later, with --image; "
+    "give `imagePullSecrets` with --pod-patch."
+)
+_PULL_FAILURES = {"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName"}
+_PRESSURES = {"DiskPressure": "disk space", "PIDPressure": "process IDs"}
+_ADMISSION = {
+    "violates PodSecurity": "Use a namespace of kplay's own with -n, or allow privileged pods in this one: "
+    f"`kubectl label --overwrite namespace NAME {names.POD_SECURITY}=privileged`.",
+    "exceeded quota": "Raise the namespace's ResourceQuota, lower --forks, or use another namespace with -n.",
+    "failed quota": "Set the resources that the quota asks for with --pod-patch, or use another namespace.",
+    "insufficient quota": "Give the namespace a ResourceQuota for that priority class.",
+    "failed calling webhook": "Mend that admission webhook, or exempt kplay's namespace from it.",
+    "admission webhook": "Ask the policy's owner to allow privileged pods in kplay's namespace.",
+    "ValidatingAdmissionPolicy": "Ask the policy's owner to allow privileged pods in kplay's namespace.",
+    "security context constraint": "Run `oc adm policy add-scc-to-user privileged -z default -n NAMESPACE`.",
+    "is being terminated": "Wait until the namespace is gone, or use another with -n.",
+    "strict decoding error": "Mend that field in --pod-patch.",
+}
+
+
+def admission_remedy(message: str) -> str | None:
+    return next((remedy for phrase, remedy in _ADMISSION.items() if phrase in message), None)
+
+
+def unfit(node: Node) -> Unreachable | None:
+    """What rules a node out for good."""
+    system = node.info.get("operatingSystem") or node.labels.get("kubernetes.io/os", "linux")
+    if system != "linux":
+        return Unreachable(f"the node runs {system.capitalize()}, and kplay works only on Linux", LEAVE_OUT)
+    if node.labels.get("eks.amazonaws.com/compute-type") == "fargate":
+        return Unreachable("the node is on Fargate, which has no host to configure", LEAVE_OUT)
+    if node.labels.get("type") == "virtual-kubelet":
+        return Unreachable("the node is a virtual kubelet, with no host to configure", LEAVE_OUT)
+    return None
+
+
+def unwell(node: Node, has_priority: bool = False) -> Unreachable | None:
+    """What keeps a pod off a node for now. A pod with a priority class may pass in spite of pressure."""
+    ready = node.conditions.get("Ready")
+    if not ready or ready.get("reason") == "NodeStatusNeverUpdated":
+        return Unreachable("the node has no kubelet: none has ever reported for it", START_KUBELET)
+    if not node.ready:
+        why = ready.get("message") or ready.get("reason") or "no reason is given"
+        return Unreachable(f"the node is NotReady: {why}", START_KUBELET)
+    for condition, lacking in _PRESSURES.items():
+        if node.conditions.get(condition, {}).get("status") == "True" and not has_priority:
+            return Unreachable(f"the node is short of {lacking} ({condition}) and admits no pod", _RELIEVE)
+    return None
+
+
+def is_full(status: Mapping[str, Any]) -> bool:
+    return str(status.get("reason", "")).startswith("OutOf")
+
+
+def is_running(status: Mapping[str, Any]) -> bool:
+    return "running" in _agent(status).get("state", {})
+
+
+def cannot_start(status: Mapping[str, Any]) -> Unreachable | None:
+    """What a pod's status says against it, while no session has begun."""
+    message = status.get("message", "")
+    if is_full(status):
+        remedy = f"Move a pod off it, ask for less in --pod-patch, or evict one with {_CRITICAL}."
+        return Unreachable(f"the node is full ({status['reason']}): {message}", remedy)
+    if status.get("phase") == "Failed" and status.get("reason"):
+        remedy = _RELIEVE if "Pressure" in message else "See `kubectl describe node`."
+        return Unreachable(f"the kubelet refused the pod ({status['reason']}): {message}", remedy)
+    for container in (*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())):
+        if problem := _container_problem(container):
+            return problem
+    if ended := ending(status):
+        return Unreachable(ended, "Run again with --keep-jobs, and read the pod's log.")
+    return None
+
+
+def ending(status: Mapping[str, Any]) -> str | None:
+    """Why the agent is over, if it is."""
+    if status.get("phase") == "Failed" and status.get("reason"):
+        return f"the kubelet ended the agent's pod ({status['reason']}): {status.get('message', '')}"
+    if ended := _agent(status).get("state", {}).get("terminated"):
+        if ended.get("reason") == "OOMKilled":
+            return "the agent was killed for lack of memory"
+        if ended.get("reason") in ("Unknown", "ContainerStatusUnknown"):
+            return "the agent's container is gone, as after a restart of the node"
+        return f"the agent's container ended with exit code {ended.get('exitCode')}"
+    return "the agent's pod has ended" if status.get("phase") in ("Failed", "Succeeded") else None
+
+
+def from_warning(reason: str, message: str) -> Unreachable | None:
+    """What a warning event about a Job or its pod means, if it stands in the way."""
+    if reason == "FailedCreate":
+        remedy = admission_remedy(message) or "Check the namespace's policies, and --pod-patch."
+        return Unreachable(f"the cluster refused the pod: {message.removeprefix('Error creating: ')}", remedy)
+    if reason == "FailedCreatePodSandBox":
+        return Unreachable(f"the node cannot start pods: {message}", "Check its container runtime.")
+    if reason == "FailedMount":
+        return Unreachable(f"a volume cannot be mounted: {message}", "Check the volumes in --pod-patch.")
+    return None
+
+
+def _container_problem(container: Mapping[str, Any]) -> Unreachable | None:
+    state, image = container.get("state", {}), container.get("image")
+    details = state.get("waiting") or state.get("terminated") or {}
+    reason, message = details.get("reason"), details.get("message", "").strip()
+    if reason in _PULL_FAILURES:
+        return Unreachable(f"the node cannot pull the image {image}: {message or reason}", _PULL)
+    if reason == "CreateContainerConfigError":
+        return Unreachable(f"the container cannot be set up: {message}", "Check --pod-patch.")
+    if container["name"] != names.CONTAINER:
+        return None
+    if "executable file" in message and "not found" in message:
+        return Unreachable(f"the image {image} has no `python3`", _IMAGE)
+    if details.get("exitCode") and message:
+        return Unreachable(f"the agent cannot start in {image}: {message.splitlines()[-1]}", _IMAGE)
+    return None
+
+
+def _agent(status: Mapping[str, Any]) -> Mapping[str, Any]:
+    return next((each for each in status.get("containerStatuses", ()) if each["name"] == names.CONTAINER), {})

@@ -1,0 +1,27 @@
+"""Which cluster to use, and how to run Jobs on it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+DEFAULT_NAMESPACE = "kplay"
+DEFAULT_IMAGE = "python:3.13-slim"
+DEFAULT_START_TIMEOUT = 300.0
+
+
+@dataclass(frozen=True, slots=True)
+class ClusterSettings:
+    kubeconfig: Path | None = None
+    context: str | None = None
+    as_user: str | None = None
+    as_groups: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class JobSettings:
+    namespace: str = DEFAULT_NAMESPACE
+    image: str = DEFAULT_IMAGE
+    pod_patch: Mapping[str, Any] | None = None
+    keep_jobs: bool = False
+    start_timeout: float = DEFAULT_START_TIMEOUT  # From a Job's creation to its agent's start.
