@@ -9,7 +9,7 @@ from runner.agent.host.commands import Completed
 from runner.agent.modules.packages import apt_get, apt_requests, dpkg
 from runner.agent.modules.packages.apt_get import Apt
 from runner.agent.modules.packages.changes import Changes, NotInIndex, is_fresh
-from runner.agent.modules.packages.system import flags, package_names, scratch_folder
+from runner.agent.modules.packages.system import flags, package_names, temporary_folder
 from runner.agent.result import Failure, Result
 from runner.agent.spec import HostPath, Parameters, exclusive, param
 
@@ -101,13 +101,15 @@ def run(params: Params, context: Context) -> Result:
     now = apt_get.index_time()
     updated = now != index_time or (refresh and context.check)
     only_refreshing = not (names or params.deb or params.upgrade != "no" or params.autoremove)
-    return Result(
+    result = Result(
         bool(changes) or cleaned or (updated and only_refreshing),
         diffs=changes.diffs(),
         cache_updated=updated,
         cache_update_time=int(now),
-        **({"stdout": done.stdout, "stderr": done.stderr} if done else {}),
     )
+    if done:
+        result.values |= {"stdout": done.stdout, "stderr": done.stderr}
+    return result
 
 
 def _names(params: Params) -> list[str]:
@@ -133,7 +135,7 @@ def _converge(params: Params, names: list[str], apt: Apt) -> tuple[Changes, Comp
     database = dpkg.Database()
     if not params.deb:
         return _transact(params, _command(params, names, database, apt), database, apt)
-    with scratch_folder() as folder:
+    with temporary_folder() as folder:
         from runner.agent.modules.packages.downloads import local_file
 
         paths = [local_file(source, folder) for source in params.deb.split(",")]

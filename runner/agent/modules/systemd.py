@@ -52,9 +52,8 @@ class Params(Parameters):
 
 def run(params: Params, context: Context) -> Result:
     require_systemd()
-    for verb, wanted in (("daemon-reload", params.daemon_reload), ("daemon-reexec", params.daemon_reexec)):
-        if wanted and not context.check and (done := systemctl(verb, scope=params.scope)).rc:
-            raise Failure(f"{verb} failed: {complaint(done)}")
+    if not context.check:
+        _reload_manager(params)
     if params.name is None:
         return Result(name=None, status={})
 
@@ -86,6 +85,12 @@ def run(params: Params, context: Context) -> Result:
         result.changed = True
         result.diffs = [Diff(path=params.name, before="".join(before), after="".join(after))]
     return result
+
+
+def _reload_manager(params: Params) -> None:
+    for verb, wanted in (("daemon-reload", params.daemon_reload), ("daemon-reexec", params.daemon_reexec)):
+        if wanted and (done := systemctl(verb, scope=params.scope)).rc:
+            raise Failure(f"{verb} failed: {complaint(done)}")
 
 
 def _verb_for(state: str, active_state: str) -> str | None:

@@ -81,6 +81,17 @@ class Apt:
             found[name] = Offer(candidate[1] if candidate else None, versions)
         return found
 
+    def origins(self, names: Sequence[str]) -> dict[str, str]:
+        """Who publishes the installed version of each package, where an index says."""
+        if not _has_index():
+            return {}
+        sources = dict(
+            re.findall(r"^ *-?\d+ (.+)\n +release (?:.*,)?o=([^,\n]*)", self._cache("policy"), re.M)
+        )
+        installed = r"^(\S+):\n(?: .*\n)*? \*\*\* .*\n +-?\d+ (.+)"
+        found = re.findall(installed, self._cache("policy", "--", *names), re.M)
+        return {name: sources.get(source, "") for name, source in found}
+
     def transact(self, words: Sequence[str], before: dpkg.Database) -> tuple[Changes, Completed]:
         argv = [commands.require("apt-get"), "--yes", "--quiet", *self._options]
         if self.check:

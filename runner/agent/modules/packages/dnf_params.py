@@ -8,7 +8,7 @@ from runner.agent.spec import Parameters, exclusive, param
 
 class Params(Parameters):
     name: list[str] = param(
-        "Packages: `name`, `name-1.0`, `name >= 1.0`, a wildcard, a capability, `@group`, an .rpm or its URL.",
+        "Packages: `name`, `name-1.0`, `name >= 1.0`, a wildcard, a capability, `@group`, an .rpm or a URL.",
         [],
         aliases=("pkg",),
     )

@@ -90,5 +90,5 @@ def await_turn(timeout: float) -> None:
     if os.path.isdir(_JOURNAL) and any(name.isdigit() for name in os.listdir(_JOURNAL)):
         raise Failure(
             "dpkg was interrupted earlier on this node, and cannot go on until that work is finished",
-            "Run `dpkg --configure -a` with `command`, and DEBIAN_FRONTEND=noninteractive in its environment.",
+            "Run `dpkg --configure -a` with `command`, under DEBIAN_FRONTEND=noninteractive.",
         )

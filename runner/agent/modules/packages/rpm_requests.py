@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from runner.agent.modules.packages import rpm
-from runner.agent.modules.packages.system import scratch_folder
+from runner.agent.modules.packages.system import temporary_folder
 
 
 @contextmanager
@@ -17,7 +17,7 @@ def requests_for(
         return
     from runner.agent.modules.packages.downloads import local_file
 
-    with scratch_folder() as folder:
+    with temporary_folder() as folder:
         yield [
             database.request_for_file(local_file(name, folder, ".rpm", validate_certs))
             if rpm.is_file(name)

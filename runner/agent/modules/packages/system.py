@@ -61,7 +61,7 @@ def split_options(parameter: str, text: str | None) -> list[str]:
 
 
 @contextmanager
-def scratch_folder() -> Iterator[str]:
+def temporary_folder() -> Iterator[str]:
     from tempfile import TemporaryDirectory
 
     # Packages and indexes can be large, and /tmp is often memory.
@@ -74,7 +74,7 @@ def cache_copy(cache: str) -> Iterator[str]:
     """A throw-away copy of an index: dnf and zypper write to theirs even in a dry run."""
     import shutil
 
-    with scratch_folder() as folder:
+    with temporary_folder() as folder:
         if os.access(cache, os.R_OK):
             skipped = shutil.ignore_patterns("packages", "*.pid", "pubring")
             shutil.copytree(cache, folder, symlinks=True, ignore=skipped, dirs_exist_ok=True)

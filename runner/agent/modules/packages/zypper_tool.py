@@ -41,7 +41,8 @@ class Answer(NamedTuple):
         raise Failure(message, None, cmd=self.argv, **self.done._asdict())
 
     def changes(self) -> Changes:
-        gone, new = set(), set()
+        gone: set[str] = set()
+        new: set[str] = set()
         for group in self.xml.iterfind("install-summary/*"):
             for solvable in group.iter("solvable"):
                 name, edition, arch = (solvable.get(key) for key in ("name", "edition", "arch"))
