@@ -23,7 +23,7 @@ from runner.template.environment import SEEN, ScopedContext, concat
 from runner.template.frames import STACK, pushed
 from runner.template.markers import OMIT, Missing, Tripped, marker_for, type_name
 from runner.template.timing import NotYetKnown
-from runner.template.values import SCALARS, LazyDict, LazyMapping, listed, settle
+from runner.template.values import SCALARS, Decrypted, LazyDict, LazyMapping, listed, settle
 
 OPAQUE_NAMES = frozenset({"hostvars", "vars"})
 VARIABLE_PATH = re.compile(r"""\w+(\.\w+|\[\d+\]|\['[\w./ -]*'\]|\["[\w./ -]*"\])*""")
@@ -167,7 +167,7 @@ class Scope:
             return self._open_mapping(value)
         if isinstance(value, Encrypted):
             try:
-                return value.text
+                return Decrypted(value.text)
             except KplayError as error:
                 return Missing.caused_by(error)
         return value

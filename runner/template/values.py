@@ -13,6 +13,10 @@ SCALARS = frozenset({str, int, float, bool, type(None)})
 Opener = Callable[[Any], Any]
 
 
+class Decrypted(str):
+    """The text of a `!vault` value."""
+
+
 class LazyDict(dict[Any, Any]):
     """A template's own copy of a dict, so changing it changes no variable."""
 

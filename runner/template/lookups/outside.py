@@ -1,0 +1,115 @@
+"""The slow lookups: commands on the controller, URLs and the cluster."""
+
+import math
+from typing import Any
+
+from runner.template.filters.formats import b64decode
+from runner.template.scope import Scope
+from runner.template.timing import about_to_block
+from runner.template.values import to_text
+
+
+def before_slow_work(scope: Scope, what: str) -> None:
+    scope.reads_outside(what)
+    about_to_block()
+
+
+def _output(scope: Scope, command: Any) -> str:
+    import subprocess
+
+    before_slow_work(scope, "a command")
+    done = subprocess.run(
+        str(command), shell=True, cwd=scope.get("playbook_dir"), stdin=subprocess.DEVNULL, capture_output=True
+    )
+    if done.returncode:
+        reason = to_text(done.stderr).strip()[-500:]
+        raise ValueError(f"`{command}` exited with {done.returncode}" + (f": {reason}" if reason else ""))
+    return to_text(done.stdout)
+
+
+def pipe(scope: Scope, terms: list[Any]) -> list[Any]:
+    return [_output(scope, command).rstrip() for command in terms]
+
+
+def lines(scope: Scope, terms: list[Any]) -> list[Any]:
+    return [line for command in terms for line in _output(scope, command).splitlines()]
+
+
+def url(
+    scope: Scope,
+    terms: list[Any],
+    *,
+    split_lines: bool = True,
+    username: str | None = None,
+    password: str | None = None,
+    headers: dict[str, Any] | None = None,
+    force: bool = False,
+    force_basic_auth: bool = False,
+    follow_redirects: str = "urllib2",
+    http_agent: str = "ansible-httpget",
+    timeout: float = 10,
+    validate_certs: bool = True,
+    ca_path: str | None = None,
+    ciphers: list[str] | None = None,
+    unix_socket: str | None = None,
+    unredirected_headers: list[str] | None = None,
+    use_netrc: bool = True,
+    use_proxy: bool = True,
+) -> list[Any]:
+    before_slow_work(scope, "a URL")
+    from runner.agent.host.http import HttpOptions, without_password
+    from runner.agent.host.http_client import request
+
+    options = HttpOptions.parse(
+        {
+            "url_username": username,
+            "url_password": password,
+            "headers": ({"Cache-Control": "no-cache"} if force else {}) | (headers or {}),
+            "force_basic_auth": force_basic_auth,
+            "http_agent": http_agent,
+            "timeout": math.ceil(float(timeout)),
+            "validate_certs": validate_certs,
+            "ciphers": ciphers,
+            "unredirected_headers": unredirected_headers or [],
+            "use_netrc": use_netrc,
+            "use_proxy": use_proxy,
+        }
+    )
+    found = []
+    for address in terms:
+        with request(
+            address, options, follow_redirects=follow_redirects, ca_path=ca_path, unix_socket=unix_socket
+        ) as response:
+            if response.status >= 300:
+                raise ValueError(f"{without_password(address)} answered: {response.message}")
+            text = to_text(response.read())
+        found += text.splitlines() if split_lines else [text]
+    return found
+
+
+def k8s(
+    scope: Scope,
+    terms: list[Any],
+    *,
+    kind: str | None = None,
+    resource_name: str | None = None,
+    namespace: str | None = None,
+    api_version: str = "v1",
+) -> list[Any]:
+    kinds = {"secret": "Secret", "configmap": "ConfigMap"}
+    if terms or api_version != "v1" or str(kind).lower() not in kinds or not resource_name:
+        raise ValueError(
+            "it reads one object: give kind='Secret' or 'ConfigMap', resource_name and namespace"
+        )
+    before_slow_work(scope, "the cluster")
+    kind = kinds[str(kind).lower()]
+    found = scope.services.read_object(kind, namespace, resource_name)
+    if found is None:
+        return []
+    if kind == "Secret":
+        for encoded in (found.get("data") or {}).values():
+            scope.services.secrets.add([encoded, b64decode(encoded)])
+    return [found]
+
+
+LOOKUPS: dict[str, Any] = {"k8s": k8s, "lines": lines, "pipe": pipe, "url": url}
