@@ -22,7 +22,6 @@ def platform(gathering: Gathering) -> Facts:
     uname = os.uname()
     bits = "64" if sys.maxsize > 2**32 else "32"
     architecture = re.sub(r"^i[3-6]86$", "i386", uname.machine)
-    fqdn = _fqdn(uname.nodename, gathering)
     facts = {
         "system": uname.sysname,
         "kernel": uname.release,
@@ -31,10 +30,7 @@ def platform(gathering: Gathering) -> Facts:
         "architecture": architecture,
         "userspace_bits": bits,
         "python_version": ".".join(map(str, _interpreter()[1][:3])),
-        "nodename": uname.nodename,
-        "hostname": uname.nodename.partition(".")[0],
-        "fqdn": fqdn,
-        "domain": fqdn.partition(".")[2],
+        **names(uname.nodename, gathering.timeout),
     }
     if architecture in ("x86_64", "i386"):
         facts["userspace_architecture"] = "x86_64" if bits == "64" else "i386"
@@ -80,12 +76,18 @@ def names_in_hosts(hosts: str, name: str) -> list[str]:
     return next((row[1:] for row in rows if row[0] == address), [])
 
 
-def _fqdn(name: str, gathering: Gathering) -> str:
-    names = names_in_hosts(read("/etc/hosts"), name)
-    if not names and (getent := which("getent")):
-        names = within(gathering.timeout, [lambda: _names_by_resolver(getent, name)])[0]
-    names = names or [name]
-    return next((each for each in names if "." in each), names[0])
+def names(nodename: str, timeout: float) -> Facts:
+    known = names_in_hosts(read("/etc/hosts"), nodename)
+    if not known and (getent := which("getent")):
+        known = within(timeout, [lambda: _names_by_resolver(getent, nodename)])[0]
+    known = known or [nodename]
+    fqdn = next((name for name in known if "." in name), known[0])
+    return {
+        "nodename": nodename,
+        "hostname": nodename.partition(".")[0],
+        "fqdn": fqdn,
+        "domain": fqdn.partition(".")[2],
+    }
 
 
 def _names_by_resolver(getent: str, name: str) -> list[str]:

@@ -1,0 +1,156 @@
+"""Load or unload a kernel module, now and at boot.
+
+A module that is built into the kernel counts as loaded. `-` and `_` in a name mean the same.
+"""
+
+import os
+import shlex
+from collections.abc import Callable
+from typing import Literal
+
+from runner.agent.context import Context
+from runner.agent.host import commands
+from runner.agent.host.diffs import fields_diff
+from runner.agent.host.files import read_text, write_file
+from runner.agent.host.folders import combined
+from runner.agent.modules._lines import join_lines, read_lines, single_line
+from runner.agent.result import Failure, Missing, Result
+from runner.agent.spec import Parameters, param
+
+EXAMPLE = """
+- name: Load iscsi_tcp, now and at boot
+  modprobe:
+    name: iscsi_tcp
+    persistent: present
+"""
+RETURNS = {"name": "The module.", "params": "Its parameters.", "state": "The state asked for."}
+
+_LOAD_FOLDER = "/etc/modules-load.d"
+_OPTIONS_FOLDER = "/etc/modprobe.d"
+
+Files = dict[str, list[str]]
+
+
+class Params(Parameters):
+    name: str = param("The module.")
+    state: Literal["present", "absent"] = param("Whether it is loaded.", "present")
+    params: str = param("Its parameters, as `a=1 b=2`. A loaded module is not loaded again for them.", "")
+    persistent: Literal["disabled", "present", "absent"] = param(
+        "`present` lists the module in /etc/modules-load.d and its `params` in /etc/modprobe.d. "
+        "`absent` comments those lines out. `disabled` leaves both folders alone.",
+        "disabled",
+    )
+
+    rules = (single_line("params"),)
+
+
+def run(params: Params, context: Context) -> Result:
+    if params.name.split() != [params.name] or params.name.startswith("-") or "/" in params.name:
+        raise Failure(
+            f"{params.name!r} is not the name of a kernel module", "Give one name, and loop for more."
+        )
+    steps = [_load(params, context) if params.state == "present" else _unload(params.name, context)]
+    if params.persistent != "disabled":
+        steps += _persist(params, context)
+    result = combined(steps)
+    result.values = {"name": params.name, "params": params.params, "state": params.state}
+    return result
+
+
+def _canonical(name: str) -> str:
+    return name.replace("-", "_")
+
+
+def _is_loaded(name: str) -> bool:
+    return os.path.exists(f"/sys/module/{_canonical(name)}/initstate")
+
+
+def _is_built_in(name: str) -> bool:
+    listed = _canonical(read_text(f"/lib/modules/{os.uname().release}/modules.builtin") or "")
+    in_sysfs = os.path.isdir(f"/sys/module/{_canonical(name)}") and not _is_loaded(name)
+    return in_sysfs or f"/{_canonical(name)}.ko\n" in listed
+
+
+def _steps_to_load(modprobe: str, name: str) -> str:
+    """Empty if there are none, as for the alias of a loaded module."""
+    plan = commands.run([modprobe, "--dry-run", "--verbose", name])
+    if plan.rc:
+        raise Missing(
+            plan.stderr.strip() or f"there is no kernel module `{name}`",
+            f"Install the package that has it for kernel {os.uname().release}.",
+            name=name,
+            **plan._asdict(),
+        )
+    return plan.stdout.strip()
+
+
+def _load(params: Params, context: Context) -> Result:
+    name = params.name
+    if _is_loaded(name) or _is_built_in(name):
+        return Result()
+    modprobe = commands.require("modprobe")
+    if not _steps_to_load(modprobe, name):
+        return Result()
+    if not context.check:
+        commands.run_checked([modprobe, name, *shlex.split(params.params)])
+        if not _is_loaded(name) and (steps := _steps_to_load(modprobe, name)):
+            context.warn(f"`{name}` is still not loaded, because a rule in modprobe.d says: {steps}")
+            return Result()
+    return Result(True, diffs=[fields_diff(name, {"loaded": "no"}, {"loaded": "yes"})])
+
+
+def _unload(name: str, context: Context) -> Result:
+    if _is_built_in(name):
+        raise Failure(f"`{name}` is built into the kernel, so it cannot be unloaded", name=name)
+    if not _is_loaded(name):
+        return Result()
+    if not context.check:
+        commands.run_checked([commands.require("modprobe"), "--remove", name])
+    return Result(True, diffs=[fields_diff(name, {"loaded": "yes"}, {"loaded": "no"})])
+
+
+def _persist(params: Params, context: Context) -> list[Result]:
+    name, wanted = _canonical(params.name), params.params.split()
+
+    def lists(line: str) -> bool:
+        return _canonical(line.partition("#")[0]).split() == [name]
+
+    def configures(line: str) -> bool:
+        return _canonical(line).split()[:2] == ["options", name]
+
+    loads, options = _read_folder(_LOAD_FOLDER), _read_folder(_OPTIONS_FOLDER)
+    edits: Files = {}
+    if params.persistent == "absent":
+        edits = _commented_out(loads, lists) | _commented_out(options, configures)
+    else:
+        if not any(lists(line) for lines in loads.values() for line in lines):
+            path = f"{_LOAD_FOLDER}/{params.name}.conf"
+            edits[path] = [*loads.get(path, []), params.name]
+        found = {
+            word
+            for lines in options.values()
+            for line in filter(configures, lines)
+            for word in line.split()[2:]
+        }
+        if wanted and found != set(wanted):
+            path = f"{_OPTIONS_FOLDER}/{params.name}.conf"
+            edits |= _commented_out(options, configures)
+            edits[path] = [line for line in options.get(path, []) if not configures(line)]
+            edits[path] += [f"options {params.name} {word}" for word in wanted]
+    return [
+        write_file(context, path, join_lines(lines), default_mode=0o644, make_parents=True)
+        for path, lines in edits.items()
+    ]
+
+
+def _read_folder(folder: str) -> Files:
+    names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
+    return {f"{folder}/{name}": read_lines(f"{folder}/{name}") for name in names if name.endswith(".conf")}
+
+
+def _commented_out(files: Files, matches: Callable[[str], bool]) -> Files:
+    return {
+        path: [f"#{line}" if matches(line) else line for line in lines]
+        for path, lines in files.items()
+        if any(map(matches, lines))
+    }
