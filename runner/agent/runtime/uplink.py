@@ -1,0 +1,94 @@
+"""The worker's view of the controller, through the supervisor."""
+
+from collections import deque
+from time import monotonic
+
+from runner.agent.result import Failure
+from runner.agent.runtime.frames import Message
+from runner.agent.runtime.interrupts import uninterrupted
+from runner.agent.runtime.pipes import Pipe
+from runner.agent.runtime.timing import Timing
+
+
+class Uplink:
+    def __init__(self, pipe: Pipe, timing: Timing) -> None:
+        self.halted = self.cancelled = False  # Of the request in hand.
+        self._pipe = pipe
+        self._silence = timing.silence
+        self._requests: deque[Message] = deque()
+        self._heard_at = monotonic()
+        self._cut = False
+        self._pulls = 0
+        self._chunk: Message | None = None
+
+    @property
+    def ended(self) -> bool:
+        """The supervisor is gone, and no controller will ever be heard again."""
+        return self._pipe.ended
+
+    @property
+    def silent(self) -> bool:
+        return monotonic() - self._heard_at > self._silence
+
+    @property
+    def present(self) -> bool:
+        return not (self.ended or self._cut or self.silent)
+
+    def queue(self, message: Message) -> None:
+        self._pipe.queue(message)
+
+    def send(self, message: Message) -> None:
+        self._pipe.send(message)
+
+    def listen(self, seconds: float = 0) -> None:
+        """Take in all that has come, waiting so long for the first of it."""
+        while self._pipe.wait(seconds):
+            seconds = 0
+        with uninterrupted:
+            while self._pipe.inbox:
+                self._note(self._pipe.inbox.popleft())
+
+    def _note(self, message: Message) -> None:
+        match message["type"]:
+            case "heard":
+                self._heard_at, self._cut = message["at"], False
+            case "cut":
+                self._cut = True
+            case "halt":
+                self.halted = True
+            case "cancel":
+                self.halted = self.cancelled = True
+            case "chunk":
+                if message["pull"] == self._pulls:  # Or it was sent again after a cut.
+                    self._chunk = message
+            case _:
+                self.halted = self.cancelled = False
+                self._requests.append(message)
+
+    def next_request(self, seconds: float) -> Message | None:
+        if not self._requests:
+            self.listen(seconds)
+        return self._requests.popleft() if self._requests else None
+
+    def gets_through(self, since: float, seconds: float) -> bool:
+        """Wait for a word from the controller. With no supervisor there is no telling, so say yes."""
+        deadline = monotonic() + seconds
+        self.listen()
+        while self._heard_at < since and not self.ended:
+            if monotonic() > deadline:
+                return False
+            self.listen(0.5)
+        return True
+
+    def fetch(self, upload: int, offset: int) -> bytes:
+        """One chunk. Nothing travels unless it was asked for, which is all the flow control there is."""
+        self._pulls += 1
+        self._chunk = None
+        self.send({"type": "pull", "pull": self._pulls, "upload": upload, "offset": offset})
+        while (chunk := self._chunk) is None:
+            if self.ended:
+                raise Failure("the run went away while it was sending a file")
+            self.listen(1)
+        if "problem" in chunk:
+            raise Failure(chunk["problem"])
+        return bytes(chunk["data"])

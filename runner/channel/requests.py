@@ -1,0 +1,95 @@
+"""Puts calls into the form in which they travel, and serves the files that they offer."""
+
+import asyncio
+import hashlib
+from base64 import b64encode
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+
+from runner.agent.runtime.frames import PAYLOAD_LIMIT, Message, ProtocolError, to_json
+from runner.channel.replies import field
+from runner.model.calls import ModuleCall
+
+CHUNK = 2 * 1024 * 1024
+INLINE = 32 * 1024  # Up to this size, sending a file that may not be needed is cheaper than a round trip.
+_INLINE_BUDGET = 1024 * 1024  # For one batch.
+
+_AS_THEY_ARE = ("module", "check", "diff", "user", "timeout", "async_limit", "carry_on", "guarded")
+
+
+class Parcel:
+    """The calls of one request. One that cannot travel is replaced by a refusal, and fails in its turn."""
+
+    def __init__(self) -> None:
+        self._uploads: list[bytes | Path] = []
+        self._inline_budget = _INLINE_BUDGET
+        self._room = PAYLOAD_LIMIT
+
+    async def pack(self, calls: Sequence[ModuleCall]) -> Message:
+        titles = [(call.title or call.module)[:200] for call in calls]
+        self._room -= len(to_json(titles)) + 256 * len(calls)
+        lines = [await self._line(call) for call in calls]
+        return {"type": "run", "titles": titles, "data": b"\n".join(lines)}
+
+    async def _line(self, call: ModuleCall) -> bytes:
+        fields = {name: getattr(call, name) for name in _AS_THEY_ARE}
+        try:
+            details = {
+                "args": call.args,
+                "environment": {str(name): str(value) for name, value in call.environment.items()},
+                "uploads": {name: await self._offer(content) for name, content in call.uploads.items()},
+            }
+            line = to_json({**fields, **details, "owes": call.owes, "settles": call.settles})
+            if len(line) <= self._room:
+                self._room -= len(line)
+                return line
+            refusal = f"the task's arguments are over the limit of {round(PAYLOAD_LIMIT / 2**20)} MiB"
+        except OSError as error:
+            refusal = _unreadable(error)
+        except (TypeError, ValueError, RecursionError) as error:
+            refusal = f"the task's arguments cannot be sent to the node: {error}"
+        return to_json({**fields, "refusal": refusal, "owes": (), "settles": ()})
+
+    async def _offer(self, content: bytes | Path) -> Message:
+        if isinstance(content, Path) and (status := content.stat()).st_size > INLINE:
+            digest = _digest(content, status.st_size, status.st_ctime_ns, asyncio.get_running_loop())
+            offer = {"size": status.st_size, "sha1": await asyncio.shield(digest)}
+        else:
+            content = content.read_bytes() if isinstance(content, Path) else content
+            offer = {"size": len(content), "sha1": hashlib.sha1(content, usedforsecurity=False).hexdigest()}
+            if len(content) <= min(INLINE, self._inline_budget):
+                self._inline_budget -= len(content)
+                return {**offer, "inline": b64encode(content).decode()}
+        self._uploads.append(content)
+        return {**offer, "number": len(self._uploads) - 1}
+
+    def chunk(self, pull: Message) -> Message:
+        number, offset = field(pull, "upload", int), field(pull, "offset", int)
+        if not (0 <= number < len(self._uploads) and 0 <= offset < 2**62):
+            raise ProtocolError("a request for a file that was not offered")
+        answer = {"type": "chunk", "pull": field(pull, "pull", int)}
+        content = self._uploads[number]
+        if isinstance(content, bytes):
+            return {**answer, "data": content[offset : offset + CHUNK]}
+        try:
+            with content.open("rb") as file:
+                file.seek(offset)
+                return {**answer, "data": file.read(CHUNK)}
+        except OSError as error:
+            return {**answer, "problem": _unreadable(error)}
+
+
+def _unreadable(error: OSError) -> str:
+    return f"cannot read {error.filename} on the machine that runs kplay: {error.strerror}"
+
+
+@lru_cache(maxsize=256)
+def _digest(path: Path, size: int, changed: int, loop: asyncio.AbstractEventLoop) -> "asyncio.Future[str]":
+    """One reading of a file serves every node, for as long as its size and change time stay."""
+
+    def read() -> str:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, lambda: hashlib.sha1(usedforsecurity=False)).hexdigest()
+
+    return loop.run_in_executor(None, read)
