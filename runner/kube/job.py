@@ -124,7 +124,9 @@ def _damage(plain: dict[str, Any], patched: dict[str, Any]) -> Iterator[str]:
     yield from _changed(plain["spec"], spec, _FIXED_IN_SPEC)
     if _TOLERATE_ALL not in spec.get("tolerations", ()):
         yield "replace `tolerations`: the pod already tolerates every taint"
-    if spec.get("securityContext") and spec["securityContext"].get("runAsNonRoot"):
+    if not isinstance(security := spec.get("securityContext", {}), Mapping):
+        raise ValueError("`securityContext` must be a mapping")
+    if security.get("runAsNonRoot"):
         yield f"set `runAsNonRoot`: {_HOST} as root"
     containers = {container["name"]: container for container in spec.get("containers", ())}
     for name in sorted(containers.keys() - {names.CONTAINER}):

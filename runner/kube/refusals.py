@@ -64,11 +64,11 @@ def _explain(access: Access, status: int, said: str) -> tuple[str, str | None]:
 def network_failure(access: Access, proxied: bool, error: Exception) -> ClusterError:
     server = f"the API server at {access.server}"
     if isinstance(error, aiohttp.ClientConnectorCertificateError):
-        cause = error.certificate_error
-        return ClusterError(
-            f"the certificate of {server} is not trusted: {getattr(cause, 'verify_message', cause)}",
-            "Get a new kubeconfig if the cluster was rebuilt. Through a tunnel, set `tls-server-name`.",
-        )
+        reason = str(getattr(error.certificate_error, "verify_message", error.certificate_error))
+        remedy = "Get a new kubeconfig if the cluster was rebuilt. Through a tunnel, set `tls-server-name`."
+        if "expired" in reason or "not yet valid" in reason:
+            remedy = "Check this machine's clock. If it is right, renew the cluster's certificates."
+        return ClusterError(f"the certificate of {server} is not trusted: {reason}", remedy)
     if isinstance(error, aiohttp.InvalidURL | aiohttp.NonHttpUrlClientError):
         return ClusterError(f"`{access.server}`, or its proxy, is not an HTTP URL", "Mend the kubeconfig.")
     if isinstance(error, aiohttp.ClientHttpProxyError):
