@@ -1,19 +1,23 @@
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: test quick lint format lock
+.PHONY: test chromium quick lint format lock
 
-test: lint  ## Everything; boots the lab and stops it again
+test: lint chromium  ## Everything; boots the lab and stops it again
 	$(BIN)/pytest
 
 quick: lint  ## What needs neither the lab nor Ansible
-	$(BIN)/pytest -n auto -m "not cluster and not oracle"
+	$(BIN)/pytest -n auto -m "not cluster and not oracle and not browser"
 
 lint: $(READY)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+chromium:  ## For the tests of the report page
+	@command -v chromium >/dev/null || { apt-get update -qq && \
+		DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends chromium fonts-dejavu-core; }
 
 format: $(READY)
 	$(BIN)/ruff check --fix

@@ -101,7 +101,7 @@ class Matcher:
             ) from None
         found = [names for group, names in self.groups.items() if matches(group)]
         found += [[name] for name in self.labels if matches(name)]
-        return "names like" if found else None, list(dict.fromkeys(name for names in found for name in names))
+        return "names like" if found else None, [name for names in found for name in names]
 
     def _carriers(self, key: str) -> dict[str, str]:
         return {name: labels[key] for name, labels in self.labels.items() if key in labels}

@@ -15,6 +15,7 @@ _REMEDIES = {
     "mapping values are not allowed": "Quote a value that holds `: `, and indent sibling keys alike.",
     "unknown escape character": "Use single quotes, or double the backslash.",
     "cannot start any token": "Quote a value that starts with `@`, `%` or a backtick.",
+    "nesting depth": "Flatten the data.",
     "expected ':'": "Write `key: value`, with a space after the colon.",
     "while scanning a quoted scalar": "Close the quote.",
     "while parsing a flow": "Close the bracket, or quote the whole value if it is text.",

@@ -33,7 +33,7 @@ def _excerpt(position: Position, secrets: Secrets) -> list[Line]:
         return []
     # Mask before cutting, so that no cut falls inside a secret.
     masked = secrets.mask(source)
-    column = len(os.path.commonprefix([masked, secrets.mask(source[: position.column - 1])]))
+    column = min(len(secrets.mask(source[: position.column - 1])), len(masked))
     start = max(column - _EXCERPT_WIDTH // 2, 0) if len(masked) > _EXCERPT_WIDTH else 0
     end = start + _EXCERPT_WIDTH
     before = ("..." if start else "") + one_line(masked[start:column])

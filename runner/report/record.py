@@ -50,7 +50,12 @@ class Recorder:
 
     def __init__(self) -> None:
         self._notices: dict[Notice, None] = {}
-        self._begin(RunStarted("", (), ()))
+        self._start = RunStarted("", (), ())
+        self._started = datetime.now(UTC)
+        self._end: RunFinished | None = None
+        self._plays: dict[tuple[int, bool], _Play] = {}
+        self._play: _Play | None = None
+        self._outcomes: dict[str, str] = {}
 
     def __call__(self, event: Event) -> None:
         match event:
@@ -63,8 +68,8 @@ class Recorder:
                 self._notices[event] = None
             case RunStarted():
                 if self._end:
-                    self._notices.clear()
-                self._begin(event)
+                    vars(self).update(vars(Recorder()))
+                self._start = event
             case RunFinished():
                 self._end = event
 
@@ -102,14 +107,6 @@ class Recorder:
         )
         return document | {"plays": [_play_fields(play, outcomes) for play in self._plays.values()]}
 
-    def _begin(self, start: RunStarted) -> None:
-        self._start = start
-        self._started = datetime.now(UTC)
-        self._end: RunFinished | None = None
-        self._plays: dict[tuple[int, bool], _Play] = {}
-        self._play: _Play | None = None
-        self._outcomes: dict[str, str] = {}
-
     def _record(self, result: TaskFinished) -> None:
         assert self._play, "a task finished outside any play"
         extras = {"delegate": result.delegate, "ignored": result.ignored, "rescued": result.rescued}
@@ -145,7 +142,7 @@ def _task_fields(info: TaskInfo) -> Document:
 def _play_fields(play: _Play, outcomes: dict[str, Document]) -> Document:
     def results(task: _Task) -> Document:
         return {
-            host: outcomes[text] | {"seconds": seconds}
+            plain(host): outcomes[text] | {"seconds": seconds}
             for host, (text, seconds) in sorted(task.results.items())
         }
 
@@ -153,6 +150,6 @@ def _play_fields(play: _Play, outcomes: dict[str, Document]) -> Document:
         "index": play.first.index,
         "name": plain(play.first.name),
         "verifying": play.first.verifying,
-        "hosts": list(play.hosts),
+        "hosts": plain(list(play.hosts)),
         "tasks": [_task_fields(task.info) | {"results": results(task)} for task in play.tasks.values()],
     }

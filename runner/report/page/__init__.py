@@ -36,11 +36,12 @@ def _page_data(document: Document, graphs: Sequence[Mapping[str, Any]]) -> Docum
     looks: dict[tuple[Any, ...], int] = {}
 
     def cell(result: Document) -> tuple[int, float]:
-        flags = (*result.get("notes", ()), *(word for word in ("ignored", "rescued") if result.get(word)))
+        excuses = [word for word in ("ignored", "rescued") if result.get(word)]
+        flags = [*result.get("notes", ()), *excuses]
         if "delegate" in result:
-            flags += (f"on {result['delegate']}",)
+            flags.append(f"on {result['delegate']}")
         lines = tuple(line for block in details(outcome_from_fields(result)) for line in block)
-        look = (result["status"], printable("; ".join(flags)), lines)
+        look = (result["status"], bool(excuses), printable("; ".join(flags)), lines)
         return looks.setdefault(look, len(looks)), result["seconds"]
 
     columns = [
@@ -64,7 +65,7 @@ def _page_data(document: Document, graphs: Sequence[Mapping[str, Any]]) -> Docum
     return {
         **_escaped(summary),
         "columns": columns,
-        "looks": [{"status": status, "flags": flags, "lines": lines} for status, flags, lines in looks],
+        "looks": [dict(zip(("status", "excused", "flags", "lines"), look, strict=True)) for look in looks],
     }
 
 
