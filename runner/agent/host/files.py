@@ -14,8 +14,16 @@ from runner.agent.host.diffs import content_diff
 from runner.agent.host.folders import make_folders
 from runner.agent.host.modes import umask
 from runner.agent.result import Failure, Missing, Result
+from runner.agent.spec import param
 
 _NO_ATOMIC_WAY = (errno.EBUSY, errno.EXDEV, errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOENT)
+
+
+class Replacing(FileAttributes):
+    """The parameters of a module that replaces a file's content."""
+
+    backup: bool = param("Keep the old content in a dated file beside it.", False)
+    validate: str | None = param("A command that must accept the new file, named by `%s`. No shell.", None)
 
 
 def read_text(path: str) -> str | None:
@@ -34,6 +42,15 @@ def status_of(path: str, follow: bool = False) -> os.stat_result | None:
         return None
 
 
+def require_file(path: str) -> None:
+    """Raise unless there is a regular file to read."""
+    if not os.path.exists(path):
+        raise Missing(f"file not found: {path}")
+    if not os.path.isfile(path):
+        kind = "a directory" if os.path.isdir(path) else "a device, pipe or socket"
+        raise Failure(f"source is {kind} and must be a file: {path}")
+
+
 def followed(path: str) -> str:
     return os.path.realpath(path) if os.path.islink(path) else path
 
@@ -50,10 +67,12 @@ def write_file(
     make_parents: bool = False,
     follow: bool = True,
     secret: bool = False,
+    durable: bool = True,
 ) -> Result:
     """Make `path` hold `content`. The result has `backup_file` if one was made.
 
     `default_mode` is for a new file with no `mode`. Without `follow`, a symbolic link becomes a file.
+    Unless `durable`, a file that replaces none is not waited for on its way to the disk.
     """
     attributes = attributes or UNSPECIFIED
     new = InMemory(content) if isinstance(content, str | bytes) else content
@@ -62,8 +81,8 @@ def write_file(
         raise Failure(f"validate must contain %s: {validate}", "Put %s where the file's name belongs.")
     status = _replaceable(path)
     old = OnDisk(path) if status else None
-    if old and same(old, new):
-        return apply_attributes(context, followed(path), attributes)
+    if old and same(old, new) and not os.path.islink(path):
+        return apply_attributes(context, path, attributes)
 
     result = Result(True, diffs=[content_diff(path, old, new, secret)] if context.diff else [])
     try:
@@ -75,7 +94,7 @@ def write_file(
         result.diffs += change.diffs
     if not context.check:
         with staging.blaming(path):
-            if copy := _replace(context, new, change, attributes, validate, backup):
+            if copy := _replace(context, new, change, attributes, validate, backup, durable):
                 result.values["backup_file"] = copy
     return result
 
@@ -151,6 +170,7 @@ def _replace(
     attributes: FileAttributes,
     validate: str | None,
     backup: bool,
+    durable: bool,
 ) -> str | None:
     path = change.path
     exists = os.path.isfile(path)
@@ -170,7 +190,7 @@ def _replace(
         copy = back_up(path) if backup and exists else None
         context.preserve(path)
         try:
-            staging.commit(new, path)
+            staging.commit(new, path, durable or exists)
         except OSError as error:
             if not (attributes.unsafe_writes and exists and error.errno in _NO_ATOMIC_WAY):
                 raise

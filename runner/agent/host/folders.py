@@ -10,6 +10,7 @@ from runner.agent.host import staging
 from runner.agent.host.attributes import UNSPECIFIED, Change, FileAttributes, apply_attributes
 from runner.agent.host.diffs import fields_diff
 from runner.agent.host.modes import umask
+from runner.agent.host.mounts import mounted
 from runner.agent.result import Failure, Result
 
 
@@ -51,6 +52,22 @@ def walk(folder: str) -> Iterator[os.DirEntry[str]]:
             yield from walk(entry.path)
 
 
+def remove_folder(context: Context, path: str) -> Result:
+    real = os.path.realpath(path)
+    # Removal would empty whatever is mounted there, such as a pod's volume, and then fail anyway.
+    if mounts := [mount.path for mount in mounted() if f"{mount.path}/".startswith(f"{real.rstrip('/')}/")]:
+        raise Failure(
+            f"refusing to remove {path}: a file system is mounted at {mounts[0]}", "Unmount it first."
+        )
+    inside = [(entry.path, entry.is_dir(follow_symlinks=False)) for entry in walk(path)]
+    for member, is_folder in [] if context.check else reversed([(path, True), *inside]):
+        context.preserve(member)
+        with suppress(FileNotFoundError):
+            (os.rmdir if is_folder else os.unlink)(member)
+    before = {"state": "directory", "entries": len(inside)}
+    return Result(True, diffs=[fields_diff(path, before, {"state": "absent"})])
+
+
 def make_link(context: Context, path: str, target: str, hard: bool = False) -> None:
     """Put a link in the place of a file or another link, atomically."""
     if context.check:
@@ -60,7 +77,7 @@ def make_link(context: Context, path: str, target: str, hard: bool = False) -> N
     with staging.blaming(path):
         (os.link if hard else os.symlink)(target, new)
         try:
-            staging.commit(new, path)
+            os.rename(new, path)
         finally:
             with suppress(FileNotFoundError):
                 os.unlink(new)

@@ -1,8 +1,8 @@
 """Requests from the host, with its proxies and its certificate authorities."""
 
+import os
 from typing import Any
 
-from runner.agent.result import Failure
 from runner.agent.spec import HostPath, Parameters, param
 
 LARGEST_DOWNLOAD = 64 * 1024 * 1024  # Of those that are kept in memory.
@@ -32,9 +32,19 @@ def download(url: str, **options: Any) -> bytes:
     from runner.agent.host.http_client import request
 
     with request(url, HttpOptions.parse(options)) as response:
-        if response.status != 200:
-            raise Failure(f"cannot download {without_password(url)}: {response.message}")
+        response.require_ok()
         return response.read()
+
+
+def freshness_headers(path: str, force: bool) -> dict[str, str]:
+    """Ask for a fresh copy, or else for none unless it is newer than the file at `path`."""
+    if force:
+        return {"Cache-Control": "no-cache"}
+    if not os.path.isfile(path):
+        return {}
+    from email.utils import formatdate
+
+    return {"If-Modified-Since": formatdate(os.path.getmtime(path), usegmt=True)}
 
 
 def without_password(url: str) -> str:

@@ -32,8 +32,9 @@ _TROUBLE = (OSError, EOFError, ValueError, zlib.error, http.client.HTTPException
 
 
 class Response:
-    def __init__(self, raw: Any, decompress: bool, cookies: CookieJar) -> None:
+    def __init__(self, raw: Any, decompress: bool, cookies: CookieJar, asked: str) -> None:
         self._raw = raw
+        self.redirected: bool = raw.url != asked
         self.url: str = raw.url
         self.status: int = raw.status or 200  # `file:` and `ftp:` have none.
         self.headers: http.client.HTTPMessage = raw.headers
@@ -41,6 +42,17 @@ class Response:
         self._unpack = decompress and self.headers.get("Content-Encoding", "").lower() == "gzip"
         failed = isinstance(raw, urllib.error.HTTPError)
         self.message = str(raw) if failed else f"OK ({self.headers.get('Content-Length', 'unknown')} bytes)"
+
+    @property
+    def file_name(self) -> str:
+        """The server's name for the body, which cannot lead out of a folder."""
+        names = (os.path.basename(self.headers.get_filename("")), name_in(self.url))
+        return next((name for name in names if name.strip(".") and "\0" not in name), "index.html")
+
+    def require_ok(self) -> None:
+        if self.status != 200:
+            message = f"cannot download {without_password(self.url)}: {self.message}"
+            raise Failure(message, status_code=self.status, response=self.message)
 
     def chunks(self) -> Iterator[bytes]:
         body = gzip.GzipFile(fileobj=self._raw) if self._unpack else self._raw
@@ -60,6 +72,10 @@ class Response:
                     "Save it to a file with `get_url`.",
                 )
         return bytes(body)
+
+
+def name_in(url: str) -> str:
+    return os.path.basename(urllib.parse.urlsplit(url).path)
 
 
 @contextmanager
@@ -99,7 +115,7 @@ def request(
         except urllib.error.HTTPError as error:
             raw = error
     with closing(raw):
-        yield Response(raw, options.decompress, cookies)
+        yield Response(raw, options.decompress, cookies, outgoing.full_url)
 
 
 @contextmanager
@@ -211,4 +227,4 @@ class _UnixSocket(urllib.request.HTTPHandler):
             connection.sock.connect(self.path)
             return connection
 
-        return self.do_open(connect, req)  # type: ignore[arg-type]
+        return self.do_open(connect, req)

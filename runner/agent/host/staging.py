@@ -14,7 +14,9 @@ _BOUND_TO_CONTENT = ("security.capability", "security.ima", "security.evm")
 
 
 def scratch_folder() -> str:
-    return os.environ.get("TMPDIR") or "/tmp"
+    """On disk for choice: /tmp is often memory."""
+    writable = (folder for folder in ("/var/tmp", "/tmp") if os.access(folder, os.W_OK))
+    return os.environ.get("TMPDIR") or next(writable, "/run")
 
 
 def scratch_name(folder: str, suffix: str = "") -> str:
@@ -30,8 +32,6 @@ def staged(folder: str, chunks: Iterable[bytes], suffix: str = "") -> Iterator[s
     try:
         with open(descriptor, "wb") as file:
             file.writelines(chunks)
-            file.flush()
-            os.fsync(descriptor)
         yield path
     finally:
         with suppress(FileNotFoundError):
@@ -72,11 +72,19 @@ def _closed(acl: bytes) -> bytes:
     return bytes(entries)
 
 
-def commit(source: str, path: str) -> None:
-    """Rename, and wait until the disk has it."""
+def commit(source: str, path: str, durable: bool = True) -> None:
+    """Rename. If `durable`, a power cut at any moment leaves the old file or the new one, whole."""
+    if durable:
+        _sync(source)
     os.rename(source, path)
-    with suppress(OSError):  # Some file systems cannot sync a folder; the rename stands.
-        descriptor = os.open(os.path.dirname(path) or ".", os.O_RDONLY | os.O_DIRECTORY)
+    if durable:
+        with suppress(OSError):  # Some file systems cannot sync a folder; the rename stands.
+            _sync(os.path.dirname(path) or ".")
+
+
+def _sync(path: str) -> None:
+    with suppress(PermissionError):  # Its new mode may shut out an owner who is not root.
+        descriptor = os.open(path, os.O_RDONLY)
         try:
             os.fsync(descriptor)
         finally:
