@@ -10,7 +10,7 @@ from runner.agent.facts.sources import Facts, Gathering, link_name, read
 _TYPES = {1: "ether", 32: "infiniband", 512: "ppp", 772: "loopback", 65534: "tunnel"}
 _SCOPES = {0: "global", 200: "site", 253: "link", 254: "host"}
 # The default interface is the one that would carry a packet to these, as in Ansible. None is sent.
-_FAR_AWAY = {AF_INET: "8.8.8.8", AF_INET6: "2404:6800:400a:800::1012"}
+_FAR_AWAY: dict[int, str] = {AF_INET: "8.8.8.8", AF_INET6: "2404:6800:400a:800::1012"}
 
 
 def network(gathering: Gathering) -> Facts:

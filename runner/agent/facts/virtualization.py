@@ -25,8 +25,8 @@ _FIRMWARE_SIGNS = (  # The first that matches names the hypervisor.
 
 
 def virtual(gathering: Gathering) -> Facts:
-    containers, hosted = list(_containers()), list(_hosted())
-    guest = [*containers, *(["container"] if containers else []), *_hypervisors()]
+    enclosing, hosted = list(containers()), list(_hosted())
+    guest = [*enclosing, *(["container"] if enclosing else []), *_hypervisors()]
     kind, role = (guest[0], "guest") if guest else (hosted[0], "host") if hosted else ("NA", "NA")
     return {
         "virtualization_type": kind,
@@ -36,7 +36,7 @@ def virtual(gathering: Gathering) -> Facts:
     }
 
 
-def _containers() -> Iterator[str]:
+def containers() -> Iterator[str]:
     groups = read("/proc/1/cgroup")
     for sign, name in (("/docker[/-]", "docker"), ("/lxc/|/machine.slice/machine-lxc", "lxc")):
         if re.search(sign, groups):

@@ -50,7 +50,8 @@ def execute(argv: list[str], shown: str | list[str], params: CommandParameters, 
     if guard := _satisfied_guard(params):
         path, state = guard
         message = f"{'Would' if context.check else 'Did'} not run command since '{path}' {state}"
-        return Result(rc=0, msg=message, **not_run | {"stdout": f"skipped, since {path} {state}"})
+        not_run["stdout"] = f"skipped, since {path} {state}"
+        return Result(rc=0, msg=message, **not_run)
     if context.check:
         message = "Command would have run if not in check mode"
         if params.creates or params.removes:

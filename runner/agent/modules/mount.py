@@ -172,9 +172,9 @@ def _call(program: str, arguments: list[str], params: Params) -> None:
     if done.rc:
         reason = (done.stdout + done.stderr).strip()
         verb = "mounting" if program == "mount" else "unmounting"
-        raise Failure(
-            f"Error {verb} {params.path}: {reason.replace(params.opts, _HIDDEN) if params.opts_no_log else reason}"
-        )
+        if params.opts_no_log:
+            reason = reason.replace(params.opts, _HIDDEN)
+        raise Failure(f"Error {verb} {params.path}: {reason}")
 
 
 def _unmount(params: Params, context: Context) -> None:

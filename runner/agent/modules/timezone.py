@@ -7,12 +7,13 @@ import os
 from typing import Literal
 
 from runner.agent.context import Context
+from runner.agent.facts.virtualization import containers
 from runner.agent.host import commands
 from runner.agent.host.diffs import fields_diff
 from runner.agent.host.files import read_text, write_file
 from runner.agent.host.folders import make_link
 from runner.agent.modules._lines import read_lines
-from runner.agent.result import Missing, Result
+from runner.agent.result import Failure, Missing, Result
 from runner.agent.spec import Parameters, one_of, param
 
 EXAMPLE = """
@@ -38,6 +39,10 @@ class Params(Parameters):
 def run(params: Params, context: Context) -> Result:
     current = {"name": _zone(), "hwclock": "local" if "LOCAL" in read_lines("/etc/adjtime") else "UTC"}
     changes = {field: value for field, value in params.given.items() if value != current[field]}
+    if "hwclock" in changes and _is_container():
+        raise Failure(
+            "this node is a container, so the hardware clock is not its own", "Leave out `hwclock`."
+        )
     if "name" in changes:
         _set_zone(changes["name"], context)
     if "hwclock" in changes and not context.check:
@@ -50,6 +55,10 @@ def run(params: Params, context: Context) -> Result:
     return Result(bool(changes), diffs=[diff] if changes else [])
 
 
+def _is_container() -> bool:
+    return any(containers())
+
+
 def _zone() -> str:
     if os.path.islink(_LOCALTIME):
         return os.readlink(_LOCALTIME).rpartition("zoneinfo/")[2]
@@ -60,8 +69,11 @@ def _zone() -> str:
 
 
 def _timedatectl(*arguments: str) -> bool:
-    """It tells running services of the change, but needs systemd and D-Bus."""
-    program = commands.which("timedatectl")
+    """It tells running services of the change, but needs systemd and D-Bus.
+
+    It also gives the zone to the kernel, which can step the clock of the machine under a container.
+    """
+    program = None if _is_container() else commands.which("timedatectl")
     return program is not None and commands.run([program, *arguments]).rc == 0
 
 
