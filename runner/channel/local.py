@@ -32,7 +32,11 @@ class LocalTransport:
             line = LocalLine()
         except OSError as error:
             raise Unreachable(f"cannot start the local agent: {error}") from None
-        return await open_session(line, self._run, on_host=False, timing=_TIMING, state_dir=self._state_dir)
+        session = await open_session(
+            line, self._run, on_host=False, timing=_TIMING, state_dir=self._state_dir
+        )
+        line.remove_socket()  # Now, in case kplay is killed.
+        return session
 
 
 class SocketStream:
@@ -59,16 +63,22 @@ class LocalLine:
         # Not under TMPDIR, which may be longer than a socket's path can be.
         self._folder = Path(tempfile.mkdtemp(prefix="kplay-", dir="/tmp"))
         self.socket = self._folder / "socket"
-        self.log = self._folder / "log"
-        with self.log.open("wb") as log:
-            self.process = subprocess.Popen(
-                [sys.executable, *AGENT_COMMAND[1:]],
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                env={**os.environ, "KPLAY_SOCKET": str(self.socket), "KPLAY_POD_UID": self.identity},
-                start_new_session=True,  # Ctrl-C is for kplay, which lets the running task finish.
-            )
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115  `release` closes it.
+        self.process = subprocess.Popen(
+            [sys.executable, *AGENT_COMMAND[1:]],
+            stdin=subprocess.DEVNULL,
+            stdout=self._log,
+            stderr=self._log,
+            env={**os.environ, "KPLAY_SOCKET": str(self.socket), "KPLAY_POD_UID": self.identity},
+            start_new_session=True,  # Ctrl-C is for kplay, which lets the running task finish.
+        )
+
+    def log(self) -> str:
+        fd = self._log.fileno()
+        return os.pread(fd, os.fstat(fd).st_size, 0).decode(errors="replace")
+
+    def remove_socket(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
 
     async def dial(self) -> SocketStream:
         while True:
@@ -82,7 +92,7 @@ class LocalLine:
 
     async def gone(self) -> str:
         await self._exit(0.1)
-        last_line = self.log.read_text(errors="replace").strip().rpartition("\n")[2]
+        last_line = self.log().strip().rpartition("\n")[2]
         status = self.process.returncode
         return (
             f"the local agent was killed by signal {-status}"
@@ -93,4 +103,5 @@ class LocalLine:
     async def release(self) -> None:
         self.process.kill()  # The worker sees that, and ends once its task has.
         await self._exit(0.001)
-        shutil.rmtree(self._folder, ignore_errors=True)
+        self.remove_socket()
+        self._log.close()

@@ -52,14 +52,13 @@ class Supervisor:
             if pipe.unsent:
                 pipe.write_some()
         wait = max(0, min(self._tick_at, self._exit_at) - monotonic())
-        readable = select.select([self._door, *pipes], [pipe for pipe in pipes if pipe.unsent], [], wait)[0]
-        for source in readable:
-            if source is self._door:
-                self._admit()
-            elif source is self._worker:
-                self._read_worker(source)
-            elif source is self._stream or source in self._strangers:
-                self._read_stream(source)
+        readers = [self._door.fileno(), *(pipe.fd for pipe in pipes)]
+        readable = select.select(readers, [pipe.fd for pipe in pipes if pipe.unsent], [], wait)[0]
+        for pipe in pipes:
+            if pipe.fd in readable and not pipe.ended:
+                (self._read_worker if pipe is self._worker else self._read_stream)(pipe)
+        if self._door.fileno() in readable:
+            self._admit()
         if monotonic() >= self._tick_at:
             self._tick()
 

@@ -1,0 +1,171 @@
+"""The hold, the debts and the files kept for a rollback."""
+
+import asyncio
+import json
+import os
+from dataclasses import replace
+
+import pytest
+
+from runner.agent.runtime.state import Places
+from runner.agent.runtime.undo import Undo
+from runner.model.calls import Parting
+from runner.model.errors import Unreachable
+from tests.unit.channel.agents import (
+    BRISK,
+    PING,
+    RUN,
+    FaultyLine,
+    agent,
+    copy,
+    in_loop,
+    results,
+    shell,
+    until,
+)
+
+OTHER = replace(RUN, id="run-2", user="bob", hold_timeout=20)
+HASTY = replace(OTHER, hold_timeout=0)
+
+
+async def visit(state_dir, run, **options):
+    async with agent(run=run, state_dir=state_dir, **options) as connection:
+        return connection.debts
+
+
+@in_loop
+async def test_a_second_run_waits_and_names_the_holder(tmp_path):
+    said = []
+    async with agent(state_dir=tmp_path):
+        with pytest.raises(Unreachable, match=r"held by run run-1 of alice \(site.yml\)"):
+            await visit(tmp_path, HASTY)
+        await visit(tmp_path, replace(HASTY, check=True))
+        second = asyncio.create_task(visit(tmp_path, OTHER, progress=said.append))
+        await until(lambda: said)
+        assert not second.done()
+    await second
+    assert said == ["waiting for run run-1 of alice (site.yml), which holds the node"]
+
+
+@pytest.mark.parametrize("parting", [Parting.NEXT_LINK, Parting.REBOOT])
+@in_loop
+async def test_the_hold_lasts_from_one_job_to_the_next(tmp_path, parting):
+    async with agent(state_dir=tmp_path) as connection:
+        await connection.close(parting)
+    with pytest.raises(Unreachable, match="held by run run-1"):
+        await visit(tmp_path, HASTY)
+    await visit(tmp_path, replace(RUN, hold_timeout=0))
+    await visit(tmp_path, HASTY)
+
+
+@pytest.mark.parametrize("death", ["between jobs", "agent killed", "controller gone"])
+@in_loop
+async def test_a_dead_holder_blocks_nobody(tmp_path, death):
+    line = FaultyLine()
+    timing = BRISK._replace(link_lease=0.3, silence=0.5, closing=0.1)
+    async with agent(line, state_dir=tmp_path, timing=timing) as connection:
+        if death == "between jobs":
+            await connection.close(Parting.NEXT_LINK)
+        elif death == "agent killed":
+            line.process.kill()
+        else:
+            await line.take_down()
+        assert await visit(tmp_path, OTHER) == ()
+
+
+@in_loop
+async def test_debts_follow_changes_and_leave_no_file_once_settled(tmp_path):
+    async with agent(state_dir=tmp_path) as connection:
+        await results(
+            connection,
+            shell("true", owes=("changed", "paid")),
+            replace(PING, owes=("unchanged",)),
+            shell("false", owes=("failed",), settles=("paid",), carry_on=True),
+            copy(b"", tmp_path / "file", owes=("predicted",), check=True),
+        )
+        await connection.amend_debts(owe=["by hand"])
+    assert json.loads((tmp_path / "debts.json").read_text()) == {
+        "version": 1,
+        "debts": ["changed", "by hand"],
+    }
+    async with agent(state_dir=tmp_path, run=OTHER) as connection:
+        assert connection.debts == ("changed", "by hand")
+        await connection.amend_debts(settle=connection.debts)
+    assert not (tmp_path / "debts.json").exists()
+
+
+@in_loop
+async def test_a_dry_run_reads_debts_and_writes_nothing(tmp_path):
+    state = tmp_path / "state"
+    state.mkdir()
+    (state / "debts.json").write_text(text := '{"version": 1, "debts": ["owed"]}')
+    async with agent(state_dir=state, run=replace(RUN, check=True)) as connection:
+        assert connection.debts == ("owed",)
+        await connection.call(copy(b"", tmp_path / "file", owes=("new",), settles=("owed",)))
+        await connection.close(Parting.NEXT_LINK)
+    assert [(path.name, path.read_text()) for path in state.iterdir()] == [("debts.json", text)]
+
+
+@pytest.mark.parametrize(
+    ("text", "explanation"),
+    [('{"version": 1, "debts": ["cut sh', "damaged"), ('{"version": 2, "owed": {}}', "newer kplay")],
+)
+@in_loop
+async def test_a_file_of_debts_that_cannot_be_read_is_explained_and_kept(tmp_path, text, explanation):
+    (tmp_path / "debts.json").write_text(text)
+    async with agent(state_dir=tmp_path) as connection:
+        await connection.call(shell("true", owes=("new",)))
+        (notice,) = await connection.close()
+    assert explanation in notice
+    assert text in [path.read_text() for path in tmp_path.glob("debts.json*")]
+
+
+@in_loop
+async def test_old_files_are_kept_across_jobs_and_no_longer_than_the_run(tmp_path):
+    (file := tmp_path / "file").write_text("old")
+    async with agent(state_dir=tmp_path) as connection:
+        await connection.call(copy(b"new", file, timeout=30))
+        await connection.close(Parting.NEXT_LINK)
+    assert "old" in [path.read_text() for path in tmp_path.glob("undo/*/*")]
+    await visit(tmp_path, RUN)
+    assert not (tmp_path / "undo").exists()
+
+
+def snapshot(folder):
+    return {
+        path: (
+            path.lstat().st_mode,
+            os.readlink(path) if path.is_symlink() else path.is_file() and path.read_bytes(),
+        )
+        for path in folder.rglob("*")
+    }
+
+
+def test_undo_puts_back_every_kind_of_change(tmp_path):
+    etc, places = tmp_path / "etc", Places.under(str(tmp_path / "state"))
+    (etc / "folder").mkdir(mode=0o750, parents=True)
+    (etc / "folder/file").write_text("inner")
+    (etc / "edited").write_text("first")
+    (etc / "large").write_bytes(bytes(2**20))
+    (etc / "link").symlink_to("edited")
+    before, inode = snapshot(etc), (etc / "large").stat().st_ino
+
+    undo = Undo(places, "run")
+    for name in ("edited", "large", "link", "folder/file", "folder", "new", "new/file"):
+        undo.preserve(str(etc / name))
+    (etc / "edited").write_text("second")
+    (etc / "large").chmod(0o700)
+    for name in ("large", "link", "folder/file"):
+        (etc / name).unlink()
+    (etc / "folder").rmdir()
+    (etc / "link").write_text("now a file")
+    (etc / "new").mkdir()
+    (etc / "new/file").touch()
+    next_job = Undo(places, "run")
+    next_job.preserve(str(etc / "edited"))
+    (etc / "edited").write_text("third")
+
+    restored, lost = next_job.restore()
+    assert (len(restored), lost) == (7, [])
+    assert snapshot(etc) == before
+    assert (etc / "large").stat().st_ino == inode
