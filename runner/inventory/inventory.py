@@ -45,7 +45,15 @@ class Inventory:
         if self._absent:
             self._known = set(self.hosts)
             self._groups = Groups(sources, list(self.hosts), self._nodes)
-        self.warnings: list[KplayError] = [*sources.warnings, *self._warnings()]
+        # With no nodes, the run is a local one and the cluster was not asked.
+        self.warnings: list[KplayError] = [*sources.warnings, *(self._warnings() if nodes else ())]
+
+    @property
+    def needs_cluster(self) -> bool:
+        """False for a static inventory of local hosts. An inventory built with no nodes can tell."""
+        return (
+            not self._sources.static or bool(self._absent) or any(host.node for host in self.hosts.values())
+        )
 
     @property
     def groups(self) -> Mapping[str, list[str]]:

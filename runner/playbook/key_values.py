@@ -20,16 +20,25 @@ def parse_key_values(text: str, only: Collection[str] | None = None) -> tuple[di
     """
     pairs: dict[str, str] = {}
     rest: list[str] = []
+    spare_spaces = 0  # Those that go with a pair or a joined line, and so are dropped.
     for word, separator in _words(text):
+        if spare_spaces and (word, separator) == ("", " "):
+            spare_spaces -= 1
+            continue
+        spare_spaces = 0
         pair = _PAIR.fullmatch(word)
         if pair and (only is None or pair[1].strip() in only):
             value = _unquote(_unescape(pair[2], text).strip())
             pairs[derived(pair[1].strip(), text)] = derived(value, text)
-            if separator != " " and rest and rest[-1] == " ":
+            if separator == " ":
+                spare_spaces = len(text)
+            elif rest and rest[-1] == " ":
                 rest.pop()
             if separator == "\n" and rest and rest[-1] != "\n":
                 rest.append(separator)
-        elif (word, separator) != ("\\", "\n"):  # A lone backslash joins two lines.
+        elif (word, separator) == ("\\", "\n"):  # A lone backslash joins two lines.
+            spare_spaces = 1
+        else:
             rest += filter(None, (word if pair else word.replace("\\=", "="), separator))
     free_form = "".join(rest)
     return pairs, derived(free_form if free_form.strip() else "", text)

@@ -108,9 +108,9 @@ class _Builder:
         tag, text = event.tag, event.value
         if tag in _VAULT_TAGS:
             return self._open_vault(text, self._position(event))
-        if tag in (None, "!"):
-            tag = _resolver.resolve(yaml.ScalarNode, text, event.implicit)
-        elif tag not in _TYPED_SCALARS and tag not in ("!unsafe", _STANDARD + "str", _JSON_TAG):
+        if tag in (None, "!", "!unsafe"):
+            tag = _resolver.resolve(yaml.ScalarNode, text, (not event.style, True))
+        elif tag not in _TYPED_SCALARS and tag not in (_STANDARD + "str", _JSON_TAG):
             raise self._unknown_tag(event)
         try:
             if tag in _TYPED_SCALARS:

@@ -36,7 +36,8 @@ def _blocks(outcome: Outcome, verbosity: int) -> Iterator[Sequence[Line]]:
         if verbosity or beneath or item.notes or item.status not in (Status.OK, Status.SKIPPED):
             yield [line(f"{item.status}: item {item.label}{flags(item.notes)}", item.status)]
             yield from map(indented, beneath)
-    if outcome.message or outcome.status in TROUBLE:
+    told = any(item.message == outcome.message for item in outcome.items if item.status in TROUBLE)
+    if (outcome.message or outcome.status in TROUBLE) and not told:
         yield _cause(outcome, verbosity)
     for warning in outcome.warnings:
         yield paragraph(warning, "warning", "warning: ")

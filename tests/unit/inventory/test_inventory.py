@@ -124,6 +124,14 @@ def test_a_list_of_hosts_in_place_of_a_file():
     ]
 
 
+@pytest.mark.parametrize(
+    ("text", "needed"), [("a ansible_connection=local", False), ("a", True), ("groups: {}", True)]
+)
+def test_only_a_wholly_local_inventory_needs_no_cluster(tmp_path, text, needed):
+    inventory = inventory_in(tmp_path, {"inventory/hosts": text}, [])
+    assert (inventory.needs_cluster, inventory.warnings) == (needed, [])
+
+
 LAYERS = {
     "inventory/0.yml": "vars: {{x: {}}}",
     "inventory/1.yml": "groups: {{z_parent: {{vars: {{x: {}}}}}}}",

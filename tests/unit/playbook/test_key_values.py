@@ -34,7 +34,8 @@ def test_pairs(text, pairs):
         ("echo 'a chdir=/x' {{ creates == 1 }}", {}, "echo 'a chdir=/x' {{ creates == 1 }}"),
         ("cat <<END\n  a=b\n\nEND\n", {}, "cat <<END\n  a=b\n\nEND\n"),
         ("one chdir=/x\ntwo", {"chdir": "/x"}, "one\ntwo"),
-        ("one \\\ntwo", {}, "one two"),
+        ("one \\\ntwo \\\n  three", {}, "one two  three"),
+        ("one chdir=/x   two", {"chdir": "/x"}, "one two"),
         (r"echo creates\=x \n", {}, r"echo creates=x \n"),
     ],
 )

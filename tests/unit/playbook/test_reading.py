@@ -46,6 +46,7 @@ def test_values_and_keys_know_their_place():
             [{"x": 1, "y": 1}, {"y": 2, "z": 2}, {"x": 3, "y": 1, "z": 2}],
         ),
         ('{\n\t"n": 1e3, "s": "\\ud83d\\ude00", "<<": 1}', {"n": 1000.0, "s": "😀", "<<": 1}),
+        ("[!unsafe 42, !unsafe '42']", [42, "42"]),
         ("", None),
         ("---\n# nothing yet\n", None),
         ("a: 1\n---\n", {"a": 1}),

@@ -100,7 +100,7 @@ def fleet_run(size=500, steps=50):
 
 def awkward_run(text=AWKWARD):
     """Every field that can hold text holds this text."""
-    item = Outcome(Status.FAILED, text, label=text)
+    item = Outcome(Status.FAILED, f"item {text}", label=text)
     diffs = [{"path": text, "before": "", "after": text}, {"prepared": text}]
     position = Position(text, 1, 1)
     outcome = Outcome(

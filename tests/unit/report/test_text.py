@@ -107,7 +107,7 @@ def test_verbose_unfolds_and_shows_values():
 
 def test_loop_items_notes_and_flags():
     items = [replace(OK, label="quiet"), Outcome(Status.FAILED, "no such user", "Create it.", label="bob")]
-    outcome = Outcome(Status.FAILED, items=items, notes=["ran for real"])
+    outcome = Outcome(Status.FAILED, "no such user", "Create it.", items=items, notes=["ran for real"])
     assert task_lines({"a": outcome}, ignored=True, delegate="b") == [
         "failed: [a -> b] (ran for real; ignored)",
         "  failed: item bob",
