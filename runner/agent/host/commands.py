@@ -85,7 +85,8 @@ def _text(kept: bytes | bytearray, total: int) -> str:
 def _run_shielded(argv: Sequence[str], data: bytes, options: dict[str, Any]) -> Completed:
     import subprocess
 
-    files = source, out, err = [os.memfd_create(name) for name in ("stdin", "stdout", "stderr")]
+    # Nameless and in memory. Not every build of Python has `memfd_create`.
+    files = source, out, err = [os.open("/dev/shm", os.O_TMPFILE | os.O_RDWR, 0o600) for _ in range(3)]
     try:
         os.pwrite(source, data, 0)
         process = subprocess.Popen(
