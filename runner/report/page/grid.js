@@ -1,4 +1,4 @@
-const CELLS_A_PAGE = 30000;
+const CELLS_A_PAGE = 10000;
 let rows = []; // Each is a list of hosts with equal results.
 let columns = [];
 let pages = 1;

@@ -19,7 +19,7 @@ def browser(tmp_path_factory):
 @pytest.fixture(scope="module")
 def fleet_file(tmp_path_factory):
     path = tmp_path_factory.mktemp("report") / "fleet.html"
-    report_writer(path)(document_of(fleet_run(500, 70)), [GRAPH])
+    report_writer(path)(document_of(fleet_run(500, 25)), [GRAPH])
     return path
 
 
@@ -72,7 +72,7 @@ def test_details_by_mouse_and_keyboard(page):
 
 
 def test_timings_and_graph(page):
-    assert page.texts("#timings td")[:3] == ["iscsi : Start iscsid", "6.9 s", "6.9 s"]
+    assert page.texts("#timings td")[:3] == ["iscsi : Start iscsid", "2.4 s", "2.4 s"]
     assert len(page.texts("svg path")) == len(GRAPH["edges"])
     assert {"Job: iscsi", "Job: nfs", "block: Install", "Mount"} <= set(page.texts("svg text"))
 
