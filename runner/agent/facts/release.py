@@ -90,8 +90,7 @@ def _red_hat(system: str, version: str, read: Reader) -> Facts:
 
 def _suse(system: str, version: str, read: Reader) -> Facts:
     service_pack = version.partition(".")[2] or ("0" if system.startswith("sle") else "")
-    numbered = {"release": service_pack, "minor_version": service_pack} if service_pack else {}
-    return {"file_variety": "SUSE", **numbered}
+    return {"file_variety": "SUSE"} | ({"release": service_pack} if service_pack else {})
 
 
 def _flatcar(system: str, version: str, read: Reader) -> Facts:

@@ -1,0 +1,196 @@
+import pytest
+
+from runner.agent.modules.alternatives import Choice, LinkGroup
+from tests.modules.harness import Case, cases
+
+KEY, LIVE = "net.ipv4.tcp_fin_timeout", "/proc/sys/net/ipv4/tcp_fin_timeout"  # Each node has its own.
+TMPFS = {"src": "none", "fstype": "tmpfs"}
+MOUNTED = "mkdir m; mount -t tmpfs -o size=1m none m; echo 'none {dir}/m tmpfs size=1m 0 0' > fstab"
+TOOL = "update-alternatives --quiet --install /usr/bin/tool tool"
+ZONE = (
+    "mkdir -p /usr/share/zoneinfo/Lab; cp -P /etc/localtime old || true; cp /etc/timezone old-name || true;"
+    r"{ printf TZif; head -c 35 /dev/zero; printf '\1\0\0\0\4\0\0\0\0\0\0LAB\0'; } > /usr/share/zoneinfo/Lab/Zero"
+)
+NO_ZONE = """
+    rm -rf /usr/share/zoneinfo/Lab /etc/localtime; mv old /etc/localtime || true
+    mv old-name /etc/timezone || true
+    systemctl stop systemd-timedated; systemctl unmask --runtime systemd-timedated
+"""
+
+
+def limit(args, line, prints=None, **expected):
+    args = {"dest": "{dir}/f", "domain": "*", "limit_type": "soft", "limit_item": "nofile"} | args
+    return Case("pam_limits", args, f"printf '{line}' > f", then="cat f", prints=prints, **expected)
+
+
+def sysctl(args, text, prints=None, **expected):
+    args = {"name": KEY, "sysctl_file": "{dir}/f"} | args
+    given = f"echo 60 > {LIVE}; printf '{text}' > f"
+    return Case("sysctl", args, given, then=f"cat f {LIVE}", prints=prints, **expected)
+
+
+def mount(args, given="", prints=None, **expected):
+    args = {"path": "{dir}/m", "fstab": "{dir}/fstab"} | args
+    then = "cat fstab; ls -d m; findmnt -rno SIZE {dir}/m; true"
+    cleanup = "umount {dir}/m || true"
+    return Case(
+        "mount", args, given, then=f"({then}) 2>/dev/null", prints=prints, cleanup=cleanup, **expected
+    )
+
+
+def alternative(args, prints=None, given="", **expected):
+    return Case(
+        "alternatives",
+        {"name": "tool"} | args,
+        f"{TOOL} /bin/true 10; {given}",
+        then="readlink /etc/alternatives/tool",
+        prints=prints,
+        cleanup="update-alternatives --quiet --remove-all tool",
+        **expected,
+    )
+
+
+def zone(given=""):
+    return Case(
+        "timezone", {"name": "Lab/Zero"}, given + ZONE, then="date +%Z", prints="LAB\n", cleanup=NO_ZONE,
+        diff="+name: Lab/Zero",
+    )  # fmt: skip
+
+
+def modprobe(args, given="", **expected):
+    files = "/etc/modules-load.d/dummy.conf /etc/modprobe.d/dummy.conf"
+    then = f"cat /sys/module/dummy/initstate {files} 2>/dev/null; true"
+    return Case("modprobe", args, given, then=then, cleanup=f"rmmod dummy || true; rm -f {files}", **expected)
+
+
+LOCAL = {
+    "adds a limit": limit({"value": 9, "comment": "why"}, "# last", "# last\n*\tsoft\tnofile\t9\t#why\n"),
+    "changes a limit": limit({"value": 9}, "* soft nofile 5 # old\\n", "*\tsoft\tnofile\t9\t# old\n"),
+    "keeps a higher limit": limit({"value": 9, "use_max": True}, "* soft nofile unlimited\\n", changed=False),
+    "takes a lower limit": limit(
+        {"value": 9, "use_min": True}, "* soft nofile -1\\n", "*\tsoft\tnofile\t9\n"
+    ),
+    "a bad limit": limit({"value": "many"}, "", fails="must be `unlimited` or a number"),
+}
+
+ON_NODE = {
+    "sets a sysctl": sysctl(
+        {"value": 30}, f"# a\\n{KEY} = 5\\n{KEY}=6", f"# a\n{KEY}=30\n30\n", diff=f"+{KEY}=30"
+    ),
+    "mends a drifted sysctl": sysctl({"value": 30}, f"{KEY} = 30\\n", f"{KEY} = 30\n30\n"),
+    "writes only the file": sysctl({"value": True, "reload": False}, "", f"{KEY}=1\n60\n"),
+    "removes a sysctl": sysctl({"state": "absent"}, f"{KEY}=5\\n", "60\n"),
+    "a refused value is not kept": sysctl({"value": "soon"}, "", "60\n", fails="kernel refused"),
+    "an unknown key is not kept": sysctl({"name": "net.no", "value": 1}, "", "60\n", fails="no sysctl key"),
+    "ignoreerrors": sysctl({"name": "net.no", "value": 1, "ignoreerrors": True}, "", "net.no=1\n60\n"),
+    "mounts": mount(
+        TMPFS | {"state": "mounted", "opts": "size=1m"}, "", "none {dir}/m tmpfs size=1m 0 0\nm\n1M\n"
+    ),
+    "remounts for new options": mount(
+        TMPFS | {"state": "mounted", "opts": "size=2m"}, MOUNTED, "none {dir}/m tmpfs size=2m 0 0\nm\n2M\n"
+    ),
+    "bad options change nothing": mount(
+        TMPFS | {"state": "mounted", "opts": "bad"},
+        MOUNTED,
+        "none {dir}/m tmpfs size=1m 0 0\nm\n1M\n",
+        fails="Error",
+    ),
+    "a failed mount leaves nothing": mount(
+        {"state": "mounted", "src": "/dev/no", "fstype": "ext4"}, prints="", fails="Error mounting"
+    ),
+    "escapes fstab": mount(
+        TMPFS | {"state": "present", "path": "/a b", "boot": False},
+        "",
+        "none /a\\040b tmpfs defaults,noauto 0 0\n",
+    ),
+    "removes one swap area": mount(
+        {"state": "absent", "path": "none", "src": "/a"},
+        "printf '/a none swap sw\\n/b none swap sw\\n' > fstab",
+        "/b none swap sw\n",
+    ),
+    "removes a mount": mount({"state": "absent"}, MOUNTED, ""),
+    "unmounts": mount({"state": "unmounted"}, MOUNTED, "none {dir}/m tmpfs size=1m 0 0\nm\n"),
+    "ephemeral over another source": mount(
+        TMPFS | {"state": "ephemeral", "src": "x"}, MOUNTED, fails="already has"
+    ),
+    "selects an alternative": alternative({"path": "/bin/false", "priority": 1}, "/bin/false\n"),
+    "only installs an alternative": alternative(
+        {"path": "/bin/false", "priority": 1, "state": "present"}, "/bin/true\n"
+    ),
+    "back to automatic": alternative(
+        {"path": "/bin/true", "state": "auto"},
+        "/bin/true\n",
+        f"{TOOL} /bin/false 1; update-alternatives --set tool /bin/false",
+    ),
+    "removes an alternative": alternative(
+        {"path": "/bin/true", "state": "absent"}, "/bin/false\n", f"{TOOL} /bin/false 1"
+    ),
+    "renames the host": Case(
+        "hostname",
+        {"name": "new.example"},
+        "uname -n > old",
+        then="uname -n; cat /etc/hostname",
+        prints="new.example\nnew.example\n",
+        cleanup="cat old > /etc/hostname; cat old > /proc/sys/kernel/hostname || hostname -F old",
+    ),
+    "a bad host name": Case("hostname", {"name": "a b"}, fails="cannot be a host name"),
+    "generates a locale": Case(
+        "locale_gen",
+        {"name": "en_GB"},
+        then="grep -v '^#' /etc/locale.gen | grep .; locale -a | grep -x en_GB",
+        prints="en_GB ISO-8859-1\nen_GB\n",
+        cleanup="sed -i 's/^en_GB/# &/' /etc/locale.gen; locale-gen",
+    ),
+    "an unknown locale": Case("locale_gen", {"name": "xx_XX"}, fails="not available: xx_XX"),
+}
+
+ON_VM = {
+    "loads a module, now and at boot": modprobe(
+        {"name": "dummy", "params": "numdummies=0", "persistent": "present"},
+        prints="live\ndummy\noptions dummy numdummies=0\n",
+    ),
+    "unloads a module": modprobe(
+        {"name": "dummy", "state": "absent", "persistent": "absent"},
+        "modprobe dummy; echo dummy > /etc/modules-load.d/dummy.conf",
+        prints="#dummy\n",
+    ),
+    "a built-in module": modprobe({"name": "tcp-cubic"}, changed=False),
+    "an unknown module": modprobe({"name": "no_such"}, fails="no_such not found"),
+    # Only here: on a container node, systemd-timedated would step this machine's clock.
+    "sets the zone through systemd": zone(),
+    "sets the zone without systemd": zone("systemctl mask --runtime --now systemd-timedated;"),
+    "an unknown zone": Case("timezone", {"name": "Mars/Olympus"}, fails="not available"),
+}
+
+
+@pytest.fixture(scope="module")
+def locales(scratch_nodes):
+    scratch_nodes("debian").sh("apt-get update -qq && apt-get install -yqq locales")
+
+
+@cases(LOCAL)
+def test_locally(case, local):
+    case.run(local)
+
+
+@cases(ON_NODE)
+def test_on_a_node(case, on_node, locales):
+    case.run(on_node("debian"))
+
+
+@cases(ON_VM)
+def test_with_a_kernel(case, on_vm):
+    case.run(on_vm)
+
+
+def test_alternatives_reads_red_hat_wording():
+    group = LinkGroup(
+        "java - status is manual.\n link currently points to /jvm/11\n"
+        "/jvm/11 - family java-11.x86_64 priority 1100\n follower jre: /jre/11\n slave man: (null)\n"
+        "/jvm/8 - priority 8\nCurrent `best' version is /jvm/11.\n"
+    )
+    assert (group.manual, group.current) == (True, "/jvm/11")
+    assert group.choices == {
+        "/jvm/11": Choice(1100, "java-11.x86_64", {"jre": "/jre/11"}),
+        "/jvm/8": Choice(8, "", {}),
+    }
