@@ -31,9 +31,14 @@ class Sentinel:
         (stdin, orders), (answers, stdout) = os.pipe(), os.pipe()
         name = f"kplay-{os.urandom(6).hex()}"
         argv = [program, "--scope", "--quiet", f"--unit={name}", f"--description=kplay run {run_id}", "sh"]
-        plumbing = [(os.POSIX_SPAWN_DUP2, stdin, 0), (os.POSIX_SPAWN_DUP2, stdout, 1)]
+
+        def become_shell() -> None:
+            os.dup2(stdin, 0)
+            os.dup2(stdout, 1)
+            os.execv(program, argv)
+
         os.write(orders, b"trap 'trap - EXIT; exit' TERM; cd /; echo\n")
-        pid = os.posix_spawn(program, argv, os.environ, file_actions=plumbing, setsid=True)
+        pid = forks.fork(become_shell)
         os.close(stdin)
         os.close(stdout)
         ready = select.select([answers], [], [], _START_LIMIT)[0] and os.read(answers, 1)
