@@ -5,7 +5,7 @@ from typing import Any
 
 from runner.agent.spec import HostPath, Parameters, param
 
-LARGEST_DOWNLOAD = 64 * 1024 * 1024  # Of those that are kept in memory.
+LARGEST_DOWNLOAD = 16 * 1024 * 1024  # Of those that are kept in memory.
 
 
 class HttpOptions(Parameters):

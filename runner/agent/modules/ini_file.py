@@ -54,14 +54,14 @@ class Params(FileAttributes):
 
 def run(params: Params, context: Context) -> Result:
     values = list(dict.fromkeys(params.values or [] if params.value is None else [params.value]))
-    if params.state == "present" and params.option and not (values or params.allow_no_value):
+    if params.state == "present" and not (values or params.allow_no_value):
         raise Failure("`state: present` needs `value` or `values`, or else `allow_no_value: true`")
     document = Document(params.path, params)
     if not (document.exists or params.create):
         raise document.absent("Destination")
     lines = split_lines(terminated(document.text))
     message = _edit(lines, params, values)
-    text = document.text if message == "OK" else "".join(lines)
+    text = "".join(lines) if document.text or message != "OK" else ""
     result = document.save(context, text, message, backup=params.backup, follow=params.follow)
     result.values.update(describe(params.path), path=params.path, msg=message)
     return result
