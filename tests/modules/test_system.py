@@ -9,7 +9,8 @@ MOUNTED = "mkdir m; mount -t tmpfs -o size=1m none m; echo 'none {dir}/m tmpfs s
 TOOL = "update-alternatives --quiet --install /usr/bin/tool tool"
 ZONE = (
     "mkdir -p /usr/share/zoneinfo/Lab; cp -P /etc/localtime old || true; cp /etc/timezone old-name || true;"
-    r"{ printf TZif; head -c 35 /dev/zero; printf '\1\0\0\0\4\0\0\0\0\0\0LAB\0'; } > /usr/share/zoneinfo/Lab/Zero"
+    r"{ printf TZif; head -c 35 /dev/zero; printf '\1\0\0\0\4\0\0\0\0\0\0LAB\0'; }"
+    " > /usr/share/zoneinfo/Lab/Zero"
 )
 NO_ZONE = """
     rm -rf /usr/share/zoneinfo/Lab /etc/localtime; mv old /etc/localtime || true

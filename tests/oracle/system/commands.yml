@@ -1,0 +1,24 @@
+- command: "false"
+- command: no-such-program a
+- command: {cmd: "true", creates: /etc/pass*}
+- command: {cmd: "true", removes: /no}
+- {command: {cmd: "true", creates: /no}, check_mode: true}
+- {command: "true", check_mode: true}
+- command: echo $HOME ~ $UNSET a=b chdir=/etc
+- command: {argv: [cat], stdin: 1, strip_empty_ends: false}
+- shell: kill -9 $$
+- shell: echo $0; pwd; umask; echo b >&2
+- wait_for: {path: /etc/debian_version, search_regex: '(?P<major>\d+)\.(\d+)'}
+- wait_for: {path: /no, timeout: 1}
+- wait_for: {port: 1, state: stopped}
+- {wait_for: {timeout: 0}, check_mode: true}
+- getent: {database: passwd, key: root}
+- getent: {database: passwd, key: nobody-here}
+- getent: {database: passwd, key: nobody-here, fail_key: false}
+- getent: {database: ahostsv4, key: localhost}
+- raw: echo a; exit 3
+- {raw: "true", check_mode: true}
+- script: say.sh 'a b'
+- script: say.sh a 2
+- script: say.sh creates=/etc
+- {script: say.sh creates=/no, check_mode: true}
