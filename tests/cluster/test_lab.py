@@ -105,3 +105,10 @@ def test_the_node_of_a_dead_process_is_removed(lab):
 
 def boot_id(node):
     return node["status"]["nodeInfo"]["bootID"]
+
+
+@pytest.mark.parametrize("process", ["self", "1"])
+def test_a_container_node_lacks_the_capability_to_set_the_machines_clock(lab, process):
+    cap_sys_time = 1 << 25
+    bounding_set = lab.node("debian-1").sh(f"sed -n 's/^CapBnd://p' /proc/{process}/status")
+    assert not int(bounding_set, 16) & cap_sys_time

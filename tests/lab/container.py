@@ -16,6 +16,8 @@ MASKED_SERVICES = (
     *("systemd-timesyncd", "systemd-remount-fs", "systemd-random-seed", "systemd-pstore"),
     *("getty-static", "console-getty", "getty@"),
 )
+# The clock and the modules are the machine's. Even setting a node's time zone can step that clock.
+DENIED_CAPABILITIES = "-sys_time,-sys_module"
 SCRIPTS = ("power", "boot", "enter")
 
 
@@ -35,6 +37,7 @@ def start(machine):
         "MAC": machine.mac,
         "ADDRESS": machine.address,
         "CGROUPS": " ".join(map(str, _create_cgroups(machine))),
+        "DENIED": DENIED_CAPABILITIES,
         "LOGIN": " ".join(LOGIN_ENVIRONMENT),
     }
     for name in SCRIPTS:

@@ -52,4 +52,4 @@ umount --lazy /.old
 rmdir /.old
 mount --make-rshared /
 echo "$outer_pid" >&3  # only now is it safe to enter
-exec env -i container=lxc /lib/systemd/systemd 3>&-
+exec setpriv --bounding-set $DENIED env -i container=lxc /lib/systemd/systemd 3>&-

@@ -4,4 +4,5 @@ if ! read -r init 2> /dev/null < "$NODE/init.pid" || ! [ "/proc/$init/ns/net" -e
     exit 255
 fi
 for cgroup in $CGROUPS; do echo $$ > "$cgroup/cgroup.procs"; done
-exec nsenter --target "$init" --mount --uts --ipc --net --pid --cgroup /usr/bin/env -i $LOGIN "$@"
+exec nsenter --target "$init" --mount --uts --ipc --net --pid --cgroup \
+    /usr/bin/setpriv --bounding-set $DENIED /usr/bin/env -i $LOGIN "$@"
