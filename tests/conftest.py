@@ -1,1 +1,4 @@
-pytest_plugins = ["tests.lab.fixtures"]
+import pytest
+
+pytest.register_assert_rewrite("tests.modules.harness", "tests.oracle.compare")
+pytest_plugins = ["tests.lab.fixtures", "tests.cluster.cli", "tests.modules.targets", "tests.oracle.twins"]

@@ -1,1 +1,64 @@
 """The command line."""
+
+import sys
+from importlib import import_module
+from pkgutil import iter_modules
+
+import click
+
+from runner.cli import commands
+
+_NOTHING_RAN, _INTERRUPTED = 1, 130
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(found.name for found in iter_modules(commands.__path__))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = import_module(f"{commands.__name__}.{cmd_name}").command
+        return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if not ctx.resilient_parsing and not args[0].startswith("-") and not self.get_command(ctx, args[0]):
+            from runner.agent.spelling import near_miss
+
+            hint = f"; to run it, write `kplay run {args[0]}`" if args[0].endswith((".yml", ".yaml")) else ""
+            ctx.fail(f"no command `{args[0]}`{hint or near_miss(args[0], self.list_commands(ctx))}")
+        return super().resolve_command(ctx, args)
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.version_option(package_name="kplay", prog_name="kplay")
+def kplay() -> None:
+    """Run Ansible-style playbooks on Kubernetes nodes, with a kubeconfig and no SSH.
+
+    \b
+      kplay run iscsi -l storage --check --diff
+    """
+
+
+def main() -> None:
+    """A command returns its exit code, or None for 0."""
+    try:
+        code = kplay.main(standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        code = _NOTHING_RAN
+    except click.Abort:
+        code = _INTERRUPTED
+    except Exception as error:
+        from runner.cli.terminal import print_error
+        from runner.model.errors import KplayError
+
+        if not isinstance(error, KplayError):
+            raise
+        print_error(error)
+        code = _NOTHING_RAN
+    sys.exit(int(code or 0))

@@ -42,7 +42,7 @@ class ActionContext(Protocol):
     async def cluster(self) -> "Cluster": ...
 
     async def sleep(self, seconds: float) -> None:
-        """Wait, but raise Failure as soon as the user interrupts the run."""
+        """Wait, but raise Interrupted as soon as the user interrupts the run."""
 
     async def ask(self, prompt: str, echo: bool = True) -> str | None:
         """A line from the user, or None without a terminal."""

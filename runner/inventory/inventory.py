@@ -59,6 +59,10 @@ class Inventory:
     def groups(self) -> Mapping[str, list[str]]:
         return self._groups.members
 
+    @property
+    def node_count(self) -> int:
+        return len(self._nodes)
+
     def host(self, name: str) -> Host | None:
         """Also finds what a task may delegate to: localhost, and nodes that a static inventory omits."""
         if name in self.hosts:
@@ -117,12 +121,22 @@ class Inventory:
             self._variables.clear()
         return changed
 
+    def refresh(self, nodes: Sequence[Node]) -> None:
+        """Take the nodes' labels as they are now. The hosts stay the same; `group_by` is forgotten."""
+        self._nodes |= {node.name: node for node in nodes if node.name in self._nodes}
+        self._known = set(self.hosts)
+        self._groups = Groups(self._sources, list(self.hosts), self._nodes)
+        self._variables.clear()
+
+    def _labels(self, host: Host) -> Mapping[str, str]:
+        return self._nodes[host.name].labels if host.node else {}
+
     def _matcher(self) -> Matcher:
-        labels = {name: host.node.labels if host.node else {} for name, host in self.hosts.items()}
+        labels = {name: self._labels(host) for name, host in self.hosts.items()}
         return Matcher(self.groups, labels)
 
     def _select(self, selector: Selector) -> list[Host]:
-        return [host for host in self.hosts.values() if host.node and selector.matches(host.node.labels)]
+        return [host for host in self.hosts.values() if host.node and selector.matches(self._labels(host))]
 
     def _named(self, names: Iterable[str]) -> list[Host]:
         return list(dict.fromkeys(filter(None, map(self.host, names))))
@@ -168,7 +182,7 @@ class Inventory:
                 "inventory_file": str(file.absolute()),
                 "inventory_dir": str(file.absolute().parent),
             }
-        if node := host.node:
+        if node := host.node and self._nodes[host.name]:
             variables["kplay_node"] = {
                 "name": node.name,
                 "uid": node.uid,

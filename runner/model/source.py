@@ -64,3 +64,12 @@ def derived(text: str, origin: object) -> str:
 
 def is_template(value: object) -> bool:
     return isinstance(value, Authored) and ("{{" in value or "{%" in value or "{#" in value)
+
+
+def as_data(value: Any) -> Any:
+    """A copy of the author's value in which nothing is a template, and no vault is opened."""
+    if isinstance(value, dict):
+        return {as_data(key): as_data(member) for key, member in value.items()}
+    if isinstance(value, list):
+        return [as_data(member) for member in value]
+    return str(value) if isinstance(value, Authored) else "!vault" if isinstance(value, Encrypted) else value

@@ -1,0 +1,1 @@
+"""One file a command, each exporting `command`. They import little at the top, so that `--help` is quick."""

@@ -1,0 +1,75 @@
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from runner.cli.options import cluster_options, inventory_option, job_options, limit_option
+from runner.kube.settings import ClusterSettings, JobSettings
+
+if TYPE_CHECKING:
+    from runner.kube.checkup import Finding
+
+
+@click.command("doctor")
+@limit_option
+@inventory_option
+@cluster_options
+@job_options
+def command(
+    limit: str | None,
+    inventory: tuple[Path, ...],
+    cluster_settings: ClusterSettings,
+    job_settings: JobSettings,
+) -> int:
+    """Check that a run would work, and change nothing on a node.
+
+    It starts an agent on each node, as --check does. Exits 1 if nothing can run, and 4 if a node cannot
+    be reached.
+    """
+    import asyncio
+
+    return asyncio.run(_examine(limit, inventory, cluster_settings, job_settings))
+
+
+async def _examine(
+    limit: str | None, inventories: tuple[Path, ...], settings: ClusterSettings, jobs: JobSettings
+) -> int:
+    from contextlib import aclosing
+
+    from runner.cli.hosts import selected_hosts
+    from runner.kube.checkup import Finding, check_nodes, check_permissions
+    from runner.kube.cluster import Cluster
+    from runner.model.errors import KplayError
+    from runner.model.events import ExitCode
+
+    cluster = await Cluster.connect(settings)
+    try:
+        _show(Finding("ok", "kubeconfig", f"context {cluster.context}"))
+        user = await cluster.user()
+        _show(Finding("ok", "API server", f"{cluster.server}, as {user}"))
+        for finding in await check_permissions(cluster, jobs.namespace):
+            _show(finding)
+        selection = await selected_hosts(settings, inventories, limit)
+        if not (nodes := [host.node for host in selection.hosts if host.node]):
+            raise KplayError("there is no node to check", "`kplay nodes` shows the nodes.")
+        failed = 0
+        async with aclosing(check_nodes(cluster, jobs, user, nodes)) as findings:
+            async for finding in findings:
+                _show(finding)
+                failed += finding.verdict == "failed"
+    finally:
+        await cluster.close()
+    click.echo(f"\nNodes that kplay can reach: {len(nodes) - failed} of {len(nodes)}")
+    return ExitCode.UNREACHABLE if failed else ExitCode.OK
+
+
+def _show(finding: "Finding") -> None:
+    from runner.report.screen import Screen
+    from runner.report.style import paragraph
+
+    label = f"{finding.verdict:<9}"
+    lines = paragraph(f"{finding.subject}: {finding.message}", finding.verdict, label)
+    if finding.remedy:
+        lines += paragraph(finding.remedy, "remedy", " " * len(label))
+    Screen(sys.stdout).print(lines)

@@ -1,0 +1,59 @@
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from runner.cli.options import FILE, cluster_options, job_options, project_options, run_options
+from runner.kube.settings import ClusterSettings, JobSettings
+
+if TYPE_CHECKING:
+    from runner.engine.options import ProjectOptions, RunOptions
+
+
+@click.command("run")
+@project_options
+@run_options
+@click.option("-o", "--output", type=click.Choice(["text", "json"]), default="text", show_default=True)
+@click.option(
+    "--report", "reports", multiple=True, type=FILE, help="Also write a .xml (JUnit), .json or .html."
+)
+@click.option("-y", "--yes", is_flag=True, help="Do not ask before changing every node.")
+@click.option(
+    "--syntax-check", is_flag=True, help="Only check the playbook, and list what kplay lacks for it."
+)
+@click.option("--list-hosts", is_flag=True, help="Only list each play's nodes.")
+@click.option("--list-tasks", is_flag=True, help="Only list the tasks.")
+@click.option("--list-tags", is_flag=True, help="Only list the tags.")
+@cluster_options
+@job_options
+def command(
+    project_options: "ProjectOptions",
+    run_options: "RunOptions",
+    cluster_settings: ClusterSettings,
+    job_settings: JobSettings,
+    output: str,
+    reports: tuple[Path, ...],
+    yes: bool,
+    syntax_check: bool,
+    **listed: bool,
+) -> int:
+    """Run playbooks on nodes. A PLAYBOOK is a file, or a name from `kplay list`.
+
+    Exits with 0 if all is well, 1 if nothing ran, 2 if a task failed, 3 if not converged, 4 if a node was
+    unreachable, and 130 if interrupted.
+    """
+    import asyncio
+
+    from runner.cli import listings
+    from runner.cli.console import Console
+    from runner.cli.terminal import SECRETS
+    from runner.engine.project import load_project
+
+    if syntax_check:
+        return listings.syntax_check(project_options)
+    project = load_project(project_options, SECRETS)
+    if any(listed.values()):
+        asyncio.run(listings.print_lists(project, run_options, cluster_settings, **listed))
+        return 0
+    console = Console(project, run_options, as_json=output == "json", reports=reports)
+    return asyncio.run(console.run(cluster_settings, job_settings, confirmed=yes))

@@ -1,0 +1,126 @@
+"""A run as the user meets it: its output, its questions and its signals."""
+
+import asyncio
+import signal
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+
+from runner.cli import terminal
+from runner.engine.interruption import Interrupted, Interruption
+from runner.engine.launch import Launch
+from runner.engine.options import RunOptions
+from runner.engine.project import Project
+from runner.engine.run import hosts_in_plays
+from runner.engine.site import Selection, Site
+from runner.kube.settings import ClusterSettings, JobSettings
+from runner.model.errors import KplayError
+from runner.model.events import Event, ExitCode, Notice
+from runner.report.record import Recorder, write_json
+from runner.report.text import TextReport
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+class Console:
+    def __init__(
+        self, project: Project, options: RunOptions, *, as_json: bool = False, reports: Sequence[Path] = ()
+    ) -> None:
+        self.interruption = Interruption()
+        self._project, self._options = project, options
+        self._text = None if as_json else TextReport(sys.stdout, options.verbosity)
+        self._recorder = Recorder() if as_json or reports else None
+        self._writers = []
+        if reports:
+            from runner.report.files import report_writer
+
+            self._writers = [report_writer(path) for path in reports]
+
+    async def run(
+        self, cluster_settings: ClusterSettings, job_settings: JobSettings, *, confirmed: bool
+    ) -> int:
+        async with Site(cluster_settings, self._project.sources) as site:
+            selection = await site.select(self._project, self._options.limit)
+
+            async def confirm() -> None:
+                if not confirmed:
+                    await self._confirm(selection)
+
+            launch = Launch(
+                self._project,
+                self._options,
+                site,
+                job_settings,
+                self.tell,
+                self.ask,
+                confirm,
+                self.interruption,
+            )
+            try:
+                with self.taking_signals():
+                    finished = await launch.run(selection)
+            except Interrupted:
+                return ExitCode.INTERRUPTED
+            finally:
+                if self._text:
+                    self._text.close()
+        self._write_records()
+        return finished.exit_code
+
+    def tell(self, event: Event) -> None:
+        if self._text:
+            self._text(event)
+        if self._recorder:
+            self._recorder(event)
+
+    async def ask(self, prompt: str, echo: bool) -> str | None:
+        with self._text.paused() if self._text else nullcontext():
+            return await terminal.ask(prompt, echo)
+
+    @contextmanager
+    def taking_signals(self) -> Iterator[None]:
+        loop = asyncio.get_running_loop()
+        # Under nohup, a closed terminal is no reason to stop.
+        taken = [
+            each for each in _SIGNALS if each != signal.SIGHUP or signal.getsignal(each) != signal.SIG_IGN
+        ]
+        for number in taken:
+            loop.add_signal_handler(number, self._interrupt)
+        try:
+            yield
+        finally:
+            for number in taken:
+                loop.remove_signal_handler(number)
+
+    def _interrupt(self) -> None:
+        if self.interruption.requested:
+            self.tell(Notice("cancelling the running tasks; a package manager is left to finish"))
+        else:
+            self.tell(
+                Notice("interrupted: letting the running tasks finish", "Press Ctrl-C again to cancel them.")
+            )
+        self.interruption.request()
+
+    async def _confirm(self, selection: Selection) -> None:
+        if self._options.check or self._options.limit is not None or not terminal.has_user():
+            return
+        inventory = selection.inventory
+        nodes = [host for host in hosts_in_plays(self._project, inventory, selection.hosts) if host.node]
+        if nodes and len(nodes) == inventory.node_count:
+            question = f"This may change every node of the cluster ({len(nodes)}). Go on? [y/N] "
+            answer = await self.interruption.unless_stopped(self.ask(question, True))
+            if (answer or "").strip().lower() not in ("y", "yes"):
+                raise KplayError("nothing was run", "Select nodes with -l, or answer with -y.")
+
+    def _write_records(self) -> None:
+        if self._recorder is None:
+            return
+        document = self._recorder.document()
+        if self._text is None:
+            write_json(document, sys.stdout)
+        for write in self._writers:
+            try:
+                write(document, terminal.SECRETS.mask(self._project.outlines()))
+            except KplayError as error:
+                terminal.print_error(error, "warning")  # The exit code still tells how the run went.

@@ -1,0 +1,22 @@
+"""Selects hosts for the commands that have no playbook."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from runner.cli.terminal import SECRETS, print_error
+from runner.engine.project import inventory_paths
+from runner.engine.site import Selection, Site, select
+from runner.inventory import load_sources
+from runner.kube.settings import ClusterSettings
+from runner.playbook.files import Files
+
+
+async def selected_hosts(
+    settings: ClusterSettings, inventories: Sequence[Path], limit: str | None
+) -> Selection:
+    sources = load_sources(inventory_paths(inventories, ()), Files(SECRETS))
+    async with Site(settings, sources) as site:
+        inventory = await site.inventory()
+    for warning in inventory.warnings:
+        print_error(warning, "warning")
+    return select(inventory, limit)

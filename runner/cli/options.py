@@ -1,0 +1,241 @@
+"""The flags that several commands share. Each group reaches its command as one typed argument."""
+
+from collections.abc import Callable
+from functools import wraps
+from inspect import signature
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from runner.kube.settings import (
+    DEFAULT_IMAGE,
+    DEFAULT_NAMESPACE,
+    DEFAULT_START_TIMEOUT,
+    ClusterSettings,
+    JobSettings,
+)
+
+if TYPE_CHECKING:
+    from runner.engine.options import ProjectOptions, RunOptions
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+def bundle(name: str, build: Callable[..., Any], *options: Decorator) -> Decorator:
+    """Add `options` to a command, which gets what `build` makes of them as the argument `name`."""
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(command)
+        def bundled(**values: Any) -> Any:
+            own = {key: values.pop(key) for key in signature(build).parameters if key in values}
+            return command(**values, **{name: build(**own)})
+
+        decorated: Callable[..., Any] = bundled
+        for option in reversed(options):
+            decorated = option(decorated)
+        return decorated
+
+    return decorate
+
+
+def _jobs(
+    namespace: str, image: str, pod_patch: Path | None, start_timeout: float, keep_jobs: bool = False
+) -> JobSettings:
+    patch = None
+    if pod_patch:
+        from runner.cli.terminal import SECRETS
+        from runner.kube.job import check_pod_patch
+        from runner.model.source import as_data
+        from runner.playbook.files import Files
+
+        patch = as_data(Files(SECRETS).load_yaml(pod_patch))
+        check_pod_patch(patch)
+    return JobSettings(namespace, image, patch, keep_jobs, start_timeout)
+
+
+def _project(
+    inventory: tuple[Path, ...],
+    extra_vars: tuple[str, ...],
+    vault_password_file: tuple[Path, ...],
+    ask_vault_pass: bool,
+    playbooks: tuple[str, ...] = (),
+    job_per: str = "role",
+    force_handlers: bool = False,
+) -> "ProjectOptions":
+    from runner.engine.options import ProjectOptions
+    from runner.plan.grain import Grain
+    from runner.playbook.vault import read_password_file
+
+    passwords = [read_password_file(path) for path in vault_password_file]
+    if ask_vault_pass:
+        passwords.append(click.prompt("Vault password", hide_input=True, err=True).strip())
+    return ProjectOptions(playbooks, inventory, extra_vars, tuple(passwords), Grain(job_per), force_handlers)
+
+
+def _run(
+    check: bool,
+    diff: bool,
+    verify: bool,
+    fail_on_change: bool,
+    tags: tuple[str, ...],
+    skip_tags: tuple[str, ...],
+    start_at_task: str | None,
+    forks: int | None,
+    hold_timeout: float,
+    verbose: int,
+    limit: str | None,
+) -> "RunOptions":
+    from runner.engine.options import RunOptions
+    from runner.plan.selection import TagSelection
+
+    if check and verify:
+        raise click.UsageError("--verify applies the play and then checks it, so it cannot go with --check")
+    only, skip = (
+        frozenset(tag.strip() for text in texts for tag in text.split(",")) for texts in (tags, skip_tags)
+    )
+    selection = TagSelection(only, skip)
+    return RunOptions(
+        check, diff, verify, fail_on_change, selection, start_at_task, forks, verbose, limit, hold_timeout
+    )
+
+
+def _complete_playbook(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[Any]:
+    from click.shell_completion import CompletionItem
+
+    from runner.playbook.search import shipped_playbooks
+
+    shipped = [CompletionItem(name) for name in shipped_playbooks() if typed and name.startswith(typed)]
+    return shipped or [CompletionItem(typed, type="file")]
+
+
+def _once(_context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> str | None:
+    """The last of two limits would silently win, and might select more than the user meant."""
+    if len(given) > 1:
+        raise click.BadParameter("give it once: `a,b` is either, and `a:&b` is both", param=parameter)
+    return given[0] if given else None
+
+
+limit_option = click.option(
+    "-l",
+    "--limit",
+    multiple=True,
+    callback=_once,
+    metavar="LIMIT",
+    help="Which nodes: a label selector (zone=a), or groups, node names and label keys (storage:!gpu-*).",
+)
+inventory_option = click.option(
+    "-i",
+    "--inventory",
+    multiple=True,
+    type=click.Path(exists=True, path_type=Path),
+    help="An inventory file or folder.  [default: ./inventory]",
+)
+namespace_option = click.option(
+    "-n",
+    "--namespace",
+    default=DEFAULT_NAMESPACE,
+    envvar="KPLAY_NAMESPACE",
+    show_default=True,
+    show_envvar=True,
+    help="Where the Jobs run.",
+)
+
+cluster_options = bundle(
+    "cluster_settings",
+    ClusterSettings,
+    click.option("--kubeconfig", type=FILE, help="As in kubectl."),
+    click.option("--context", help="As in kubectl."),
+    click.option("--as", "as_user", metavar="USER", help="Impersonate this user."),
+    click.option("--as-group", "as_groups", multiple=True, metavar="GROUP", help="Impersonate this group."),
+)
+
+job_options = bundle(
+    "job_settings",
+    _jobs,
+    namespace_option,
+    click.option(
+        "--image",
+        default=DEFAULT_IMAGE,
+        envvar="KPLAY_IMAGE",
+        show_default=True,
+        show_envvar=True,
+        metavar="REF",
+        help="The agent's image: any with Python 3.11 or later.",
+    ),
+    click.option("--pod-patch", type=FILE, help="YAML to merge into the agent's pod."),
+    click.option(
+        "--start-timeout",
+        type=click.FloatRange(min=0, min_open=True),
+        default=DEFAULT_START_TIMEOUT,
+        show_default=True,
+        metavar="SECONDS",
+        help="How long a pod may take to start.",
+    ),
+    click.option("--keep-jobs", is_flag=True, help="Leave the finished Jobs, and their logs, for a while."),
+)
+
+_VARIABLE_SOURCES = (
+    inventory_option,
+    click.option(
+        "-e", "--extra-vars", multiple=True, metavar="VARS", help="name=value, JSON, YAML or @file."
+    ),
+    click.option(
+        "--vault-password-file",
+        "--vault-pass-file",
+        multiple=True,
+        type=FILE,
+        envvar="ANSIBLE_VAULT_PASSWORD_FILE",
+        help="A file that holds a vault's password, or a program that prints it.",
+    ),
+    click.option(
+        "-J", "--ask-vault-pass", "--ask-vault-password", is_flag=True, help="Ask for the password."
+    ),
+)
+variable_options = bundle("project_options", _project, *_VARIABLE_SOURCES)
+
+project_options = bundle(
+    "project_options",
+    _project,
+    click.argument(
+        "playbooks", nargs=-1, required=True, metavar="PLAYBOOK...", shell_complete=_complete_playbook
+    ),
+    *_VARIABLE_SOURCES,
+    click.option(
+        "--job-per",
+        type=click.Choice(["play", "role", "task"]),
+        default="role",
+        show_default=True,
+        help="How much work one Job serves.",
+    ),
+    click.option("--force-handlers", is_flag=True, help="Run notified handlers on a failed node too."),
+)
+
+run_options = bundle(
+    "run_options",
+    _run,
+    limit_option,
+    click.option("-C", "--check", is_flag=True, help="Change nothing; predict what would change."),
+    click.option("-D", "--diff", is_flag=True, help="Show each change as a diff."),
+    click.option(
+        "--verify", is_flag=True, help="After applying, exit 3 if a second run would change anything."
+    ),
+    click.option("--fail-on-change", is_flag=True, help="Exit 3 if any node changes, or would."),
+    click.option("-t", "--tags", multiple=True, metavar="TAGS", help="Run only the tasks with these tags."),
+    click.option("--skip-tags", multiple=True, metavar="TAGS", help="Skip the tasks with these tags."),
+    click.option("--start-at-task", metavar="NAME", help="Pass over the tasks before this one."),
+    click.option(
+        "-f", "--forks", type=click.IntRange(min=1), help="How many nodes work at once.  [default: all]"
+    ),
+    click.option(
+        "--hold-timeout",
+        type=click.FloatRange(min=0),
+        default=300,
+        show_default=True,
+        metavar="SECONDS",
+        help="How long to wait for a node that another run holds.",
+    ),
+    click.option("-v", "--verbose", count=True, help="Unfold the results, and show their values."),
+)

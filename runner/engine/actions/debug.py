@@ -1,0 +1,40 @@
+"""Print a message or a variable."""
+
+from typing import Any
+
+from runner.agent.result import Result
+from runner.agent.spec import Parameters, exclusive, param
+from runner.engine.context import ActionContext
+from runner.model.errors import UndefinedVariable
+from runner.template import unblocked
+
+EXAMPLE = """
+- name: Show the node's zone
+  debug:
+    var: kplay_node.labels['topology.kubernetes.io/zone']
+"""
+RETURNS = {"msg": "The message. With `var`, the key is the expression and holds its value."}
+
+
+class Params(Parameters):
+    msg: Any = param("What to print.", "Hello world!")
+    var: Any = param("An expression to print with its value, without `{{ }}`.", None)
+    verbosity: int = param("Print only with at least so many `-v`.", 0)
+
+    rules = (exclusive("msg", "var"),)
+
+
+async def run(params: Params, context: ActionContext) -> Result:
+    if params.verbosity > context.verbosity:
+        return Result(skipped=True, skipped_reason="Verbosity threshold not met.")
+    result = Result()
+    if params.var is None:
+        result.values["msg"] = params.msg
+    else:
+        try:
+            value = await unblocked(context.scope.evaluate, params.var)
+        except UndefinedVariable as error:
+            value = f"<< {error.message} >>"
+        result.values[str(context.scope.render(params.var))] = value
+    context.show(result.values)
+    return result

@@ -1,0 +1,28 @@
+"""Steer the play itself. The recap does not count these tasks."""
+
+from typing import Literal
+
+from runner.agent.spec import Parameters, param
+
+EXAMPLE = """
+- name: Restart now what needs it
+  meta: flush_handlers
+"""
+RETURNS: dict[str, str] = {}
+
+
+class Params(Parameters):
+    free_form = "action"
+
+    action: Literal[
+        "flush_handlers",
+        "end_host",
+        "end_role",
+        "end_batch",
+        "end_play",
+        "clear_facts",
+        "clear_host_errors",
+        "reset_connection",
+        "refresh_inventory",
+        "noop",
+    ] = param("What to do. `reset_connection` starts a new Job; `refresh_inventory` reads the nodes again.")

@@ -1,0 +1,111 @@
+"""Carries out one errand: the module, in the background if asked, judged and retried as the task says."""
+
+import asyncio
+from collections.abc import Awaitable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from runner.agent.result import Failure, Result
+from runner.engine.arguments import setting
+from runner.engine.catalog import Catalog
+from runner.engine.errand import Errand
+from runner.engine.outcomes import registered
+from runner.model.calls import ModuleCall
+from runner.model.errors import KplayError
+from runner.template import Scope, unblocked
+
+DEFAULT_RETRIES = 3
+
+
+async def carry_out(errand: Errand, catalog: Catalog, answer: Result | None = None) -> Result:
+    """`answer` is the module's result, where the call went ahead in a batch."""
+    task, scope = errand.task, errand.scope
+    retries = max(setting(scope, "retries", task.retries, DEFAULT_RETRIES if task.until else 0), 0)
+    for attempt in range(1, retries + 2):
+        result = answer or await _invoke(errand, catalog)
+        if retries:
+            result.values["attempts"] = attempt
+        if result.skipped or await unblocked(_judge, errand, result, retries > 0):
+            break
+        if attempt > retries or result.rolled_back:
+            result.failed = True
+            result.values["attempts"] = min(attempt, retries)
+            result.values["msg"] = (
+                result.values.get("msg") or f"`until` was still false after {attempt} tries"
+            )
+            break
+        errand.progress(f"retrying {task.title} ({retries - attempt + 1} left)", lasting=True)
+        await errand.sleep(max(setting(scope, "delay", task.delay, 5), 0))
+    return result
+
+
+def first_false(scope: Scope, conditions: Sequence[Any]) -> Any:
+    """The first condition that does not hold, or None."""
+    return next((condition for condition in conditions if not scope.holds(condition)), None)
+
+
+def _judge(errand: Errand, result: Result, retrying: bool) -> bool:
+    """Apply `changed_when` and `failed_when`, and say whether the task is over."""
+    task = errand.task
+    if result.facts and not result.failed:
+        for state in errand.keepers:
+            state.add_facts(result.facts)
+
+    def all_hold(conditions: Sequence[Any]) -> bool:
+        fresh = {task.register: registered(result)} if task.register else {}
+        return first_false(errand.scope.with_variables(fresh), conditions) is None
+
+    try:
+        if task.changed_when:
+            result.changed = all_hold(task.changed_when)
+        # A rollback undid other tasks' work too, so no condition can make it a success.
+        if task.failed_when and not result.rolled_back:
+            result.failed = result.values["failed_when_result"] = all_hold(task.failed_when)
+            if result.failed:
+                result.values["msg"] = result.values.get("msg") or "`failed_when` was true"
+        return not retrying or (all_hold(task.until) if task.until else not result.failed)
+    except KplayError as error:
+        # The module has run, so its result must not be lost with the condition.
+        cause = f"{result.values['msg']}; and then " if result.failed and result.values.get("msg") else ""
+        result.failed, result.remedy = True, error.remedy
+        result.values["msg"] = f"{cause}a condition on the result failed: {error.message}"
+        return True
+
+
+async def _invoke(errand: Errand, catalog: Catalog) -> Result:
+    limit = setting(errand.scope, "async", errand.task.async_limit, 0)
+    try:
+        if catalog.is_one_call(errand.module):
+            call = await unblocked(errand.single_call)
+            return await (
+                _in_background(errand, call, limit) if limit and not errand.check else errand.send(call)
+            )
+        if limit:
+            raise Failure(f"`{errand.module}` cannot run with `async`", "Remove `async` from this task.")
+        action = catalog.load(errand.module)
+        running = action.run(action.Params.parse(errand.args, expand_paths=False), errand)
+        return await _within(setting(errand.scope, "timeout", errand.task.keywords.timeout, 0), running)
+    except Failure as failure:
+        return failure.result
+
+
+async def _within(seconds: int, running: Awaitable[Result]) -> Result:
+    try:
+        async with asyncio.timeout(seconds or None):
+            return await running
+    except TimeoutError:
+        raise Failure(f"the task did not finish in {seconds} seconds", "Raise its `timeout`.") from None
+
+
+async def _in_background(errand: Errand, call: ModuleCall, limit: int) -> Result:
+    poll = setting(errand.scope, "poll", errand.task.poll, 15)
+    result = await errand.send(replace(call, async_limit=limit, owes=()))
+    if result.failed or poll <= 0:
+        return result
+    job = result.values["ansible_job_id"]
+    status = replace(call, module="async_status", args={"jid": job}, uploads={}, owes=(), settles=())
+    while not (result.failed or result.values.get("finished")):
+        await errand.sleep(poll)
+        result = await errand.send(status)
+    await errand.send(replace(status, args={"jid": job, "mode": "cleanup"}))
+    return result

@@ -1,0 +1,51 @@
+"""The modules that a playbook may call: the controller's actions and the node's modules."""
+
+from collections.abc import Collection
+from functools import cache
+from importlib import import_module
+from pkgutil import iter_modules
+from types import ModuleType
+
+from runner.agent import modules
+from runner.agent.spec import Parameters
+from runner.engine import actions
+
+ALIASES = {"systemd_service": "systemd", "yum": "dnf", "dnf5": "dnf", "gather_facts": "setup"}
+COLLECTIONS = ("ansible.builtin", "ansible.legacy", "ansible.posix", "community.general", "kplay.builtin")
+
+
+class Catalog:
+    """Finds modules by file name, and imports one only when it is used."""
+
+    def __init__(self) -> None:
+        self._homes = {
+            found.name: package.__name__
+            for package in (modules, actions)
+            for found in iter_modules(package.__path__)
+            if not found.ispkg and not found.name.startswith("_")
+        }
+
+    def names(self) -> Collection[str]:
+        return self._homes.keys()
+
+    def resolve(self, written: str) -> str | None:
+        collection, _, name = str(written).rpartition(".")
+        name = ALIASES.get(name, name)
+        return name if name in self._homes and collection in ("", *COLLECTIONS) else None
+
+    def load(self, name: str) -> ModuleType:
+        return _imported(f"{self._homes[name]}.{name}")
+
+    def parameters(self, name: str) -> type[Parameters]:
+        declared: type[Parameters] = self.load(name).Params
+        return declared
+
+    def is_action(self, name: str) -> bool:
+        return self._homes[name] == actions.__name__
+
+    def is_one_call(self, name: str) -> bool:
+        """Whether the controller's whole part is to build a call for the node."""
+        return not self.is_action(name) or hasattr(self.load(name), "prepare")
+
+
+_imported = cache(import_module)

@@ -1,0 +1,114 @@
+"""Starts a run on real transports, and cleans up after it."""
+
+import asyncio
+import getpass
+import os
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from runner.channel.local import LocalTransport
+from runner.engine.interruption import Interruption
+from runner.engine.options import RunOptions
+from runner.engine.project import Project
+from runner.engine.run import Run, hosts_in_plays
+from runner.engine.site import Selection, Site
+from runner.engine.stage import World
+from runner.kube.settings import JobSettings
+from runner.model.calls import RunIdentity, Transport
+from runner.model.errors import ClusterError, Unreachable
+from runner.model.events import Listener, Notice, Progress, RunFinished, RunStarted
+from runner.model.hosts import Host
+
+if TYPE_CHECKING:
+    from runner.kube.transport import JobTransport
+
+
+async def _nobody(_prompt: str = "", _echo: bool = True) -> None:
+    """Answers no question, and objects to no run."""
+
+
+@dataclass(frozen=True)
+class Launch:
+    project: Project
+    options: RunOptions
+    site: Site
+    job_settings: JobSettings
+    listener: Listener
+    ask: Callable[[str, bool], Awaitable[str | None]] = _nobody
+    confirm: Callable[[], Awaitable[None]] = _nobody  # After the header; raises to call the run off.
+    interruption: Interruption = field(default_factory=Interruption)
+
+    async def run(self, selection: Selection) -> RunFinished:
+        """Raises KplayError only if nothing ran."""
+        hosts = hosts_in_plays(self.project, selection.inventory, selection.hosts)
+        on_nodes = any(host.node for host in hosts)
+        identity = RunIdentity(
+            id=os.urandom(5).hex(),
+            user=await self.site.user() if on_nodes else getpass.getuser(),
+            playbook=",".join(path.stem for path in self.project.paths),
+            check=self.options.check,
+            hold_timeout=self.options.hold_timeout,
+        )
+        self._announce(identity, hosts, selection)
+        await self.confirm()
+        transports = _Transports(self, identity)
+        world = World(
+            identity, selection.inventory, transports.to, self.site.cluster, self.ask, self.interruption
+        )
+        try:
+            if on_nodes:
+                await transports.jobs()
+            finished = await Run(self.project, self.options, world, selection.hosts, self.listener).execute()
+        finally:
+            for warning in await transports.close():
+                self.listener(Notice(warning))
+        self.listener(finished)
+        return finished
+
+    def _announce(self, identity: RunIdentity, hosts: list[Host], selection: Selection) -> None:
+        cluster = self.site.connected
+        started = RunStarted(
+            run_id=identity.id,
+            playbooks=self.project.options.playbooks,
+            hosts=[host.name for host in hosts],
+            context=cluster.context if cluster else None,
+            namespace=self.job_settings.namespace if cluster else None,
+            limit=selection.reading,
+            check=self.options.check,
+            diff=self.options.diff,
+        )
+        self.listener(started)
+
+
+class _Transports:
+    def __init__(self, launch: Launch, identity: RunIdentity) -> None:
+        self._launch = launch
+        self._identity = identity
+        self._local = LocalTransport(identity)
+        self._jobs: JobTransport | None = None
+        self._preparing = asyncio.Lock()
+
+    async def to(self, host: Host) -> Transport:
+        try:
+            return await self.jobs() if host.node else self._local
+        except ClusterError as error:
+            raise Unreachable(error.message, error.remedy) from None
+
+    async def jobs(self) -> "JobTransport":
+        from runner.kube.transport import JobTransport
+
+        launch = self._launch
+        async with self._preparing:
+            if self._jobs is None:
+                cluster = await launch.site.cluster()
+                jobs = JobTransport(cluster, launch.job_settings, self._identity, self._progress)
+                await jobs.prepare()
+                self._jobs = jobs
+        return self._jobs
+
+    async def close(self) -> list[str]:
+        return await self._jobs.aclose() if self._jobs else []
+
+    def _progress(self, host: str, message: str) -> None:
+        self._launch.listener(Progress(host, message))

@@ -1,0 +1,220 @@
+"""Sends a host's next calls in one ordered batch, where that cannot change any result.
+
+The walk still visits each task in turn, and finds its answer waiting. The agent ends a batch at a
+failure, and whatever it did not reach is then rendered afresh, as if no batch had been sent.
+"""
+
+import asyncio
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from runner.agent.result import Failure, Result
+from runner.engine import outcomes
+from runner.engine.arguments import setting
+from runner.engine.attempts import first_false
+from runner.engine.cursor import Cursor
+from runner.engine.debts import terms_of
+from runner.engine.errand import Errand
+from runner.engine.interruption import Interrupted
+from runner.engine.loops import Item, loop_items
+from runner.engine.runtime_units import SERVICE_MODULES, start_follows, started_by, stopped_by
+from runner.engine.scene import Scene
+from runner.model.calls import ModuleCall
+from runner.model.errors import KplayError
+from runner.model.events import Outcome
+from runner.model.tasks import Task
+from runner.plan.dataflow import produced
+from runner.plan.graph import Kind, Vertex
+from runner.template import NotYetKnown, Scope
+
+MAX_CALLS = 100  # Bounds what a batch holds in memory, for each of a thousand hosts.
+
+
+@dataclass(eq=False)
+class Early:
+    """An errand whose call is in a batch."""
+
+    errand: Errand
+    call: ModuleCall
+    answer: asyncio.Future[Result | Exception | None] = field(default_factory=asyncio.Future)
+    result: Result | None = None
+
+
+@dataclass(eq=False)
+class Sent:
+    """One task's part of a batch: for each item, its errand or the reason that it is skipped."""
+
+    cursor: Cursor
+    vertex: Vertex
+    items: list[Item]
+    entries: list[Early | Outcome]
+    carrier: asyncio.Task[None] | None = None
+
+    async def take(self, index: int) -> Early | Outcome | None:
+        """None if the batch ended before this item."""
+        entry = self.entries[index] if index < len(self.entries) else None
+        if not isinstance(entry, Early):
+            return entry
+        answer = await entry.answer
+        if isinstance(answer, Result):
+            entry.result = answer
+            entry.errand.note_debts(entry.call, answer)
+        if not isinstance(answer, Result) or answer.facts or (answer.failed and not entry.call.carry_on):
+            self.entries = []
+            self.cursor.sent.clear()
+        if isinstance(answer, Exception):
+            raise answer
+        return entry if answer else None
+
+
+class _Obstacle(Exception):
+    pass
+
+
+def send_ahead(scene: Scene, cursor: Cursor) -> Sent | None:
+    """Send what can go from the current task on, and return that task's part."""
+    task = cursor.vertex.task
+    assert task
+    cursor.obstacle = None
+    # In lockstep, no host may pass a task that the others have not finished.
+    alone = len(scene.batch) == 1 or (scene.play.free and scene.play.max_fail_percentage is None)
+    worthwhile = alone or task.loop or task.module in SERVICE_MODULES
+    if not worthwhile or cursor.state.host.node is None or scene.stage.interruption.requested:
+        return None
+    parts = _Scout(scene, cursor, alone).parts()
+    errands = [entry for part in parts for entry in part.entries if isinstance(entry, Early)]
+    if not errands:
+        return None
+    parts[0].carrier = asyncio.create_task(_carry(scene, cursor, errands))
+    for part in parts[1:]:
+        part.carrier = parts[0].carrier
+        cursor.sent[cursor.frame.place_of(part.vertex)] = part
+    return parts[0]
+
+
+async def _carry(scene: Scene, cursor: Cursor, errands: list[Early]) -> None:
+    waiting = iter(errands)
+    try:
+        async with scene.stage.pool.connection(cursor.state.host, errands[0].errand.link) as connection:
+            scene.stage.interruption.check()
+            async for result in connection.batch([early.call for early in errands]):
+                next(waiting).answer.set_result(result)
+    except (KplayError, Interrupted) as error:
+        for early in waiting:
+            early.answer.set_result(error)
+    finally:
+        for early in waiting:
+            early.answer.set_result(None)
+
+
+class _Scout:
+    def __init__(self, scene: Scene, cursor: Cursor, alone: bool) -> None:
+        self._scene, self._cursor, self._alone = scene, cursor, alone
+        self._parts: list[Sent] = []
+        self._pending: set[str] = set()  # Variables that tasks in the batch will set.
+        self._stopped: set[str] = set()  # Units that are down at the end of the batch so far.
+        self._before_stop = 0  # How many parts precede that stop.
+        self._calls = 0
+
+    def parts(self) -> list[Sent]:
+        try:
+            for vertex in self._path():
+                self._add(vertex)
+        except _Obstacle as obstacle:
+            self._cursor.obstacle = str(obstacle)
+        if self._stopped and start_follows(self._scene, self._cursor, self._stopped):
+            return self._parts[: self._before_stop]
+        return self._parts
+
+    def _path(self) -> Iterator[Vertex]:
+        """The tasks along the `ok` edges. Only a stopped unit is a reason to go past a block's edge."""
+        frame = self._cursor.frame
+        first = vertex = frame.vertex
+        while True:
+            if vertex.kind is not Kind.TASK:
+                self._pass(vertex)
+            elif vertex is first or self._scene.wants(self._cursor, frame, vertex):
+                same_job = vertex.link is first.link and self._calls < MAX_CALLS
+                if vertex is not first and not self._stopped and not (self._alone and same_job):
+                    return
+                yield vertex
+            vertex = frame.graph.after(vertex)
+
+    def _pass(self, vertex: Vertex) -> None:
+        frame = self._cursor.frame
+        plain = vertex.kind in (Kind.BLOCK, Kind.ALWAYS, Kind.END, Kind.ROLE, Kind.ROLE_END)
+        repeated = vertex.kind is Kind.ROLE and vertex.role and self._cursor.has_run(vertex.role)
+        if not self._stopped or not plain or repeated or vertex.number in frame.failing_at:
+            what = "the end of the file" if vertex.kind is Kind.EXIT else f"`{vertex.label}`"
+            raise _Obstacle(f"{what} stands between them")
+
+    def _add(self, vertex: Vertex) -> None:
+        task, frame = vertex.task, self._cursor.frame
+        assert task
+        if self._stopped and task.module == "debug":
+            return  # It needs no node, and runs in its turn.
+        if reason := self._why_not(task):
+            raise _Obstacle(f"`{task.title}` {reason}")
+        if any(part.vertex in frame.graph.producers(vertex) for part in self._parts):
+            raise _Obstacle(f"`{task.title}` reads the result of a task before it")
+        self._pending.update(produced(task))
+        try:
+            part = self._render(vertex, task, self._scene.scope(self._cursor, task).ahead(self._pending))
+        except NotYetKnown as unknown:
+            raise _Obstacle(
+                f"`{task.title}` reads `{unknown}`, which the tasks before it may change"
+            ) from None
+        except (KplayError, Failure) as error:
+            raise _Obstacle(f"`{task.title}` cannot be rendered yet ({error})") from None
+        self._note_units(part)
+        self._parts.append(part)
+        if self._decides_what_follows(task):
+            raise _Obstacle(f"what follows `{task.title}` depends on how its result is judged")
+
+    def _why_not(self, task: Task) -> str | None:
+        keywords, loop = task.keywords, task.loop
+        if task.module is None or not self._scene.stage.project.catalog.is_one_call(task.module):
+            return "runs on the controller"
+        optional = bool(self._parts) and not self._stopped  # Batching it would only save time.
+        needs_controller = {
+            "until": task.until or task.retries,
+            "async": task.async_limit,
+            "delegate_to": keywords.delegate_to,
+            "run_once": keywords.run_once,
+            "throttle": keywords.throttle and optional,
+            "any_errors_fatal": keywords.any_errors_fatal and self._scene.play.free and optional,
+            "loop_control": loop and (loop.pause or loop.break_when),
+        }
+        return next((f"has `{keyword}`" for keyword, used in needs_controller.items() if used), None)
+
+    def _render(self, vertex: Vertex, task: Task, scope: Scope) -> Sent:
+        items = loop_items(task.loop, scope) if task.loop else []
+        scopes = [scope.with_variables(item.variables) for item in items] if task.loop else [scope]
+        return Sent(self._cursor, vertex, items, [self._entry(vertex, task, each) for each in scopes])
+
+    def _entry(self, vertex: Vertex, task: Task, scope: Scope) -> Early | Outcome:
+        if (condition := first_false(scope, task.keywords.when)) is not None:
+            return outcomes.skipped(condition)
+        errand = Errand(self._scene, self._cursor, vertex, scope)
+        if not errand.on_own_node:
+            raise _Obstacle(f"`{task.title}` runs on the controller")
+        self._scene.handlers_notified_by(task, scope)  # An unknown handler would fail it after the fact.
+        errand.owes, errand.settles = terms_of(self._scene, self._cursor, errand)
+        tolerant = task.failed_when == (False,) or setting(
+            scope, "ignore_errors", task.keywords.ignore_errors, False
+        )
+        self._calls += 1
+        return Early(errand, replace(errand.single_call(), carry_on=tolerant))
+
+    def _note_units(self, part: Sent) -> None:
+        for call in (entry.call for entry in part.entries if isinstance(entry, Early)):
+            if not self._stopped:
+                self._before_stop = len(self._parts)
+            self._stopped = (self._stopped | stopped_by(call)) - started_by(call)
+
+    def _decides_what_follows(self, task: Task) -> bool:
+        """Whether the controller may yet fail the task though the module did not, or notify a next one."""
+        if task.failed_when not in ((), (False,)) or (self._cursor.frame.handlers and task.keywords.notify):
+            return True
+        # A `changed_when` can only fail by being broken, which is no reason to refuse a stop.
+        return task.changed_when not in ((), (False,), (True,)) and not self._stopped

@@ -1,0 +1,33 @@
+"""What the user asked of a run."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from runner.plan.grain import Grain
+from runner.plan.selection import TagSelection
+
+
+@dataclass(frozen=True)
+class ProjectOptions:
+    """What decides the content of a run."""
+
+    playbooks: tuple[str, ...]
+    inventories: tuple[Path, ...] = ()
+    extra_vars: tuple[str, ...] = ()  # As typed: `a=b`, JSON, YAML or `@file`.
+    vault_passwords: tuple[str, ...] = ()
+    grain: Grain = Grain.ROLE
+    force_handlers: bool = False
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    check: bool = False
+    diff: bool = False
+    verify: bool = False
+    fail_on_change: bool = False
+    tags: TagSelection = field(default_factory=TagSelection)
+    start_at: str | None = None
+    forks: int | None = None
+    verbosity: int = 0
+    limit: str | None = None  # Only to show to playbooks; the caller selects the hosts.
+    hold_timeout: float = 300

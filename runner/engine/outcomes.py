@@ -1,0 +1,96 @@
+"""From a module's result to what `register` holds and the report shows."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from runner.agent.result import Result
+from runner.model.errors import KplayError, UnknownOutcome, Unreachable
+from runner.model.events import Outcome, Status
+
+CANNOT_PREDICT = "cannot predict"
+LOST = (Status.UNREACHABLE, Status.UNKNOWN)
+
+
+def registered(result: Result) -> dict[str, Any]:
+    values = {**result.values, "changed": result.changed, "failed": result.failed}
+    if result.skipped:
+        values["skipped"] = True
+    if result.facts:
+        values["ansible_facts"] = result.facts
+    if result.warnings:
+        values["warnings"] = result.warnings
+    if result.diffs:
+        values["diff"] = result.diffs
+    for stream in ("stdout", "stderr"):
+        if isinstance(values.get(stream), str):
+            values.setdefault(f"{stream}_lines", values[stream].splitlines())
+    return values
+
+
+def outcome_of(result: Result, shown: dict[str, Any], notes: Sequence[str]) -> Outcome:
+    status = _status(result.failed, result.skipped, result.changed)
+    explained = status in (Status.FAILED, Status.SKIPPED)
+    return Outcome(
+        status,
+        message=str(result.values.get("msg") or "") if explained else "",
+        remedy=result.remedy if explained else None,
+        values=registered(result),
+        shown=shown,
+        diffs=result.diffs,
+        warnings=result.warnings,
+        notes=[*notes, *([CANNOT_PREDICT] if result.unpredictable else [])],
+    )
+
+
+def skipped(condition: object) -> Outcome:
+    reason = "Conditional result was False"
+    false_condition = condition if isinstance(condition, bool) else str(condition)
+    values = {"changed": False, "skipped": True, "skip_reason": reason, "false_condition": false_condition}
+    return Outcome(Status.SKIPPED, values=values)
+
+
+def unpredictable(reason: str) -> Outcome:
+    values = {"changed": False, "skipped": True, "msg": reason}
+    return Outcome(Status.SKIPPED, reason, values=values, notes=[CANNOT_PREDICT])
+
+
+def from_error(error: KplayError) -> Outcome:
+    values = {"changed": False, "msg": error.message}
+    if isinstance(error, Unreachable | UnknownOutcome):
+        status = Status.UNKNOWN if isinstance(error, UnknownOutcome) else Status.UNREACHABLE
+        return Outcome(status, error.message, error.remedy, values | {"unreachable": True})
+    return Outcome(
+        Status.FAILED, error.message, error.remedy, values | {"failed": True}, position=error.position
+    )
+
+
+def of_loop(items: Sequence[Outcome]) -> Outcome:
+    statuses = {item.status for item in items}
+    changed = any(item.values.get("changed") for item in items)
+    values: dict[str, Any] = {"changed": changed, "results": [item.values for item in items]}
+    if not items:
+        return Outcome(
+            Status.SKIPPED, values=values | {"skipped": True, "skipped_reason": "No items in the list"}
+        )
+    if items[-1].status in LOST:
+        last = items[-1]
+        values |= {"unreachable": True, "msg": last.message}
+        return Outcome(last.status, last.message, last.remedy, values, items=items)
+    status = _status(Status.FAILED in statuses, statuses == {Status.SKIPPED}, changed)
+    values["skipped"] = status is Status.SKIPPED
+    if status is Status.FAILED:
+        first = next(item for item in items if item.status is Status.FAILED)
+        values |= {"failed": True, "msg": "One or more items failed"}
+        return Outcome(status, first.message, first.remedy, values, items=items)
+    values["msg"] = "All items skipped" if status is Status.SKIPPED else "All items completed"
+    return Outcome(status, values=values, items=items)
+
+
+def is_guesswork(outcome: Outcome) -> bool:
+    return any(CANNOT_PREDICT in each.notes for each in (outcome, *outcome.items))
+
+
+def _status(failed: bool, passed_over: bool, changed: bool) -> Status:
+    if failed:
+        return Status.FAILED
+    return Status.SKIPPED if passed_over else Status.CHANGED if changed else Status.OK

@@ -1,0 +1,117 @@
+"""Connections, keyed by node and opened on first use. A node's Jobs follow one another."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+
+from runner.engine.interruption import Interruption
+from runner.model.calls import Connection, Parting, Transport
+from runner.model.errors import UnknownOutcome, Unreachable
+from runner.model.hosts import Host
+from runner.plan.graph import Link
+
+# Hosts that all delegate to one dead node learn so at once, not each after a wait of its own.
+REFUSAL_SECONDS = 30
+
+
+@dataclass(eq=False)
+class _Slot:
+    host: Host
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    connection: Connection | None = None
+    link: Link | None = None
+    debts: set[str] | None = None  # Those of earlier runs; None until a Job has read them.
+    refusal: tuple[Unreachable, float] | None = None
+
+
+class Pool:
+    def __init__(
+        self,
+        transport_for: Callable[[Host], Awaitable[Transport]],
+        interruption: Interruption,
+        notice: Callable[[Host, str], None],
+    ) -> None:
+        self._transport_for = transport_for
+        self._interruption = interruption
+        self._notice = notice
+        self._slots: dict[str, _Slot] = {}
+
+    @asynccontextmanager
+    async def connection(self, host: Host, link: Link | None) -> AsyncIterator[Connection]:
+        """The node's agent, for the caller alone. With no `link`, whichever Job the node has will do."""
+        slot = self._slot(host)
+        async with slot.turn:
+            if link and slot.link and link is not slot.link and host.node:
+                await self._close(slot, Parting.NEXT_LINK)
+            connection = slot.connection or await self._open(slot, link)
+            slot.link = slot.link or link
+            try:
+                yield connection
+            except (Unreachable, UnknownOutcome):
+                await self._close(slot, Parting.DONE)
+                raise
+
+    async def debts(self, host: Host) -> set[str]:
+        """The handlers that earlier runs left owed on the node, and that this one has not settled."""
+        slot = self._slot(host)
+        if slot.debts is None and host.node:
+            async with self.connection(host, None):
+                pass
+        return self.known_debts(host)
+
+    def known_debts(self, host: Host) -> set[str]:
+        """The same, without starting a Job for it. The caller removes from it what it settles."""
+        return self._slot(host).debts or set()
+
+    async def disconnect(self, host: Host, parting: Parting) -> None:
+        slot = self._slot(host)
+        async with slot.turn:
+            slot.refusal = None
+            await self._close(slot, parting)
+
+    async def close(self) -> None:
+        await asyncio.gather(*(self._close(slot, Parting.DONE) for slot in self._slots.values()))
+
+    async def obey_interruption(self) -> None:
+        await self._interruption.stop.wait()
+        await self._tell_all(lambda connection: connection.halt())
+        await self._interruption.cancel.wait()
+        await self._tell_all(lambda connection: connection.cancel())
+
+    async def _tell_all(self, tell: Callable[[Connection], Awaitable[None]]) -> None:
+        async def try_to_tell(connection: Connection) -> None:
+            with suppress(Unreachable, UnknownOutcome):  # The task that waits on it reports that.
+                await tell(connection)
+
+        await asyncio.gather(
+            *(try_to_tell(slot.connection) for slot in self._slots.values() if slot.connection)
+        )
+
+    def _slot(self, host: Host) -> _Slot:
+        key = host.node.uid if host.node else ""
+        if key not in self._slots:
+            self._slots[key] = _Slot(host)
+        return self._slots[key]
+
+    async def _open(self, slot: _Slot, link: Link | None) -> Connection:
+        if slot.refusal and time.monotonic() < slot.refusal[1]:
+            raise slot.refusal[0]
+        self._interruption.check()
+        transport = await self._transport_for(slot.host)
+        try:
+            opening = transport.open(slot.host, link.title if link else "tasks")
+            slot.connection = await self._interruption.unless_stopped(opening)
+        except Unreachable as refusal:
+            slot.refusal = refusal, time.monotonic() + REFUSAL_SECONDS
+            raise
+        if slot.debts is None:
+            slot.debts = set(slot.connection.debts)
+        return slot.connection
+
+    async def _close(self, slot: _Slot, parting: Parting) -> None:
+        connection, slot.connection, slot.link = slot.connection, None, None
+        if connection:
+            for notice in await connection.close(parting):
+                self._notice(slot.host, notice)

@@ -1,0 +1,54 @@
+"""The one way out of the engine: every event passes here, and loses its secrets."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+
+from runner.model.errors import KplayError
+from runner.model.events import Event, Listener, Notice, Outcome, Progress, Status, TaskFinished
+from runner.model.secrets import Secrets
+
+CENSORED = "hidden, because the task has `no_log`"
+
+
+class Reporter:
+    def __init__(self, listener: Listener, secrets: Secrets) -> None:
+        self._listener = listener
+        self._noticed: set[Notice] = set()
+        self._task_ids: dict[Hashable, int] = {}
+        self.mask = secrets.mask
+
+    def emit(self, event: Event) -> None:
+        if isinstance(event, TaskFinished):
+            event = replace(event, outcome=self._masked(event.outcome))
+        self._listener(event)
+
+    def task_id(self, visit: Hashable) -> int:
+        return self._task_ids.setdefault(visit, len(self._task_ids) + 1)
+
+    def progress(self, host: str, message: str, lasting: bool = False) -> None:
+        self.emit(Progress(host, self.mask(message), lasting))
+
+    def warn(self, problem: KplayError) -> None:
+        notice = Notice(self.mask(problem.message), self.mask(problem.remedy), problem.position)
+        if notice not in self._noticed:
+            self._noticed.add(notice)
+            self.emit(notice)
+
+    def _masked(self, outcome: Outcome) -> Outcome:
+        texts = ("message", "remedy", "values", "shown", "diffs", "warnings", "label")
+        masked = {name: self.mask(getattr(outcome, name)) for name in texts}
+        return replace(outcome, items=[self._masked(item) for item in outcome.items], **masked)
+
+
+def censored(outcome: Outcome) -> Outcome:
+    """All that may be shown of a `no_log` task. Why a node was unreachable says nothing of the task."""
+    lost = outcome.status in (Status.UNREACHABLE, Status.UNKNOWN)
+    return Outcome(
+        outcome.status,
+        message=outcome.message if lost else CENSORED if outcome.status is Status.FAILED else "",
+        remedy=outcome.remedy if lost else None,
+        values={"censored": CENSORED, "changed": bool(outcome.values.get("changed"))},
+        notes=outcome.notes,
+        label=None if outcome.label is None else "(hidden)",
+        items=[censored(item) for item in outcome.items],
+    )

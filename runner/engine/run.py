@@ -1,0 +1,134 @@
+"""A whole run: the plays, then the second pass of `--verify`, then the summary."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from runner.engine.convergence import Convergence
+from runner.engine.interruption import Interrupted
+from runner.engine.options import RunOptions
+from runner.engine.outcomes import LOST
+from runner.engine.plays import hosts_of, run_plays
+from runner.engine.pool import Pool
+from runner.engine.project import Project
+from runner.engine.prompts import ask_prompts
+from runner.engine.reporter import Reporter
+from runner.engine.stage import Stage, World
+from runner.inventory import Inventory
+from runner.model.errors import KplayError
+from runner.model.events import Event, ExitCode, HostSummary, Listener, RunFinished, Status
+from runner.model.hosts import Host
+from runner.model.tasks import Variables
+
+
+class Run:
+    def __init__(
+        self,
+        project: Project,
+        options: RunOptions,
+        world: World,
+        selected: Sequence[Host],
+        listener: Listener,
+    ) -> None:
+        self._convergence = Convergence(options.check, options.fail_on_change)
+        self._listener = listener
+        self._unfinished: set[str] = set()
+        pool = Pool(world.transport_for, world.interruption, self._notice)
+        report = Reporter(self._tell, project.services.secrets)
+        self._stage = Stage(project, options, world, selected, pool, report)
+        self._hosts = hosts_in_plays(project, world.inventory, selected)
+
+    async def execute(self) -> RunFinished:
+        """Raises KplayError only before any node is touched. The caller reports the result."""
+        stage, started = self._stage, time.monotonic()
+        self._serve_templates()
+        for warning in (*stage.project.warnings, *stage.inventory.warnings):
+            stage.report.warn(warning)
+        obeying = asyncio.create_task(stage.pool.obey_interruption())
+        self._unfinished = {host.name for host in self._hosts}
+        try:
+            with suppress(Interrupted):
+                prompted = [await ask_prompts(stage, play) for play in stage.project.plays]
+                self._unfinished = await run_plays(stage, prompted)
+                if stage.options.verify and not (stage.halted or stage.interruption.requested):
+                    await self._verify(prompted)
+        finally:
+            await stage.pool.close()
+            obeying.cancel()
+        if stage.start_at is not None and not stage.interruption.requested:
+            remedy = "`--list-tasks` shows the names. A task behind a dynamic include cannot be a start."
+            raise KplayError(f"no task `{stage.start_at}` to start at", remedy)
+        hosts = {name: self._summary(name) for name in sorted(self._recapped())}
+        objections = self._convergence.objections()
+        code = self._exit_code(list(hosts.values()), bool(objections))
+        return RunFinished(hosts, code, time.monotonic() - started, objections, stage.halted)
+
+    async def _verify(self, prompted: Sequence[Variables]) -> None:
+        first = self._stage
+        succeeded = [host for host in first.selected if not first.state(host).out]
+        options = replace(first.options, check=True, verify=False)
+        second = replace(first, options=options, selected=succeeded, verifying=True)
+        if succeeded:
+            await run_plays(second, prompted)
+        for state in second.states.values():
+            if state.summary.status in LOST:
+                summary, own = state.summary, first.state(state.host)
+                own.drop_out(Status.UNREACHABLE, f"while verifying: {summary.reason}", summary.remedy)
+                own.summary.tally.unreachable += 1
+
+    def _recapped(self) -> set[str]:
+        """A node that was only delegated to has a line only if there is something to say of it."""
+        states = self._stage.states.values()
+        busy = {state.host.name for state in states if state.notices or state.summary != HostSummary()}
+        return busy | {host.name for host in self._hosts}
+
+    def _summary(self, name: str) -> HostSummary:
+        stage = self._stage
+        host = stage.inventory.host(name)
+        assert host
+        state = stage.state(host)
+        summary = replace(state.summary, notices=[stage.report.mask(text) for text in state.notices.values()])
+        if state.out:
+            return summary
+        if name in self._unfinished:
+            reason = f"not finished: {stage.halted or 'the run was interrupted'}"
+            return replace(summary, status=None, reason=reason, remedy="Run the playbook again.")
+        return replace(
+            summary, status=Status.CHANGED if summary.tally.changed else Status.OK, reason=None, remedy=None
+        )
+
+    def _exit_code(self, hosts: Sequence[HostSummary], unconverged: bool) -> ExitCode:
+        if self._stage.interruption.requested:
+            return ExitCode.INTERRUPTED
+        if any(host.status in LOST for host in hosts):
+            return ExitCode.UNREACHABLE
+        if any(host.status is Status.FAILED for host in hosts):
+            return ExitCode.FAILED
+        return ExitCode.NOT_CONVERGED if unconverged else ExitCode.OK
+
+    def _tell(self, event: Event) -> None:
+        self._convergence(event)
+        self._listener(event)
+
+    def _notice(self, host: Host, notice: str) -> None:
+        self._stage.state(host).notices[notice] = notice
+
+    def _serve_templates(self) -> None:
+        stage, loop = self._stage, asyncio.get_running_loop()
+
+        async def read(kind: str, namespace: str | None, name: str) -> dict[str, Any] | None:
+            return await (await stage.world.cluster()).read_object(kind, namespace or "default", name)
+
+        services = stage.project.services
+        services.hosts_matching = lambda pattern: [host.name for host in stage.inventory.match(pattern)]
+        services.object_named = lambda *named: asyncio.run_coroutine_threadsafe(read(*named), loop).result()
+        services.warning = lambda message: stage.report.warn(KplayError(message))
+
+
+def hosts_in_plays(project: Project, inventory: Inventory, selected: Sequence[Host]) -> list[Host]:
+    """The selected hosts that some play is for, as far as can be told before `group_by`."""
+    found = (host for play in project.plays for host in hosts_of(play, inventory, selected))
+    return list(dict.fromkeys(found))

@@ -1,0 +1,126 @@
+"""One play while it runs: its variables, its handlers, and the graphs that its includes bring."""
+
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+from typing import Any
+
+from runner.engine.cursor import Cursor, Frame
+from runner.engine.stage import Stage
+from runner.engine.state import HostState
+from runner.engine.variables import PlayVariables
+from runner.model.errors import KplayError
+from runner.model.source import is_template
+from runner.model.tasks import Play, Task, Variables
+from runner.plan.compiler import compile_steps
+from runner.plan.graph import Graph, Link, Vertex
+from runner.plan.handlers import HandlerIndex, handler_key
+from runner.playbook.keywords import as_tuple
+from runner.playbook.problems import Problems
+from runner.playbook.steps import StepReader, tasks_of
+from runner.template import OMIT, Scope
+
+
+class Scene:
+    def __init__(self, stage: Stage, index: int, hosts: Sequence[HostState], prompted: Variables) -> None:
+        self.stage = stage
+        self.index = index
+        self.play: Play = stage.project.plays[index]
+        self.graph = stage.project.graphs[index]
+        self.hosts = hosts
+        self.batch = hosts
+        self.variables = PlayVariables(stage, self.play, prompted)
+        self.handlers = list(self.play.handlers)
+        self.ended = False  # By `meta: end_play`.
+        self._handler_index: HandlerIndex | None = None
+        self._handler_graph: Graph | None = None
+        self._included: dict[tuple[Task, str], Graph] = {}
+
+    def begin_batch(self, batch: Sequence[HostState]) -> None:
+        self.batch = batch
+        self.recount()
+
+    def recount(self) -> None:
+        self.variables.set_hosts(self.hosts, self.batch)
+
+    def scope(self, cursor: Cursor, task: Task | None) -> Scope:
+        return self.variables.scope(cursor.state, task, *cursor.frame.variables)
+
+    def name_of(self, task: Task, scope: Scope) -> str:
+        """A task's name, rendered if it can be."""
+        try:
+            return str(scope.render(task.name or task.action))
+        except KplayError:
+            return str(task.name or task.action)
+
+    def wants(self, cursor: Cursor, frame: Frame, vertex: Vertex) -> bool:
+        """Whether the tags, `--start-at-task` and the notifications let this host run a vertex."""
+        task, stage = vertex.task, self.stage
+        if task is None:
+            return True
+        if frame.handlers:
+            return task in cursor.notified
+        if stage.start_at is not None and task.action != "gather_facts":
+            name = self.name_of(task, self.scope(cursor, task))
+            if not any(
+                stage.start_at == each or fnmatchcase(each, stage.start_at)
+                for each in (name, task.titled(name))
+            ):
+                return False
+            stage.start_at = None
+        return any(each.handlers for each in cursor.frames) or stage.options.tags.wants(
+            self._tags(cursor, task)
+        )
+
+    def handlers_notified_by(self, task: Task, scope: Scope) -> list[Task]:
+        if task.keywords.notify is None:
+            return []
+        if self._handler_index is None:
+            self._handler_index = HandlerIndex(self.handlers, self._handler_name)
+        rendered = scope.render(task.keywords.notify)
+        names = [name for each in as_tuple(rendered) for name in as_tuple(each) if name not in (OMIT, "")]
+        return [handler for name in names for handler in self._handler_index.reached_by(str(name))]
+
+    def debt(self, handler: Task) -> str:
+        """How a node records that this handler is owed."""
+        return f"{self.play.identity}\n{handler_key(handler)}"
+
+    def handler_graph(self) -> Graph:
+        if self._handler_graph is None:
+            self._handler_graph = compile_steps(
+                self.handlers, self.play, self.stage.project.options.grain, None
+            )
+        return self._handler_graph
+
+    def included_graph(self, task: Task, args: Mapping[str, Any], link: Link | None) -> Graph:
+        """Read and compile what an include names, once for all hosts."""
+        key = task, repr(args)
+        if key not in self._included:
+            problems = Problems()
+            project = self.stage.project
+            fragment = StepReader(project.library, problems, self.variables.early).included(task, args)
+            problems.raise_errors()
+            self._included[key] = compile_steps(fragment.steps, self.play, project.options.grain, link)
+            if fragment.public_roles:
+                self.variables.add_roles(fragment.public_roles)
+            if fragment.handlers:
+                self.handlers += fragment.handlers
+                self._handler_index = self._handler_graph = None
+        return self._included[key]
+
+    def tasks_behind(self, include: Task) -> list[Task]:
+        """What an include will bring, as far as can be told without running it."""
+        try:
+            reader = StepReader(self.stage.project.library, Problems(), self.variables.early)
+            return list(tasks_of(reader.included(include, include.args).steps))
+        except KplayError:
+            return []
+
+    def _handler_name(self, handler: Task) -> str | None:
+        return handler.name and self.name_of(handler, self.variables.scope(None, handler))
+
+    def _tags(self, cursor: Cursor, task: Task) -> Sequence[str]:
+        tags = task.keywords.tags
+        if not any(map(is_template, tags)):
+            return tags
+        rendered = self.scope(cursor, task).render(tags)
+        return [part.strip() for each in rendered for tag in as_tuple(each) for part in str(tag).split(",")]

@@ -1,0 +1,62 @@
+"""What a run learns about each host."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from runner.model.events import HostSummary, Outcome, Status
+from runner.model.hosts import Host
+
+
+@dataclass(eq=False)
+class HostState:
+    host: Host
+    summary: HostSummary = field(default_factory=HostSummary)
+    facts: dict[str, Any] = field(default_factory=lambda: {"ansible_facts": {}})  # In both spellings.
+    included: dict[str, Any] = field(default_factory=dict)  # By `include_vars`.
+    assigned: dict[str, Any] = field(default_factory=dict)  # By `set_fact` and `register`.
+    notices: dict[str, str] = field(default_factory=dict)  # For the recap, by topic.
+    unsure: set[str] = field(default_factory=set)  # Variables that hold what a dry run could not know.
+    would_change: bool = False  # A dry run passed over a change, so later tasks see a stale host.
+    out: bool = False  # It failed or was unreachable, and takes no part in later plays.
+
+    def add_facts(self, facts: Mapping[str, Any]) -> None:
+        short = {
+            name if name == "ansible_local" else name.removeprefix("ansible_"): value
+            for name, value in facts.items()
+        }
+        # A node's facts may not choose the user or the machine that its later tasks run on.
+        self.facts |= {name: value for name, value in facts.items() if name not in _NEVER_FACTS}
+        self.facts["ansible_facts"] = self.facts["ansible_facts"] | short
+
+    def clear_facts(self) -> None:
+        self.facts.clear()
+        self.facts["ansible_facts"] = {}
+
+    def drop_out(self, status: Status, reason: str, remedy: str | None = None) -> None:
+        self.out = True
+        self.summary.status, self.summary.reason, self.summary.remedy = status, reason, remedy
+
+    def count(self, outcome: Outcome, *, ignored: bool, rescued: bool) -> None:
+        """Add a task to the recap, as Ansible counts."""
+        tally = self.summary.tally
+        if outcome.status is Status.SKIPPED:
+            tally.skipped += 1
+        elif ignored or outcome.status in (Status.OK, Status.CHANGED):
+            tally.ok += 1
+            tally.ignored += ignored
+            tally.changed += bool(outcome.values.get("changed"))
+        elif outcome.status is not Status.FAILED:
+            tally.unreachable += 1
+        elif rescued:
+            tally.rescued += 1
+        else:
+            tally.failed += 1
+
+
+_NEVER_FACTS = frozenset(
+    {
+        *("ansible_facts", "ansible_connection", "ansible_host", "ansible_user"),
+        *("ansible_become", "ansible_become_user", "kplay_guard", "kplay_node"),
+    }
+)

@@ -1,0 +1,106 @@
+"""Finds the faults that can be proved before any node is touched."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from runner.model.errors import KplayError
+from runner.model.source import Authored, Position, is_template, position_of
+from runner.model.tasks import Play, Task
+from runner.plan.dataflow import templates_of
+from runner.plan.handlers import HandlerIndex
+from runner.playbook.keywords import as_tuple
+from runner.playbook.problems import Problems
+from runner.playbook.steps import Library, StepReader, tasks_of
+from runner.playbook.task import DYNAMIC
+from runner.template import Lacking, check_syntax, has_lookup
+
+
+def check_play(play: Play, library: Library, problems: Problems, *, thorough: bool) -> None:
+    """`thorough` also reads what a templated include might bring, and the roles' template files."""
+    survey = _Survey(play, library, problems, thorough)
+    survey.visit([*tasks_of(play.pre_tasks + play.roles + play.tasks + play.post_tasks), *play.handlers])
+    for task in survey.tasks:
+        _check_templates(task, problems)
+    if survey.complete:
+        _check_notifications(survey.tasks, survey.handlers, problems)
+    if thorough:
+        _check_roles(survey.tasks, play, library, problems)
+
+
+class _Survey:
+    """All the tasks of a play, including those of the dynamic includes whose names are plain."""
+
+    def __init__(self, play: Play, library: Library, problems: Problems, thorough: bool) -> None:
+        self.tasks: list[Task] = []
+        self.handlers = list(play.handlers)
+        self.complete = True  # No include can bring a handler that is not listed.
+        self._play = play
+        self._library = library
+        self._problems = problems
+        self._thorough = thorough
+        self._followed: set[object] = set()
+
+    def visit(self, tasks: Sequence[Task]) -> None:
+        self.tasks += tasks
+        for task in tasks:
+            if task.module not in DYNAMIC:
+                continue
+            args = {name: value for name, value in task.args.items() if name != "apply"}
+            if not task.bulk_args and not any(map(is_template, args.values())):
+                self._follow(task, args)
+                continue
+            self.complete = False
+            if self._thorough and task.role and task.module == "include_tasks":
+                for path in sorted((task.role.path / "tasks").rglob("*.y*ml")):
+                    self._follow(task, {"file": str(path)})
+
+    def _follow(self, task: Task, args: dict[str, object]) -> None:
+        key = (task.surroundings.folders[:1], repr(args))
+        if key in self._followed:
+            return
+        self._followed.add(key)
+        # Only a host that reaches the include meets these faults, so they do not stop the run.
+        found = Problems()
+        with found.collecting():
+            fragment = StepReader(self._library, found, self._play.vars).included(task, args)
+            self.handlers += fragment.handlers
+            self.visit([*tasks_of(fragment.steps), *fragment.handlers])
+        self.complete &= not found.errors
+        for problem in found.errors + found.warnings:
+            self._problems.add(problem, fatal=False)
+
+
+def _check_templates(task: Task, problems: Problems) -> None:
+    for error in check_syntax(*templates_of(task)):
+        # A filter may stand in the branch of an expression that is never taken.
+        problems.add(error, fatal=not task.optional and not isinstance(error, Lacking))
+    if task.loop and task.loop.lookup and not has_lookup(task.loop.lookup):
+        message = f"no lookup `{task.loop.lookup}` for `with_{task.loop.lookup}`"
+        problems.add(KplayError(message, position=position_of(task.loop.lookup)), fatal=not task.optional)
+
+
+def _check_notifications(tasks: Sequence[Task], handlers: Sequence[Task], problems: Problems) -> None:
+    if any(is_template(handler.name) for handler in handlers):
+        return
+    index = HandlerIndex(handlers, lambda handler: handler.name)
+    for task in tasks:
+        for notification in as_tuple(task.keywords.notify):
+            if isinstance(notification, str) and not is_template(notification):
+                with problems.collecting(fatal=not task.optional):
+                    index.reached_by(notification)
+
+
+def _check_roles(tasks: Sequence[Task], play: Play, library: Library, problems: Problems) -> None:
+    roles = {task.role.path: task.role for task in tasks if task.role}
+    errors = check_syntax([play.vars, *([role.defaults, role.vars] for role in roles.values())])
+    for folder in (play.directory, *roles):
+        errors += _template_faults(folder / "templates", library)
+    for error in errors:
+        problems.add(error, fatal=False)
+
+
+def _template_faults(folder: Path, library: Library) -> Iterator[KplayError]:
+    for path in sorted(folder.rglob("*.j2")):
+        text = library.files.read_bytes(path).decode(errors="surrogateescape")
+        if not text.startswith("#jinja2:"):  # Its delimiters may be others.
+            yield from check_syntax(Authored(text, Position(str(path), 1, 1)))

@@ -1,0 +1,120 @@
+"""A play's graph as plain data, to be drawn."""
+
+import re
+from itertools import count
+from typing import Any
+
+from runner.model.errors import KplayError
+from runner.model.source import is_template
+from runner.model.tasks import Play, Task
+from runner.plan.compiler import compile_steps
+from runner.plan.grain import Grain
+from runner.plan.graph import Edge, Graph, Kind, Link, Vertex
+from runner.playbook.keywords import as_tuple
+from runner.playbook.problems import Problems
+from runner.playbook.steps import Library, StepReader
+from runner.template import reads
+
+MAX_DEPTH = 8  # An include may well include itself.
+
+_DRAWN_AS = {Kind.ROLE: "block", Kind.ROLE_END: "end", Kind.EXIT: "end"}
+_FAMILY = re.compile(r"""ansible_os_family|ansible_facts(\.os_family|\[['"]os_family['"]\])""")
+
+
+def outline(
+    play: Play, graph: Graph, library: Library, grain: Grain, family: str | None = None
+) -> dict[str, Any]:
+    """Includes are opened where their file is known. With `family`, so is what depends on it alone."""
+    builder = _Outline(play, library, grain, family)
+    builder.add(graph, 0, 0)
+    handlers = [handler.title for handler in play.handlers]
+    return {
+        "name": play.name,
+        "hosts": str(play.hosts),
+        "vertices": builder.vertices,
+        "edges": builder.edges,
+        "handlers": handlers,
+    }
+
+
+class _Outline:
+    def __init__(self, play: Play, library: Library, grain: Grain, family: str | None) -> None:
+        self.vertices: list[dict[str, Any]] = []
+        self.edges: list[dict[str, Any]] = []
+        self._play, self._library, self._grain = play, library, grain
+        self._facts = {"ansible_os_family": family, "ansible_facts": {"os_family": family}} if family else {}
+        self._jobs: dict[Link, str] = {}
+        self._ids = count()
+
+    def add(self, graph: Graph, depth: int, nesting: int) -> tuple[int, int]:
+        """Returns the ids of the graph's first and last vertices."""
+        entering: dict[Vertex, int] = {}
+        leaving: dict[Vertex, int] = {}
+        for vertex in graph:
+            entering[vertex] = leaving[vertex] = next(self._ids)
+            described = self._described(vertex)
+            self.vertices.append({"id": entering[vertex], "depth": depth + vertex.depth, **described})
+            if not described["skipped"] and nesting < MAX_DEPTH and (included := self._included(vertex)):
+                first, leaving[vertex] = self.add(included, depth + vertex.depth + 1, nesting + 1)
+                self._join(entering[vertex], first, Edge.OK)
+        for source, target, edge in graph.edges():
+            # Every task can fail to the end; drawing that would only hide the edges that matter.
+            if edge is not Edge.FAILED or target.kind is not Kind.EXIT:
+                self._join(leaving[source], entering[target], edge)
+        return entering[graph[0]], entering[graph[len(graph) - 1]]
+
+    def _join(self, source: int, target: int, edge: Edge) -> None:
+        self.edges.append({"from": source, "to": target, "kind": edge.value})
+
+    def _described(self, vertex: Vertex) -> dict[str, Any]:
+        task, link = vertex.task, vertex.link
+        if link and link not in self._jobs:
+            self._jobs[link] = f"Job {len(self._jobs) + 1}: {link.title}"
+        return {
+            "kind": _DRAWN_AS.get(vertex.kind, vertex.kind.value),
+            "label": str(vertex.label),
+            "link": link and self._jobs[link],
+            "action": task and str(task.module or task.action),
+            "when": [str(condition).strip() for condition in task.keywords.when] if task else [],
+            "notify": [str(name) for name in as_tuple(task.keywords.notify)] if task else [],
+            "skipped": bool(task and self._for_another_family(task)),
+        }
+
+    def _for_another_family(self, task: Task) -> bool:
+        for condition in task.keywords.when:
+            if self._facts and isinstance(condition, str) and _reads_only_family(condition, bare=True):
+                text = condition if is_template(condition) else type(condition)(f"{{{{ {condition} }}}}")
+                if self._rendered(text) is False:
+                    return True
+        return False
+
+    def _included(self, vertex: Vertex) -> Graph | None:
+        task = vertex.task
+        if vertex.kind is not Kind.INCLUDE or task is None:
+            return None
+        args = {name: self._rendered(value) for name, value in task.args.items() if name != "apply"}
+        if None in args.values():
+            return None
+        try:
+            fragment = StepReader(self._library, Problems(), self._play.vars).included(task, args)
+        except KplayError as error:
+            if any(map(is_template, task.args.values())) and not task.optional:
+                error.message = f"for this OS family, {error.message}"
+                raise
+            return None
+        return compile_steps(fragment.steps, self._play, self._grain, vertex.link)
+
+    def _rendered(self, value: Any) -> Any:
+        """None where it takes more than the family to tell."""
+        if is_template(value) and not _reads_only_family(value, bare=False):
+            return None
+        try:
+            return self._library.render(value, self._facts)
+        except KplayError:
+            return None
+
+
+def _reads_only_family(text: str, *, bare: bool) -> bool:
+    rest = type(text)(_FAMILY.sub("''", text))
+    read = reads(None, [rest]) if bare else reads(rest)
+    return rest != text and not read.names and "lookup" not in text and "query" not in text

@@ -1,0 +1,30 @@
+"""Reads the values of `-e`."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from runner.model.errors import KplayError
+from runner.model.source import Authored
+from runner.playbook.files import Files
+from runner.playbook.key_values import parse_key_values
+from runner.playbook.keywords import check_variable_name, expect
+
+_FORMS = "Write `-e name=value`, `-e '{\"name\": 1}'` or `-e @file.yml`; quote a value that holds spaces."
+
+
+def read_extra_vars(texts: Iterable[str], files: Files) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for text in texts:
+        if text.startswith("@"):
+            found |= files.load_variables(Path(text[1:]).expanduser().absolute())
+        elif text.lstrip().startswith(("{", "[")):
+            found |= expect(dict, files.parse_yaml(text, "-e"), "the value of -e")
+        else:
+            pairs, rest = parse_key_values(Authored(text))
+            if rest.strip():
+                raise KplayError(f"-e: `{rest.strip()}` is not a `name=value` pair", _FORMS)
+            for name in pairs:
+                check_variable_name(name)
+            found |= pairs
+    return found

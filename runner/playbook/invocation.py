@@ -1,0 +1,139 @@
+"""Finds which module a task calls, and with what, in any of the spellings that Ansible accepts."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from runner.agent.spec import Parameters
+from runner.model.errors import KplayError, LoadErrors, near_miss
+from runner.model.source import derived, is_template, position_of
+from runner.model.tasks import Role
+from runner.playbook.key_values import parse_key_values
+
+# In a command line, any other `a=b` is part of the command.
+_COMMANDS = ("command", "shell", "script", "raw")
+_COMMAND_OPTIONS = (
+    *("creates", "removes", "chdir", "executable", "warn"),
+    *("stdin", "stdin_add_newline", "strip_empty_ends"),
+)
+_FIRST_WORD = re.compile(r"\s*((?:\{\{.*?\}\}|\S)+)\s*(.*)", re.DOTALL)
+
+
+class Modules(Protocol):
+    def names(self) -> Collection[str]: ...
+
+    def resolve(self, written: str) -> str | None:
+        """kplay's name for a module, given an alias or a collection-qualified name."""
+
+    def parameters(self, name: str) -> type[Parameters]: ...
+
+
+@dataclass(frozen=True)
+class Invocation:
+    action: str
+    module: str | None
+    args: Mapping[str, Any]
+    bulk_args: tuple[Any, ...]
+
+
+def read_invocation(
+    entry: Mapping[str, Any], keywords: Collection[str], modules: Modules, role: Role | None
+) -> Invocation:
+    action, value, inline = _action(entry, keywords, modules)
+    module = None if is_template(action) or _brings_own(role, action) else modules.resolve(action)
+    args: dict[str, Any] = {}
+    bulk: list[Any] = []
+    if is_template(entry.get("args")):
+        bulk.append(entry["args"])
+    elif entry.get("args") is not None:
+        args |= _mapping(entry["args"], "`args`", entry)
+    if isinstance(value, str):
+        pairs, rest = parse_key_values(value, _COMMAND_OPTIONS if module in _COMMANDS else None)
+        args |= pairs
+        free_form = modules.parameters(module).free_form if module else None
+        if rest.strip() and free_form:
+            args[free_form] = rest if module in _COMMANDS else derived(rest.strip(), rest)
+        elif is_template(rest):
+            bulk.append(derived(rest.strip(), rest))
+        elif rest.strip() and module:
+            remedy = f"Write `name=value` pairs or a mapping; `kplay doc {module}` lists the parameters."
+            raise KplayError(f"`{module}` takes no bare text, but got `{rest}`", remedy, position_of(value))
+    elif value is not None:
+        args |= _mapping(value, f"the arguments of `{action}`", action)
+    return Invocation(action, module, {**args, **inline}, tuple(bulk))
+
+
+def objections(invocation: Invocation, modules: Modules) -> Iterator[KplayError]:
+    """What kplay lacks to run this call."""
+    if invocation.module:
+        parameters = modules.parameters(invocation.module)
+        for name in invocation.args:
+            if not is_template(name) and (objection := parameters.objection(name)):
+                remedy = f"`kplay doc {invocation.module}` lists the parameters."
+                position = position_of(name, invocation.action)
+                yield KplayError(f"`{invocation.module}`: {objection}", remedy, position)
+    elif not is_template(invocation.action):
+        yield no_module(invocation.action, modules)
+
+
+def no_module(action: str, modules: Modules) -> KplayError:
+    if modules.resolve(action):
+        message = f"the role brings its own module `{action}`, and kplay runs only its own modules"
+        return KplayError(message, f"Write `ansible.builtin.{action}` to use kplay's.", position_of(action))
+    hint = near_miss(action.rpartition(".")[2], modules.names())
+    return KplayError(f"no module `{action}`{hint}", "`kplay doc` lists the modules.", position_of(action))
+
+
+def _brings_own(role: Role | None, action: str) -> bool:
+    return role is not None and (role.path / "library" / f"{action}.py").exists()
+
+
+def _mapping(value: Any, what: str, near: object) -> Mapping[str, Any]:
+    if not isinstance(value, dict):
+        remedy = "Write a mapping of parameters. If this is meant as text, quote it."
+        raise KplayError(f"{what} must be a mapping", remedy, position_of(value, near))
+    return value
+
+
+def _action(
+    entry: Mapping[str, Any], keywords: Collection[str], modules: Modules
+) -> tuple[str, Any, Mapping[str, Any]]:
+    """The module as written, its value, and the arguments that stand beside `module:`."""
+    spelled_out = [key for key in ("action", "local_action") if key in entry]
+    others = [key for key in entry if key not in keywords and not str(key).startswith("with_")]
+    if not spelled_out and not others:
+        raise KplayError("this task names no module", "`kplay doc` lists the modules.", position_of(entry))
+    if len(spelled_out + others) > 1 or not all(isinstance(key, str) for key in others):
+        raise LoadErrors(_surplus(spelled_out + others, entry, keywords, modules))
+    if others:
+        return others[0], entry[others[0]], {}
+    line, inline = entry[spelled_out[0]], {}
+    if isinstance(line, dict):
+        inline = {name: value for name, value in line.items() if name not in ("module", "args")}
+        inline |= _mapping(line.get("args", {}), "`args`", line)
+        line = line.get("module")
+    if not isinstance(line, str) or not (words := _FIRST_WORD.match(line)):
+        raise KplayError(f"`{spelled_out[0]}` names no module", position=position_of(entry))
+    return derived(words[1], line), derived(words[2], line), inline
+
+
+def _surplus(
+    keys: list[Any], entry: Mapping[str, Any], keywords: Collection[str], modules: Modules
+) -> Iterator[KplayError]:
+    """Explain a task in which more than one key could be the module."""
+    known = [key for key in keys if key in keywords or modules.resolve(str(key))]
+    action = known[0] if known else next((key for key in keys if not near_miss(key, keywords)), keys[0])
+    module = modules.resolve(str(action))
+    for key in keys:
+        position = position_of(key, entry)
+        if key is action and isinstance(key, str):
+            continue
+        if module and key in modules.parameters(module).spellings():
+            yield KplayError(
+                f"`{key}` is a parameter of `{action}`", f"Indent it under `{action}`.", position
+            )
+        elif key in known:
+            yield KplayError(f"this task calls both `{action}` and `{key}`", "Make it two tasks.", position)
+        else:
+            yield KplayError(f"no keyword `{key}` in a task{near_miss(key, keywords)}", position=position)

@@ -1,0 +1,31 @@
+"""Collects what is wrong with a playbook, so that it is all reported at once."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from runner.model.errors import KplayError, LoadErrors
+
+
+class Problems:
+    def __init__(self) -> None:
+        self.errors: list[KplayError] = []
+        self.warnings: list[KplayError] = []
+
+    def add(self, problem: KplayError, *, fatal: bool = True) -> None:
+        found = self.errors if fatal else self.warnings
+        # A role that is used twice has its faults once.
+        if not any((known.message, known.position) == (problem.message, problem.position) for known in found):
+            found.append(problem)
+
+    @contextmanager
+    def collecting(self, *, fatal: bool = True) -> Iterator[None]:
+        """Note an error in the block, and go on after it."""
+        try:
+            yield
+        except KplayError as error:
+            for single in LoadErrors([error]).errors:
+                self.add(single, fatal=fatal)
+
+    def raise_errors(self) -> None:
+        if self.errors:
+            raise LoadErrors(self.errors)

@@ -1,0 +1,109 @@
+"""Where playbooks, roles and collections are looked for."""
+
+import configparser
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from runner.model.errors import KplayError, near_miss
+from runner.model.source import position_of
+
+_PACKAGE = Path(__file__).parent.parent
+# A checkout keeps the shipped content beside the package; a wheel, inside it.
+SHIPPED = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parent
+
+
+def shipped_playbooks() -> dict[str, Path]:
+    return {path.stem: path for path in sorted((SHIPPED / "playbooks").glob("*.yml"))}
+
+
+def find_playbook(name: str) -> Path:
+    """A file, or else the shipped playbook called `iscsi`, `iscsi.yml` or `playbooks/iscsi.yml`."""
+    path = Path(name)
+    if path.exists() and not path.is_dir():
+        return path.absolute()
+    shipped = shipped_playbooks()
+    if path.stem in shipped and str(path.parent) in (".", "playbooks"):
+        return shipped[path.stem]
+    nearby = [str(each) for each in path.parent.glob("*.y*ml")]
+    problem = f"`{name}` is a folder, not a playbook" if path.is_dir() else f"no playbook `{name}`"
+    raise KplayError(
+        problem + near_miss(name, [*shipped, *nearby]),
+        "Give a file, or one of those that `kplay list` names.",
+    )
+
+
+class RoleSearch:
+    """Ansible's search path for roles, then the `roles` folder beside `playbooks`, then kplay's own."""
+
+    def __init__(self) -> None:
+        self.config_file = _config_file()
+        home = Path(os.environ.get("ANSIBLE_HOME", "~/.ansible")).expanduser()
+        shared = Path("/usr/share/ansible")
+        self._roles = self._setting("roles_path") or [
+            home / "roles",
+            shared / "roles",
+            Path("/etc/ansible/roles"),
+        ]
+        self._collections = self._setting("collections_path") or [
+            home / "collections",
+            shared / "collections",
+        ]
+
+    def find(
+        self, name: str, playbook_dir: Path, beside: Path | None, collections: Sequence[str]
+    ) -> tuple[Path, str | None]:
+        """The role's folder and its collection. `beside` is the folder of the role that asks for it."""
+        for collection, folder in self._in_collections(name, playbook_dir, collections):
+            if folder.is_dir():
+                return folder, collection
+        folders = [playbook_dir / "roles", *self._roles, *([beside] if beside else []), playbook_dir]
+        folders += [playbook_dir.parent / "roles", SHIPPED / "roles"]
+        for folder in [*folders, Path.cwd()]:
+            path = folder / os.path.expanduser(name)
+            if any((path / part).is_dir() for part in ("tasks", "meta", "defaults", "vars", "handlers")):
+                return Path(os.path.normpath(path)), None
+        known = [
+            role.name for folder in folders if folder.is_dir() for role in folder.iterdir() if role.is_dir()
+        ]
+        raise KplayError(
+            f"no role `{name}`{near_miss(name, set(known) - {name})}",
+            f"Install it with ansible-galaxy, or put it in {playbook_dir / 'roles'}.",
+            position_of(name),
+        )
+
+    def _in_collections(
+        self, name: str, playbook_dir: Path, collections: Sequence[str]
+    ) -> Iterator[tuple[str, Path]]:
+        for full_name in [name] if name.count(".") == 2 else [f"{each}.{name}" for each in collections]:
+            collection, _, role = full_name.rpartition(".")
+            for root in [playbook_dir / "collections", *self._collections]:
+                base = root if root.name == "ansible_collections" else root / "ansible_collections"
+                yield collection, base.joinpath(*collection.split("."), "roles", role)
+
+    def _setting(self, name: str) -> list[Path]:
+        base, value = Path.cwd(), os.environ.get(f"ANSIBLE_{name.upper()}")
+        if value is None and self.config_file:
+            base, value = (
+                self.config_file.parent,
+                _read_config(self.config_file).get("defaults", name, fallback=""),
+            )
+        return [
+            base / os.path.expanduser(os.path.expandvars(part)) for part in (value or "").split(":") if part
+        ]
+
+
+def _config_file() -> Path | None:
+    # As in Ansible, a folder that anyone may write to is not trusted to say where roles come from.
+    here = "" if Path.cwd().stat().st_mode & 0o002 else "ansible.cfg"
+    names = (os.environ.get("ANSIBLE_CONFIG", ""), here, "~/.ansible.cfg", "/etc/ansible/ansible.cfg")
+    return next((path for name in names if (path := Path(name).expanduser().absolute()).is_file()), None)
+
+
+def _read_config(path: Path) -> configparser.ConfigParser:
+    config = configparser.ConfigParser(interpolation=None, inline_comment_prefixes=(";",), strict=False)
+    try:
+        config.read(path, encoding="utf-8-sig")
+    except (configparser.Error, UnicodeError) as error:
+        raise KplayError(f"cannot read {path}: {error}", "Mend the file, or set ANSIBLE_CONFIG.") from None
+    return config

@@ -1,0 +1,158 @@
+"""Runs one playbook through ansible-core and through kplay, and compares all that both leave behind.
+
+    def test_editing(tmp_path):
+        same_in_both(tmp_path, '''
+            - hosts: localhost
+              gather_facts: false
+              tasks:
+                - lineinfile: {path: "{{ dir }}/f", line: b}
+        ''', given="echo a > f")
+
+Each task's status and values are compared, then the recap, the exit code and the files in `dir`.
+Every key that Ansible returns must have the same value in kplay, unless it is named in `ignore`.
+"""
+
+import json
+import os
+import shutil
+import stat
+import subprocess
+import sys
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.cluster.cli import parse_recap
+
+# Times and Ansible's own workings; and diffs, which the module cases check.
+NEVER_COMPARED = frozenset(
+    {
+        *("start", "end", "delta", "stop", "invocation", "exception", "diff", "warnings", "deprecations"),
+        *("include", "include_args", "discovered_interpreter_python", "failed_when_suppressed_exception"),
+    }
+)
+
+
+@dataclass(frozen=True)
+class Trace:
+    results: dict  # For each host, a list of (task, status, values).
+    recap: dict
+    code: int
+    output: str
+
+
+def ansible_trace(folder, args, env=None, timeout=280):
+    settings = {
+        "ANSIBLE_CALLBACK_PLUGINS": str(Path(__file__).with_name("plugins")),
+        "ANSIBLE_PYTHON_INTERPRETER": sys.executable,
+        "ANSIBLE_PIPELINING": "1",
+        "ANSIBLE_NOCOLOR": "1",
+    }
+    command = [Path(sys.executable).with_name("ansible-playbook"), *args]
+    return _trace(command, folder / "ansible.jsonl", settings | (env or {}), timeout)
+
+
+def kplay_trace(folder, args, env=None, timeout=280):
+    command = [sys.executable, "-P", Path(__file__).with_name("traced_kplay.py"), "run", *args]
+    return _trace(command, folder / "kplay.jsonl", env or {}, timeout)
+
+
+def _trace(command, results_file, env, timeout):
+    results_file.write_text("")
+    done = subprocess.run(
+        command,
+        cwd=results_file.parent,
+        env=os.environ | {"ORACLE_RESULTS": str(results_file), "LC_ALL": "C.UTF-8"} | env,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        timeout=timeout,
+        check=False,
+    )
+    results = {}
+    for entry in map(json.loads, results_file.read_text().splitlines()):
+        results.setdefault(entry["host"], []).append((entry["task"], entry["status"], entry["values"]))
+    # Ansible leaves out a host that ran nothing.
+    recap = {host: counts for host, counts in parse_recap(done.stdout).items() if any(counts.values())}
+    return Trace(results, recap, done.returncode, done.stdout + done.stderr)
+
+
+def differences(theirs, ours, ignore=()):
+    """`ignore` names result keys, at any depth, as `key` or as `task name: key`."""
+    found = []
+    for host in sorted(theirs.results.keys() | ours.results.keys()):
+        expected, actual = theirs.results.get(host, []), ours.results.get(host, [])
+        for (task, status, values), (our_task, our_status, our_values) in zip(expected, actual, strict=False):
+            if (task, status) != (our_task, our_status):
+                said = values.get("msg"), our_values.get("msg")
+                found.append(f"{host}: Ansible: {task!r} {status}; kplay: {our_task!r} {our_status}; {said}")
+            elif task != "Gathering Facts":
+                skipped = NEVER_COMPARED | {entry.removeprefix(f"{task}: ") for entry in ignore}
+                # Each explains a failure or a skip in its own words.
+                skipped |= {"msg"} if status in ("failed", "skipped", "unreachable") else set()
+                found += _unequal(values, our_values, skipped, f"{host}: {task}: ")
+        if len(expected) != len(actual):
+            found.append(f"{host}: Ansible ran {len(expected)} tasks, and kplay {len(actual)}")
+    if (theirs.recap, theirs.code) != (ours.recap, ours.code):
+        found.append(f"Ansible: {theirs.recap}, exit {theirs.code}; kplay: {ours.recap}, exit {ours.code}")
+    return found
+
+
+def same_in_both(tmp_path, playbook, *, files=None, given="", args=(), hosts=(), runs=1, ignore=()):
+    """`files` go beside the playbook; `hosts` are local hosts for it. Returns kplay's last trace."""
+    project, scratch = tmp_path / "project", tmp_path / "scratch"
+    content = {"play.yml": playbook, **(files or {})}
+    if hosts:
+        content["hosts.ini"] = "".join(f"{host} ansible_connection=local\n" for host in hosts)
+    for name, text in content.items():
+        (project / name).parent.mkdir(parents=True, exist_ok=True)
+        (project / name).write_bytes(text if isinstance(text, bytes) else textwrap.dedent(text).encode())
+    args = [
+        "play.yml",
+        "-e",
+        f"dir={scratch}",
+        *(["-i", "hosts.ini"] if "hosts.ini" in content else []),
+        *args,
+    ]
+    sides = []
+    for trace in (ansible_trace, kplay_trace):
+        shutil.rmtree(scratch, ignore_errors=True)
+        scratch.mkdir()
+        subprocess.run(["sh", "-ec", given], cwd=scratch, check=True)
+        env = {"KUBECONFIG": str(tmp_path / "no-kubeconfig")}
+        sides.append([(trace(project, args, env), files_in(scratch)) for _ in range(runs)])
+    for (theirs, their_files), (ours, our_files) in zip(*sides, strict=True):
+        assert theirs.results, theirs.output
+        found = differences(theirs, ours, ignore)
+        assert not found, "\n".join([*found, "" if ours.results else ours.output])
+        assert our_files == their_files
+    return ours
+
+
+def files_in(folder):
+    def described(path):
+        status = path.lstat()
+        content = os.readlink(path) if path.is_symlink() else path.read_bytes() if path.is_file() else None
+        return stat.filemode(status.st_mode), status.st_uid, status.st_gid, content
+
+    # A backup's name holds a time and a process id.
+    return {
+        str(path.relative_to(folder)): described(path) for path in folder.rglob("*") if path.name[-1] != "~"
+    }
+
+
+def _unequal(theirs, ours, ignore, where):
+    if isinstance(theirs, dict) and isinstance(ours, dict):
+        for key, value in theirs.items():
+            if key in ignore or key.startswith("_ansible") or (key == "msg" and theirs.get("failed")):
+                continue
+            if key in ours:
+                yield from _unequal(value, ours[key], ignore, f"{where}{key}.")
+            else:
+                yield f"{where}{key}: Ansible has {value!r}, and kplay nothing"
+    elif isinstance(theirs, list) and isinstance(ours, list) and len(theirs) == len(ours):
+        for index, (value, our_value) in enumerate(zip(theirs, ours, strict=True)):
+            yield from _unequal(value, our_value, ignore, f"{where}{index}.")
+    elif theirs != ours or isinstance(theirs, bool) != isinstance(ours, bool):
+        yield f"{where[:-1]}: Ansible has {theirs!r}, and kplay {ours!r}"
