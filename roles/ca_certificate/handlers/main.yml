@@ -1,0 +1,27 @@
+---
+- name: Run the family's update command
+  ansible.builtin.command: "{{ ca_certificate_update }}"
+  changed_when: true
+  listen: Rebuild the trust store
+
+- name: Explain what is left to do
+  ansible.builtin.debug:
+    msg: Image pulls follow this change once the container runtime has restarted.
+  when: not ca_certificate_restart_runtime | bool
+  listen: Rebuild the trust store
+
+- name: Find the runtime's unit
+  ansible.builtin.service_facts:
+  when: ca_certificate_restart_runtime | bool
+  listen: Rebuild the trust store
+
+- name: Restart the runtime
+  ansible.builtin.service:
+    name: "{{ item }}"
+    state: restarted
+  loop: "{{ ca_certificate_runtime_units }}"
+  when:
+    - ca_certificate_restart_runtime | bool
+    - ansible_facts.services[item ~ '.service'].state | default('') == 'running'
+  throttle: 1
+  listen: Rebuild the trust store

@@ -1,0 +1,2 @@
+---
+nfs_client_package: nfs-utils

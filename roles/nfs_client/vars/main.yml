@@ -1,0 +1,2 @@
+---
+nfs_client_in_container: "{{ 'container' in ansible_facts.virtualization_tech_guest }}"
