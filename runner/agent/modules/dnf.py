@@ -35,8 +35,7 @@ def run(params: Params, context: Context) -> Result:
     removing = state in ("absent", "removed")
     names = package_names(params.name)
     if params.update_cache and not context.check and not (removing and names):
-        dnf.apply(["clean", "expire-cache"], params.lock_timeout)
-        dnf.apply(["makecache"], params.lock_timeout)
+        dnf.refresh(params.lock_timeout)
     if params.list_ is not None:
         what = "".join(package_names([params.list_]))
         return Result(msg="", results=dnf.listing(what, offline=context.check))

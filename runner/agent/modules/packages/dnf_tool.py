@@ -21,9 +21,7 @@ _NO_MATCH = re.compile(
 )
 _NO_CACHE = re.compile(r"no cache for|no local cache|no enabled repo", re.I)
 _DECLINED = re.compile(r"Operation aborted|Exiting on user")
-_SECTION = re.compile(
-    r"^(Install|Upgrad|Updat|Downgrad|Remov)ing(?!.*(?i:group|module)).*:\n((?: .*\n)+)", re.M
-)
+_SECTION = re.compile(r"^(Install|Upgrad|Updat|Downgrad|Remov)ing.*:\n((?: .*\n)+)", re.M)
 _TABLE_ROW = re.compile(r"^ (\S+)\s+(\w+)\s+(\d\S*)\s", re.M)  # A long name pushes the rest to the next line.
 
 
@@ -52,6 +50,11 @@ class Dnf:
         wait_until_idle(lock_timeout)
         argv = [self.program, *words, "--assumeyes", *self.options]
         return self._checked(commands.run(argv, env=UNTRANSLATED, shielded=True))
+
+    def refresh(self, lock_timeout: float) -> None:
+        if self.flavour == "yum":
+            self.apply(["clean", "expire-cache"], lock_timeout)
+        self.apply(["makecache", "fast" if self.flavour == "yum" else "--refresh"], lock_timeout)
 
     def predict(self, words: Sequence[str]) -> Changes:
         """Raises NoIndex where only a refresh could tell."""
