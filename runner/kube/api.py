@@ -27,6 +27,7 @@ REQUESTS_AT_ONCE = 32
 OPEN_FILES = 65536
 BRIEF_SECONDS = 3.0  # For retrying a server that has never answered, or that says it has a fault.
 OUTAGE_SECONDS = 60.0  # For retrying one that is restarting or throttling.
+GIVEN_UP_SECONDS = 2.0  # Once one request has waited an outage out in vain, those queued behind it fail too.
 WARM_UP_SECONDS = 10.0  # A server that has just restarted refuses until it has loaded its RBAC rules.
 FIRST_TIMEOUT = aiohttp.ClientTimeout(connect=6, sock_read=8)
 TIMEOUT = aiohttp.ClientTimeout(connect=20, sock_read=65)  # The server's own limit is 60 s.
@@ -41,6 +42,7 @@ class Api:
         self._window = asyncio.Semaphore(REQUESTS_AT_ONCE)
         self._date: tuple[str, float] | None = None  # The last answer's Date, and when it came.
         self._last_outage = -inf
+        self._given_up: tuple[float, Outage] | None = None
         _make_room_for_streams()
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
@@ -122,12 +124,16 @@ class Api:
 
     async def _retrying(self, attempt: Callable[[Proof], Awaitable[T]], repeatable: bool = True) -> T:
         started, pause = time.monotonic(), 0.1
+        if self._given_up and started < self._given_up[0] + GIVEN_UP_SECONDS:
+            raise self._given_up[1]
         while True:
             try:
                 return await self._authenticated(attempt)
             except ClusterError as error:
                 wait = max(pause, error.retry_after if isinstance(error, Refusal) else 0)
                 out_of_time = time.monotonic() + wait > started + self.patience(error)
+                if out_of_time and isinstance(error, Outage):
+                    self._given_up = (time.monotonic(), error)
                 if out_of_time or not (repeatable or error.status == 429):
                     raise
             await asyncio.sleep(wait * random.uniform(1, 1.25))

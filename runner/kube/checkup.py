@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -44,7 +44,7 @@ async def check_permissions(cluster: Cluster, namespace: str) -> list[Finding]:
 
 async def check_nodes(
     cluster: Cluster, settings: JobSettings, user: str, nodes: Sequence[Node]
-) -> AsyncIterator[Finding]:
+) -> AsyncGenerator[Finding]:
     """Start an agent on each node, as a dry run does. Raises ClusterError if none can be started."""
     run = RunIdentity(os.urandom(4).hex(), user, "doctor", check=True)
     transport = JobTransport(cluster, settings, run, lambda host, message: None)
@@ -57,6 +57,7 @@ async def check_nodes(
     await transport.prepare()
     visits = [asyncio.create_task(visit(node)) for node in nodes]
     try:
+        yield Finding("ok", "namespace", settings.namespace)
         for each in visits:
             yield await each
     finally:

@@ -20,13 +20,13 @@ _NO_WAY = (
     "upgrade connection: Unauthorized",
     "upgrade connection: Forbidden",
 )
-_REMEDY = "Check that the machine is up, that its kubelet runs, and that the API server can reach its port."
+REMEDY = "Check that the machine is up, that its kubelet runs, and that the API server can reach its port."
 
 
 def out_of_reach(complaint: str) -> Unreachable | None:
     """Whether an exec failed on its way to the kubelet."""
     if any(phrase in complaint for phrase in _NO_WAY):
-        return Unreachable(f"the API server cannot reach the node's kubelet: {complaint}", _REMEDY)
+        return Unreachable(f"the API server cannot reach the node's kubelet: {complaint}", REMEDY)
     return None
 
 
@@ -44,7 +44,7 @@ async def probe(cluster: Cluster, namespace: str, pod: str, node: str) -> Unreac
     except TimeoutError:
         if (silence := await _seconds_since_heartbeat(cluster, node)) > LEASE_STALE_SECONDS:
             message = f"the node's kubelet does not answer, and last reported {silence:.0f} s ago"
-            return Unreachable(message, _REMEDY)
+            return Unreachable(message, REMEDY)
     return None
 
 

@@ -18,6 +18,7 @@ JOBS_AT_ONCE = 32  # Made but with no pod yet. The Job controller serves the who
 DIALS_AT_ONCE = 32
 REMOVALS_AT_ONCE = 16
 DIAL_SECONDS = 20
+SILENT_EXEC_SECONDS = 40
 PROBE_AFTER_SECONDS = 2
 DOUBT_SECONDS = 4.0  # How long a trouble that may pass is given to do so.
 RETURNING_DOUBT_SECONDS = 120.0  # The same where the play itself may have restarted the kubelet.
@@ -86,9 +87,12 @@ class JobLine:
             raise ConnectionError("the API server did not open the stream in time") from None
         except ClusterError as error:
             self._kubelet_trouble = kubelet.out_of_reach(error.message)
-            if shared.cluster.api.patience(error) or (error.status == 400 and self._has_spoken):
+            # A kubelet that has just restarted denies knowing the pod. Only the watch says that it is gone.
+            may_pass = error.status == 404 or (self._has_spoken and error.status not in (401, 403))
+            if may_pass or shared.cluster.api.patience(error):
                 raise ConnectionError(error.message) from None
-            raise Unreachable(f"cannot exec into the pod: {error.message}", error.remedy) from None
+            remedy = error.remedy or "Check that `kubectl exec` works, and that any proxy passes WebSockets."
+            raise Unreachable(f"cannot exec into the pod: {error.message}", remedy) from None
         return self._stream
 
     async def gone(self) -> str:
@@ -201,9 +205,15 @@ class JobLine:
             self._has_spoken |= self._stream.heard
             self._kubelet_trouble = kubelet.out_of_reach(self._stream.complaint)
             self._stream = None
-        overdue = self._first_dial and time.monotonic() > self._first_dial + self._patience
-        if self._kubelet_trouble and overdue and not self._has_spoken:
+        if self._has_spoken or not self._first_dial:
+            return
+        waited = time.monotonic() - self._first_dial
+        if self._kubelet_trouble and waited > self._patience:
             raise self._kubelet_trouble
+        if waited > max(self._patience, SILENT_EXEC_SECONDS):
+            raise Unreachable(
+                f"the pod runs, but no exec into it has answered in {waited:.0f} s", kubelet.REMEDY
+            )
 
     def _say(self, message: str) -> None:
         if message != self._last_said:

@@ -19,7 +19,7 @@ from runner.model.hosts import Node
 MARKS = ("cluster-autoscaler.kubernetes.io/scale-down-disabled", "karpenter.sh/do-not-disrupt")
 CLAIM = f"{names.PREFIX}marks"
 HEARTBEAT_SECONDS = 15
-UPDATES_AT_ONCE = 8
+UPDATES_AT_ONCE = 16
 CONFLICT_ATTEMPTS = 6
 
 Change = Callable[[Mapping[str, str]], Mapping[str, str | None]]
@@ -66,6 +66,8 @@ class Marks:
         self._latest: dict[str, asyncio.Task[None]] = {}
         self._window = asyncio.Semaphore(UPDATES_AT_ONCE)
         self._heartbeat: asyncio.Task[None] | None = None
+        self._bearer: str | None = None  # The node whose claim the heartbeat refreshes.
+        self._bearer_left = asyncio.Event()
         self._marked: set[str] = set()
         self._failure: ClusterError | None = None
 
@@ -78,6 +80,8 @@ class Marks:
     def remove(self, name: str) -> None:
         if name in self._wanted:
             del self._wanted[name]
+            if name == self._bearer:
+                self._bearer_left.set()
             self._reconcile_soon(name)
 
     async def close(self) -> list[str]:
@@ -129,10 +133,14 @@ class Marks:
     async def _beat(self) -> None:
         """Shows `kplay clean` that the run lives while it has no pod, as during a reboot."""
         while True:
-            await asyncio.sleep(HEARTBEAT_SECONDS)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(HEARTBEAT_SECONDS):
+                    await self._bearer_left.wait()
+            self._bearer_left.clear()
             with suppress(ClusterError):
-                for name in list(self._wanted):
-                    if await _annotate(self._cluster, name, self._refreshed):
+                for name in [name for name in reversed(self._wanted) if name in self._marked]:
+                    self._bearer = name
+                    if name in self._wanted and await _annotate(self._cluster, name, self._refreshed):
                         break
 
     def _refreshed(self, annotations: Mapping[str, str]) -> Mapping[str, str]:

@@ -59,6 +59,20 @@ def test_a_restarted_server_may_refuse_while_it_loads_its_rules(server):
     assert server.ask(in_turn({"n": 1}, reset, status(403), {"n": 2}), twice) == [{"n": 1}, {"n": 2}]
 
 
+def test_requests_queued_behind_a_hopeless_one_fail_without_waiting_their_own_time(server):
+    async def one_after_another(cluster):
+        tries = []
+        for _ in range(3):
+            with pytest.raises(ClusterError, match="cannot reach"):
+                await cluster.request("DELETE", "/x")
+            tries.append(len(server.requests))
+        return tries
+
+    first, *later = server.ask(reset, one_after_another)
+    assert first > 1
+    assert later == [first, first]
+
+
 def test_an_object_that_the_server_names_is_never_sent_twice(server):
     with pytest.raises(ClusterError, match="cannot reach"):
         server.ask(reset, lambda cluster: cluster.request("POST", "/x", {"metadata": {"generateName": "a"}}))

@@ -1,0 +1,223 @@
+"""Each reason why an agent cannot start is told, with its remedy, long before the start time-out."""
+
+import asyncio
+import json
+import re
+from datetime import UTC, datetime
+
+import pytest
+
+from runner.kube import names, rbac
+from runner.kube.settings import ClusterSettings
+from runner.model.calls import Parting
+from runner.model.errors import ClusterError, Unreachable
+from tests.cluster.kube import PING, created, running, unique
+from tests.lab.system import LabError, wait_for
+
+
+async def explanation(lab, node, **settings):
+    """The cause and the remedy on one line. Nothing may be left behind."""
+    async with running(lab, **settings) as run:
+        with pytest.raises(Unreachable) as caught:
+            await asyncio.wait_for(run.open(node), 60)
+    assert run.objects("jobs") == []
+    return f"{caught.value.message} => {caught.value.remedy}".replace("\n", " ")
+
+
+def assert_explained(cases):
+    """Each waits some seconds for its trouble to pass, so they run side by side."""
+
+    async def together():
+        return await asyncio.gather(*cases.values())
+
+    for pattern, told in zip(cases, asyncio.run(together()), strict=True):
+        assert re.search(pattern, told), told
+
+
+def prepare(lab, **settings):
+    async def scenario():
+        async with running(lab, **settings):
+            pass
+
+    asyncio.run(scenario())
+
+
+def ghost(system="linux", **conditions):
+    now = datetime.now(UTC).strftime("%FT%TZ")
+    listed = [{"type": kind, "status": value, "lastHeartbeatTime": now} for kind, value in conditions.items()]
+    metadata = {"name": unique("ghost"), "labels": {"kubernetes.io/os": system}}
+    spec = {"unschedulable": True}
+    return {
+        "apiVersion": "v1",
+        "kind": "Node",
+        "metadata": metadata,
+        "spec": spec,
+        "status": {"conditions": listed},
+    }
+
+
+def test_a_node_that_cannot_take_a_pod(lab):
+    ghosts = {
+        "has no kubelet.* => .*-l": ghost(),
+        "is NotReady.* => .*kubelet runs": ghost(Ready="False"),
+        "runs Windows.* => .*-l": ghost("windows", Ready="True"),
+        "short of disk space.* => .*system-node-critical": ghost(Ready="True", DiskPressure="True"),
+    }
+    with created(lab, *ghosts.values()):
+        assert_explained({told: explanation(lab, node["metadata"]["name"]) for told, node in ghosts.items()})
+
+
+def test_a_pod_that_cannot_start(lab):
+    def patched(**container):
+        return explanation(lab, "debian-1", pod_patch={"containers": [{"name": "agent", **container}]})
+
+    secret = [{"secretRef": {"name": "absent"}}]
+    assert_explained(
+        {
+            "cannot pull the image .* => .*--image": explanation(
+                lab, "debian-1", image="localhost:1/absent:1"
+            ),
+            "has no `python3` => .*--image": explanation(lab, "debian-1", image=lab.image_without_python),
+            r"is full \(OutOfcpu\).* => Move a pod": patched(resources={"requests": {"cpu": "999"}}),
+            'secret "absent" not found => .*--pod-patch': patched(envFrom=secret),
+        }
+    )
+
+
+def test_a_stopped_kubelet_is_told_at_once_but_awaited_where_the_run_has_been(lab, new_node):
+    node = new_node()
+
+    async def scenario():
+        async with running(lab) as run:
+            await (await run.open(node.name)).close(Parting.NEXT_LINK)
+            node.sh("systemctl stop kubelet")
+            returning = asyncio.create_task(run.open(node.name))
+            told = await explanation(lab, node.name)
+            assert re.search("cannot reach the node's kubelet.*refused => .*kubelet runs", told), told
+            assert (await run.cluster.node(node.name)).ready
+            node.sh("systemctl start kubelet")
+            connection = await returning
+            assert not (await connection.call(PING)).failed
+            await connection.close()
+
+    asyncio.run(scenario())
+
+
+def test_a_cluster_that_refuses_the_pod(lab):
+    quota, policy, webhook = (unique(each) for each in ("quota", "policy", "webhook"))
+    admission = {"apiVersion": "admissionregistration.k8s.io/v1"}
+    pods = [{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}]
+
+    def only(namespace):
+        return {"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": namespace}}}
+
+    hook = {
+        "name": "guard.kplay.test",
+        "clientConfig": {"service": {"namespace": webhook, "name": "absent"}},
+        "rules": pods,
+        "sideEffects": "None",
+        "admissionReviewVersions": ["v1"],
+    }
+    rule = {
+        "matchConstraints": {"resourceRules": pods, **only(policy)},
+        "validations": [{"expression": "false", "message": "no host access here"}],
+    }
+    objects = [
+        admission | {"kind": "ValidatingAdmissionPolicy", "metadata": {"name": policy}, "spec": rule},
+        admission
+        | {"kind": "ValidatingAdmissionPolicyBinding", "metadata": {"name": policy}}
+        | {"spec": {"policyName": policy, "validationActions": ["Deny"]}},
+        admission
+        | {"kind": "ValidatingWebhookConfiguration", "metadata": {"name": webhook}}
+        | {"webhooks": [hook | only(webhook)]},
+        *map(names.namespace_object, (quota, policy, webhook)),
+        {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "none", "namespace": quota}}
+        | {"spec": {"hard": {"pods": "0"}}},
+    ]
+    with created(lab, *objects):
+        for namespace, refusal in {quota: "exceeded", policy: "no host access", webhook: "webhook"}.items():
+            wait_until_refused(lab, namespace, refusal)
+        cases = {
+            "exceeded quota: none.* => Raise": quota,
+            "no host access here => Ask the policy's owner": policy,
+            'webhook "guard.kplay.test".* => Mend that admission webhook': webhook,
+        }
+        assert_explained({told: explanation(lab, "debian-1", namespace=each) for told, each in cases.items()})
+
+
+def wait_until_refused(lab, namespace, refusal):
+    def refused():
+        try:
+            lab.kubectl("run", "probe", "--image=none", "--dry-run=server", "-n", namespace)
+        except LabError as error:
+            return refusal in str(error)
+        return False
+
+    wait_for("the admission rule to take effect", refused)
+
+
+def test_pod_security_stops_the_run_and_the_namespace_keeps_its_label(lab):
+    name = unique("strict")
+    namespace = names.namespace_object(name)
+    namespace["metadata"]["labels"] = {names.POD_SECURITY: "baseline"}
+    with created(lab, namespace):
+        wait_for("its service account", lambda: lab.get("serviceaccounts", "-n", name)["items"])
+        with pytest.raises(ClusterError, match='violates PodSecurity "baseline') as caught:
+            prepare(lab, namespace=name)
+        assert "kubectl label" in caught.value.remedy
+        assert lab.get("namespace", name)["metadata"]["labels"][names.POD_SECURITY] == "baseline"
+
+
+def test_a_missing_namespace_is_made_privileged_and_works_at_once(lab):
+    name = unique("fresh")
+
+    async def scenario():
+        async with running(lab, namespace=name) as run:
+            await (await run.open("debian-1")).close()
+
+    asyncio.run(scenario())
+    assert lab.get("namespace", name)["metadata"]["labels"][names.POD_SECURITY] == "privileged"
+    lab.kubectl("delete", "namespace", name, "--wait=false")
+
+
+def test_a_misspelt_field_in_the_pod_patch_stops_the_run(lab):
+    with pytest.raises(ClusterError, match=r"unknown field .*imagePullSecret\b"):
+        prepare(lab, pod_patch={"imagePullSecret": [{"name": "a"}]})
+
+
+def test_credentials_that_are_no_longer_good(lab, tmp_path):
+    config = json.loads(lab.kubeconfig.read_text())
+    config["users"][0]["user"] = {"token": "expired"}
+    (tmp_path / "config").write_text(json.dumps(config))
+    with pytest.raises(ClusterError, match=r"does not accept the credentials.*expired"):
+        prepare(lab, access=ClusterSettings(tmp_path / "config"))
+
+
+def test_a_missing_verb_is_named(lab):
+    name = unique("no-exec")
+    objects = rbac.rbac_objects(name, [rbac.subject("User", name)], ["run"], name)
+    for rule in (rule for each in objects for rule in each.get("rules", ())):
+        if rule["resources"] == ["pods/exec"]:
+            rule["verbs"].remove("get")
+    with created(lab, *objects), pytest.raises(ClusterError) as caught:
+        prepare(lab, namespace=name, access=ClusterSettings(lab.kubeconfig, as_user=name))
+    assert caught.value.message == f"{name} may not get pods/exec in the namespace `{name}`"
+    assert "kplay manifest rbac" in caught.value.remedy
+
+
+def test_marks_that_are_forbidden_give_one_warning(lab, scratch_nodes):
+    name = unique("no-marks")
+    node = scratch_nodes("debian")
+
+    async def scenario():
+        access = ClusterSettings(lab.kubeconfig, as_user=name)
+        async with running(lab, check=False, namespace=name, access=access) as run:
+            for _ in range(2):
+                connection = await run.open(node.name)
+                assert not (await connection.call(PING)).failed
+                assert not await connection.close()
+        return run.warnings
+
+    with created(lab, *rbac.rbac_objects(name, [rbac.subject("User", name)], ["run"], name)):
+        (warning,) = asyncio.run(scenario())
+    assert re.search('not marked against scale-down.*cannot patch resource "nodes"', warning)
