@@ -1,0 +1,143 @@
+"""No stranded node: what the agent does when a task stops, restarts or breaks the kubelet or the runtime."""
+
+import asyncio
+
+import pytest
+
+from runner.model.calls import ModuleCall, Parting
+from runner.model.errors import UnknownOutcome
+from tests.cluster.agents import BRISK, a_run, agent_on, agents_of, in_pods, running
+from tests.unit.channel.agents import PING, copy, in_loop, results, shell, until
+
+CONFIG = "/etc/containerd/config.toml"
+
+
+@pytest.fixture(scope="module")
+def spare(lab):
+    node = lab.add_node()
+    yield node
+    node.remove()
+
+
+@pytest.fixture
+def node(spare):
+    """The guard must leave it fit for the next test."""
+    yield spare
+    assert up(spare)
+
+
+def up(node):
+    return node.sh("systemctl is-active kubelet containerd", check=False).split() == ["active"] * 2
+
+
+def restart(unit):
+    return ModuleCall("systemd", {"name": unit, "state": "restarted", "daemon_reload": True})
+
+
+@in_loop
+async def test_a_task_that_restarts_the_runtime_and_the_kubelet_finishes_once(lab, node):
+    async with agent_on(lab, node) as connection:
+        result = await connection.call(
+            shell("systemctl restart containerd kubelet; echo once >> /run/restarts")
+        )
+        assert (result.failed, result.warnings) == (False, [])
+        assert (await connection.call(shell("cat /run/restarts"))).values["stdout"] == "once"
+
+
+@in_loop
+async def test_units_left_stopped_are_started_again(lab, node):
+    async with agent_on(lab, node) as connection:
+        result = await connection.call(
+            shell("systemctl stop containerd; systemctl mask --runtime --now kubelet")
+        )
+    assert not result.failed
+    assert result.warnings == [
+        f"{unit}.service was left stopped, so the node started it again."
+        for unit in ("containerd", "kubelet")
+    ]
+
+
+@in_loop
+async def test_a_stop_that_takes_effect_after_its_task_is_seen_too(lab, node):
+    async with agent_on(lab, node) as connection:
+        await connection.call(shell("(sleep 0.5; systemctl stop kubelet; touch /run/late) >/dev/null 2>&1 &"))
+        await until(lambda: node.sh("ls /run/late", check=False) and up(node))
+        assert await connection.close() == ["kubelet.service was left stopped, so the node started it again."]
+
+
+@in_loop
+async def test_a_batch_may_keep_the_runtime_down_for_longer_than_the_agents_patience(lab, node):
+    async with agent_on(lab, node, timing=BRISK._replace(patience=4, rejoin=4, silence=2)) as connection:
+        outcomes = await results(
+            connection,
+            ModuleCall("service", {"name": "containerd", "state": "stopped"}),
+            shell("sleep 5; ! systemctl is-active containerd"),
+            ModuleCall("service", {"name": "containerd", "state": "started"}),
+        )
+    assert [(each.changed, each.failed, each.warnings) for each in outcomes] == [(True, False, [])] * 3
+
+
+@in_loop
+async def test_an_unguarded_call_may_leave_a_unit_stopped(lab, node):
+    node.sh("systemd-run --unit docker sleep 600")
+    async with agent_on(lab, node) as connection:
+        await asyncio.sleep(0.5)
+        outcomes = await results(
+            connection, shell("true"), shell("systemctl stop docker", guarded=False), PING
+        )
+        assert [(each.failed, each.warnings) for each in outcomes] == [(False, [])] * 3
+        assert await connection.close() == []
+    assert node.sh("systemctl is-active docker", check=False) == "inactive\n"
+
+
+@pytest.mark.parametrize("victims", ["supervisor", "all"])
+@in_loop
+async def test_the_node_revives_itself_even_if_the_agent_is_killed(lab, node, victims):
+    async with agent_on(lab, node) as connection:
+        task = await running(connection, node, "systemctl stop kubelet; sleep 2")
+        await until(lambda: not up(node))
+        pids = " ".join(agents_of(node)) if victims == "all" else in_pods(node)
+        node.sh(f"kill -9 {pids}", check=False)
+        await until(lambda: up(node))
+        with pytest.raises(UnknownOutcome):
+            await task
+
+
+@in_loop
+async def test_a_runtime_that_does_not_come_back_gets_the_runs_files_back(lab, node):
+    run, before = a_run(), node.sh(f"stat -c %a {CONFIG}; cat {CONFIG}")
+    async with agent_on(lab, node, run) as connection:
+        await results(connection, copy(b"[broken", CONFIG), copy(b"new", "/etc/added"))
+        await connection.close(Parting.NEXT_LINK)
+    async with agent_on(lab, node, run) as connection:
+        (result,) = await results(connection, restart("containerd"), shell("touch /etc/added"))
+    assert (result.failed, result.rolled_back) == (True, True)
+    assert "failed to load TOML" in result.values["msg"]
+    assert result.values["restored"] == [CONFIG, "/etc/added"]
+    assert node.sh(f"stat -c %a {CONFIG}; cat {CONFIG} /etc/added", check=False) == before
+
+
+@in_loop
+async def test_so_does_a_kubelet_that_dies_a_moment_later(lab, node):
+    drop_in = b"[Service]\nExecStart=\nExecStart=/bin/sh -c 'sleep 1; echo bad flag; exit 1'\n"
+    folder = "/etc/systemd/system/kubelet.service.d"
+    async with agent_on(lab, node) as connection:
+        *_, result = await results(
+            connection,
+            ModuleCall("file", {"path": folder, "state": "directory"}),
+            copy(drop_in, f"{folder}/flags.conf"),
+            restart("kubelet"),
+            PING,
+        )
+    assert result.rolled_back
+    assert "bad flag" in result.values["msg"]
+    assert node.sh(f"ls -d {folder}", check=False) == ""
+
+
+@in_loop
+async def test_so_does_a_runtime_that_runs_but_serves_nobody(lab, node):
+    deaf = b'version = 2\ndisabled_plugins = ["io.containerd.grpc.v1.cri"]\n'
+    async with agent_on(lab, node, timing=BRISK._replace(confirm=1)) as connection:
+        _, result = await results(connection, copy(deaf, CONFIG), restart("containerd"))
+    assert result.rolled_back
+    assert "could not be reached after containerd.service restarted" in result.values["msg"]
