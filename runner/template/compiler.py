@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from jinja2 import Template, TemplateSyntaxError, nodes
 from jinja2.parser import Parser
+from jinja2.visitor import NodeTransformer
 
 from runner.model.errors import TemplateError, near_miss
 from runner.model.source import Authored, is_template
@@ -14,9 +15,10 @@ from runner.template.environment import Environment
 
 HEADER = "#jinja2:"
 LOOKUP_FUNCTIONS = frozenset({"lookup", "query", "q"})
-OPTIONS = frozenset(
-    {"trim_blocks", "lstrip_blocks", "newline_sequence", "keep_trailing_newline"}
-    | {"line_statement_prefix", "line_comment_prefix"}
+SWITCHES = frozenset({"trim_blocks", "lstrip_blocks", "keep_trailing_newline"})
+OPTIONS = (
+    SWITCHES
+    | {"newline_sequence", "line_statement_prefix", "line_comment_prefix"}
     | {f"{kind}_{side}_string" for kind in ("block", "variable", "comment") for side in ("start", "end")}
 )
 Options = tuple[tuple[str, Any], ...]
@@ -41,7 +43,9 @@ def needs_rendering(value: object) -> bool:
 
 @cache
 def environment(inline: bool, options: Options = ()) -> Environment:
-    for name, _ in options:
+    for name, value in options:
+        if name in SWITCHES and not isinstance(value, bool):
+            raise TemplateError(f"The Jinja option {name} is True or False, with no quotes, not {value!r}")
         if name not in OPTIONS:
             raise TemplateError(f"{name!r} is not a Jinja option{near_miss(name, OPTIONS)}")
     try:
@@ -71,10 +75,10 @@ def final_newlines(text: str) -> int:
     return text.count("\n", len(text.rstrip("\r\n")))
 
 
-def with_final_newlines(text: str, compiled: Compiled) -> str:
-    """Jinja and `trim_blocks` eat the source's last newlines; Ansible puts them back."""
-    lost = compiled.final_newlines - final_newlines(text)
-    return text + compiled.template.environment.newline_sequence * lost if lost > 0 else text
+def with_final_newlines(value: Any, wanted: int, newline: str = "\n") -> Any:
+    """Jinja and `trim_blocks` eat the source's last newlines; Ansible puts them back, on text alone."""
+    lost = wanted - final_newlines(value) if wanted and isinstance(value, str) else 0
+    return value + newline * lost if lost > 0 else value
 
 
 def lookup_calls(tree: nodes.Node) -> Iterator[nodes.Call]:
@@ -89,17 +93,26 @@ def is_embedded(node: nodes.Node) -> bool:
 
 def embedded(node: nodes.Expr) -> nodes.Expr:
     """A literal such as the '{{ dir }}/key' in `lookup('file', '{{ dir }}/key')`, rendered in its turn."""
+    if isinstance(node, nodes.List | nodes.Tuple):
+        node.items = [embedded(item) for item in node.items]
+    elif isinstance(node, nodes.Dict):
+        for pair in node.items:
+            pair.value = embedded(pair.value)
     if not is_embedded(node):
         return node
     function = nodes.ImportedName("runner.template.functions.render_literal")
     return nodes.Call(function, [node], [], None, None).set_lineno(node.lineno)  # type: ignore[return-value]
 
 
+class EmbedEverywhere(NodeTransformer):
+    """For bare expressions, where older roles write `when: name == '{{ prefix }}-1'`."""
+
+    def visit_Const(self, node: nodes.Const) -> nodes.Expr:
+        return embedded(node)
+
+
 def parse(source: Source) -> nodes.Template:
-    return _embed_in_lookups(source.environment.parse(source.body))
-
-
-def _embed_in_lookups(tree: nodes.Template) -> nodes.Template:
+    tree = source.environment.parse(source.body)
     for call in list(lookup_calls(tree)):
         call.args = [embedded(argument) for argument in call.args]
     return tree
@@ -123,7 +136,7 @@ def expression_tree(text: str) -> nodes.Template:
     except TemplateSyntaxError as error:
         remedy = "An expression needs no {{ }}: write the variable's bare name." if "{{" in text else None
         raise syntax_error("expression", error, remedy) from error
-    return _embed_in_lookups(nodes.Template([nodes.Output([expression], lineno=1)], lineno=1))
+    return nodes.Template([nodes.Output([EmbedEverywhere().visit(expression)], lineno=1)], lineno=1)
 
 
 @cache

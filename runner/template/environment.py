@@ -58,8 +58,8 @@ class LiteralBackslashes(Lexer):
 
 
 def concat(output: Iterable[Any]) -> Any:
-    """One piece of output keeps its type, several are text, and none is None."""
-    pieces = list(output)
+    """One piece of output keeps its type, several are text, and none is None. None is no output."""
+    pieces = [piece for piece in output if piece is not None]
     if len(pieces) > 1:
         return "".join(map(printed, pieces))
     return pieces[0] if pieces else None
@@ -68,7 +68,7 @@ def concat(output: Iterable[Any]) -> Any:
 class Environment(SandboxedEnvironment):
     code_generator_class = Generator
     context_class = ScopedContext
-    concat = staticmethod(concat)  # type: ignore[assignment]
+    concat = staticmethod(concat)
 
     def __init__(self, inline: bool, **options: Any) -> None:
         super().__init__(undefined=Missing, optimized=False, cache_size=0, **{"trim_blocks": True, **options})
@@ -90,11 +90,11 @@ class Environment(SandboxedEnvironment):
         return super().getattr(str(obj) if isinstance(obj, Authored) else obj, attribute)
 
     def getitem(self, obj: Any, argument: Any) -> Any:
-        if (marker := first_missing((obj, argument), {})) is not None:
-            return marker
+        if isinstance(obj, Missing):
+            return obj
         return super().getitem(str(obj) if isinstance(obj, Authored) else obj, argument)
 
-    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         if isinstance(function, Missing):
             return function
         takes_undefined = isinstance(function, Macro) or function in TAKE_UNDEFINED

@@ -2,7 +2,7 @@
 
 import os
 import traceback
-from collections.abc import Callable, Generator, Mapping, MutableMapping
+from collections.abc import Mapping, MutableMapping
 from functools import cache
 from pathlib import Path
 from types import CodeType
@@ -13,11 +13,11 @@ import jinja2
 from runner.model.errors import TemplateError
 from runner.model.source import Position
 from runner.template import compiler
-from runner.template.environment import SEEN, Environment, ScopedContext
+from runner.template.environment import SEEN, Environment, ScopedContext, concat
 from runner.template.frames import STACK, current_scope, pushed
-from runner.template.markers import Tripped, marker_for
+from runner.template.markers import Missing, Tripped, marker_for
 from runner.template.scope import Scope
-from runner.template.values import printed, to_text
+from runner.template.values import settle, to_text
 
 MANAGED = "Ansible managed"
 SKIPPED_LINES = "kplay_skipped_lines"
@@ -50,15 +50,16 @@ class Loader(jinja2.BaseLoader):
         raise jinja2.TemplateNotFound(name, f"{name!r} is in none of {', '.join(map(str, bases))}")
 
 
-def render_file(scope: Scope, path: Path, options: Mapping[str, Any]) -> str:
-    chosen = tuple(sorted((name, value) for name, value in options.items() if value is not None))
-    code = _compile(_read(scope, path), str(path), chosen)
+def render_file(scope: Scope, path: Path, options: Mapping[str, Any]) -> Any:
+    """The file's output, which keeps its type if it is a single value."""
+    chosen = {name: value for name, value in options.items() if value is not None}
+    code = _compile(_read(scope, path), str(path), tuple(sorted(chosen.items())))
     template = code.template()
     scope = scope.with_variables(_describe(scope, path))
     token = STACK.set(pushed(scope, str(path)))
     try:
         context = ScopedContext(template.environment, {SEEN: {}}, template.name, template.blocks)
-        text = _join(template.root_render_func, context)
+        value = concat(template.root_render_func(context))
     except Exception as error:
         marker = marker_for(error)
         if marker.position is None:
@@ -67,18 +68,12 @@ def render_file(scope: Scope, path: Path, options: Mapping[str, Any]) -> str:
     finally:
         STACK.reset(token)
     newlines = compiler.final_newlines(code.source.body)
-    return compiler.with_final_newlines(text, compiler.Compiled(template, newlines))
+    return compiler.with_final_newlines(value, newlines, chosen.get("newline_sequence", "\n"))
 
 
-def _join(render: Callable[[ScopedContext], Any], context: ScopedContext) -> str:
-    output = cast(Generator[Any, None, None], render(context))
-    pieces = []
-    for piece in output:
-        try:
-            pieces.append(printed(piece))
-        except Exception as error:
-            output.throw(error)  # So that the traceback holds the line which gave the piece.
-    return "".join(pieces)
+def _settled(value: Any) -> Any:
+    """Applied to each `{{ }}`, so that a fault is met while its line is still known."""
+    return settle(value) if isinstance(value, Missing | Mapping | list | tuple) else value
 
 
 def _position(error: Exception) -> Position | None:
@@ -117,7 +112,7 @@ def _compile(text: str, path: str, options: compiler.Options) -> Code:
 @cache
 def _with_loader(options: compiler.Options) -> Environment:
     environment = Environment(False, **dict(options))
-    environment.loader = Loader(options)
+    environment.loader, environment.finalize = Loader(options), _settled
     return environment
 
 

@@ -48,6 +48,9 @@ class Missing(StrictUndefined):
         """Whether this is a fault that `default` must not hide."""
         return self.cause is not None and not isinstance(self.cause, UndefinedVariable)
 
+    def __getitem__(self, key: Any) -> "Missing":  # type: ignore[override]
+        return self
+
     def __repr__(self) -> NoReturn:
         raise Tripped(self)
 

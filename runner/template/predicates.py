@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from jinja2.defaults import DEFAULT_TESTS
+from jinja2.tests import TESTS as JINJA_TESTS
 
 from runner.agent.convert import to_bool
 from runner.template.filters import addresses
@@ -148,7 +148,7 @@ _SPELLINGS: dict[str, Test] = {
     "version version_compare": compare_versions,
 }
 TESTS: dict[str, Test] = {
-    **DEFAULT_TESTS,  # type: ignore[dict-item]
+    **JINJA_TESTS,  # type: ignore[dict-item]
     **addresses.TESTS,
     **{name: test for names, test in _SPELLINGS.items() for name in names.split()},
 }

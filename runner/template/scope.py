@@ -3,6 +3,7 @@
 import re
 from collections import ChainMap
 from collections.abc import Callable, Collection, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -23,7 +24,7 @@ from runner.template.environment import SEEN, ScopedContext, concat
 from runner.template.frames import STACK, pushed
 from runner.template.markers import OMIT, Missing, Tripped, marker_for, type_name
 from runner.template.timing import NotYetKnown
-from runner.template.values import SCALARS, Decrypted, LazyDict, LazyMapping, listed, settle
+from runner.template.values import SCALARS, Decrypted, LazyDict, LazyMapping, printed, settle
 
 OPAQUE_NAMES = frozenset({"hostvars", "vars"})
 VARIABLE_PATH = re.compile(r"""\w+(\.\w+|\[\d+\]|\['[\w./ -]*'\]|\["[\w./ -]*"\])*""")
@@ -132,19 +133,19 @@ class Scope:
         return value
 
     def lookup(self, name: str, terms: Any, **options: Any) -> list[Any]:
-        """The items of `with_<name>`, from its terms as they were written."""
-        from runner.template.lookups import run_lookup
+        """The items of `with_<name>`, from its terms as they were written.
 
-        def run(opened: Any) -> Any:
-            return settle(run_lookup(self, name, [] if opened is OMIT else listed(opened), options))
+        For `first_found`, the option `subdir` is the action's folder: files, templates or vars.
+        """
+        from runner.template.lookups import run_loop
 
-        items: list[Any] = self._finish(terms, run, self.open(terms))
+        items: list[Any] = self._finish(terms, partial(run_loop, self, name, options), self.open(terms))
         return items
 
     def render_file(self, path: Path, **options: Any) -> str:
         from runner.template.files import render_file
 
-        text: str = self._finish(None, lambda path: render_file(self, path, options), path)
+        text: str = self._finish(None, lambda path: printed(render_file(self, path, options)), path)
         return text
 
     # The rest serves this package: values are still lazy, and a failure is a Missing.
@@ -206,8 +207,7 @@ class Scope:
                 value = concat(template.root_render_func(context))
             finally:
                 STACK.reset(token)
-            if compiled.final_newlines and isinstance(value, str):
-                return with_final_newlines(value, compiled)
+            value = with_final_newlines(value, compiled.final_newlines)
         except Exception as error:
             value = marker_for(error)
         return self._placed(value, source) if isinstance(value, Missing) else value

@@ -31,6 +31,8 @@ def combine(*terms: Any, recursive: bool = False, list_merge: str = "replace") -
         raise ValueError(f"list_merge is one of {', '.join(LIST_MERGES)}, not {list_merge!r}")
 
     def merge(base: Mapping[Any, Any], top: Mapping[Any, Any]) -> dict[Any, Any]:
+        if base == top:  # As in Ansible, even where lists would be appended.
+            return dict(top)
         merged = dict(base)
         for key, new in top.items():
             old = merged.get(key)

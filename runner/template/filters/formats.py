@@ -3,13 +3,12 @@
 import base64
 import datetime
 import json
-from functools import cache
 from typing import Any
 
 from jinja2.utils import htmlsafe_json_dumps
 
 from runner.template.markers import OMIT, type_name
-from runner.template.values import settle, to_bytes, to_text
+from runner.template.values import settle, to_bytes
 
 
 def _data(value: Any) -> Any:
@@ -38,23 +37,10 @@ def tojson(value: Any, indent: int | None = None) -> str:
     return str(htmlsafe_json_dumps(value, dumps=to_json, indent=indent, sort_keys=True))
 
 
-@cache
-def _dumper(binary: bool) -> Any:
-    import yaml
-
-    # libyaml lays text out as Ansible does, but cannot carry bytes that are not UTF-8.
-    return yaml.SafeDumper if binary else getattr(yaml, "CSafeDumper", yaml.SafeDumper)
-
-
 def to_yaml(value: Any, default_flow_style: bool | None = None, **options: Any) -> str:
-    import yaml
+    from runner.template.filters.yaml_text import dump
 
-    data = _data(value)
-    options = {"allow_unicode": True, "default_flow_style": default_flow_style, **options}
-    try:
-        return to_text(yaml.dump(data, Dumper=_dumper(False), **options))
-    except UnicodeEncodeError:
-        return to_text(yaml.dump(data, Dumper=_dumper(True), **options))
+    return dump(_data(value), **{"allow_unicode": True, "default_flow_style": default_flow_style, **options})
 
 
 def to_nice_yaml(value: Any, indent: int = 4, default_flow_style: bool = False, **options: Any) -> str:

@@ -59,7 +59,7 @@ def ipsubnet(value: Any, query: Any = "", index: Any = None) -> Any:
         if network not in outer:
             raise ValueError(f"{value} is not in the subnet {query}")
         return str((network.first - outer.first) // network.size + 1)
-    if network.size == 1 or network.ip != network.network:
+    if network.size == 1:
         wider = IPNetwork(str(network.ip)).supernet(int(query))
         position = int(index or 0)
         return str(wider[position]) if -len(wider) <= position < len(wider) else False
@@ -68,7 +68,7 @@ def ipsubnet(value: Any, query: Any = "", index: Any = None) -> Any:
 
 def _subnet(network: IPNetwork, prefix: int, index: Any) -> Any:
     if prefix < network.prefixlen:
-        raise ValueError(f"a /{prefix} does not fit in {network}")
+        return False
     count = 2 ** (prefix - network.prefixlen)
     if index is None:
         return str(count)
@@ -113,7 +113,7 @@ def hwaddr(value: Any, query: str = "") -> Any:
         address = netaddr.EUI(value)
     except (netaddr.AddrFormatError, TypeError):
         if query in ("", "bool"):
-            return False
+            return False if query else None
         raise ValueError(f"{value!r} is not a hardware address") from None
     if query in ("", "bool", "int"):
         return {"": value, "bool": True, "int": int(address)}[query]

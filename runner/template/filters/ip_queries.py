@@ -14,7 +14,7 @@ def parse(value: Any, version: int | None = None) -> IPNetwork | None:
     address, slash, prefix = str(value).partition("/")
     try:
         if address.isdigit():
-            address = str(IPAddress(int(address), version))
+            address = str(IPAddress(int(address), None if slash else version))
         network = IPNetwork(address + slash + prefix)
     except (AddrFormatError, ValueError):
         return None
@@ -45,8 +45,8 @@ def _address(network: IPNetwork) -> str | None:
     return str(network.ip) if _is_host(network) or network.version == 6 else None
 
 
-def _host_with_prefix(network: IPNetwork) -> str | None:
-    return str(network) if network.size > 1 and int(network.ip) in usable(network) else None
+def _host_with_prefix(network: IPNetwork) -> str | bool:
+    return int(network.ip) in usable(network) and str(network)
 
 
 def _edge(network: IPNetwork, index: int) -> str | None:
@@ -65,11 +65,11 @@ def _as_ipv4(network: IPNetwork) -> str | None:
     return str(network.ipv4()) if convertible else None
 
 
-def _6to4(network: IPNetwork) -> str | None:
+def _6to4(network: IPNetwork) -> str | bool:
     if network.version == 6:
-        return str(network) if network in IPNetwork("2002::/16") else None
-    if not (_is_host(network) and _is_public(network.ip)):
-        return None
+        return network in IPNetwork("2002::/16") and str(network)
+    if network.ip.is_multicast() or (network.size > 1 and network.ip == network.network):
+        return False
     return "2002:{:02x}{:02x}:{:02x}{:02x}::1/48".format(*network.ip.words)
 
 
@@ -138,21 +138,25 @@ def ipaddr(value: Any, query: Any = "", version: int | None = None) -> Any:
         return True
     if query == "int":
         return f"{int(network.ip)}/{network.prefixlen}" if has_prefix else int(network.ip)
+    if network.size == 1 and _is_index(query):
+        return str(value) if has_prefix else spelled
     answer = QUERIES[query](network) if query in QUERIES else _select(network, query)
-    return (spelled if str(value).partition("/")[0].isdigit() else value) if answer is True else answer
+    return (str(network) if str(value).partition("/")[0].isdigit() else value) if answer is True else answer
+
+
+def _is_index(query: Any) -> bool:
+    return str(query).removeprefix("-").isdigit()
 
 
 def _select(network: IPNetwork, query: Any) -> Any:
     """A number picks an address of the network; a network asks whether the value is inside it."""
-    if str(query).removeprefix("-").isdigit():
-        if network.size == 1:
-            return True
+    if _is_index(query):
         inside = -network.size <= int(query) < network.size
         return inside and f"{network[int(query)]}/{network.prefixlen}"
     outer = parse(query)
     if outer is None:
         raise ValueError(f"{query!r} is neither a query, an index nor a network")
-    return network in outer
+    return network in outer or None
 
 
 def ipv4(value: Any, query: Any = "") -> Any:
@@ -166,5 +170,4 @@ def ipv6(value: Any, query: Any = "") -> Any:
 def ipwrap(value: Any, query: Any = "") -> Any:
     if is_list(value):
         return [ipwrap(member, query) for member in value]
-    address = ipaddr(value, query)
-    return ipaddr(address, "wrap") if address else value
+    return (ipaddr(value, query) and ipaddr(value, "wrap")) or value

@@ -42,13 +42,12 @@ class Members:
 def unique(
     environment: Environment, values: Any, case_sensitive: bool | None = None, attribute: Any = None
 ) -> list[Any]:
-    read, seen = make_attrgetter(environment, attribute), Members()
-
-    def key(member: Any) -> Any:
-        value = read(member)
-        return value.lower() if isinstance(value, str) and not case_sensitive else value
-
-    return [member for member in values if seen.add(key(member))]
+    members = list(values)
+    keys = list(map(make_attrgetter(environment, attribute), members))
+    # Ansible heeds case as soon as a list or dict is among the members.
+    if not case_sensitive and not any(isinstance(key, list | dict) for key in keys):
+        keys = [key.lower() if isinstance(key, str) else key for key in keys]
+    return list(itertools.compress(members, map(Members().add, keys)))
 
 
 def _distinct(values: Iterable[Any]) -> list[Any]:

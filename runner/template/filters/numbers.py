@@ -42,7 +42,7 @@ def human_to_bytes(size: Any, default_unit: str | None = None, isbits: bool = Fa
     spelled_out = power >= 0 and unit.lower() == LONG_PREFIXES[power] + word
     if power < 0 or not (len(unit) == 1 or unit == PREFIXES[power] + letter or spelled_out):
         raise ValueError(f"{unit!r} is not a unit of {word}s, such as M or M{letter}")
-    return int(round(float(found[1]) * 1024**power))
+    return round(float(found[1]) * (1 << 10 * power))
 
 
 def to_datetime(string: str, format: str = "%Y-%m-%d %H:%M:%S") -> datetime.datetime:
@@ -53,9 +53,8 @@ def strftime(string_format: str, second: Any = None, utc: bool = False) -> str:
     if second is None:
         current_scope().reads_outside("the time")
         second = time.time()
-    return datetime.datetime.fromtimestamp(float(second), datetime.UTC if utc else None).strftime(
-        string_format
-    )
+    moment = datetime.datetime.fromtimestamp(float(second), datetime.UTC)
+    return (moment if utc else moment.astimezone()).strftime(string_format)
 
 
 FILTERS: dict[str, Any] = {

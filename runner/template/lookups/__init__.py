@@ -8,16 +8,16 @@ from typing import Any
 from runner.model.errors import KplayError, TemplateError, near_miss
 from runner.template import catalog
 from runner.template.lookups import files, loops, outside, passwords, tables, variables
-from runner.template.markers import Tripped
+from runner.template.markers import OMIT, Tripped
 from runner.template.scope import Scope
-from runner.template.values import settle
+from runner.template.values import listed, settle
 
 LOOKUPS: dict[str, Callable[..., list[Any]]] = {}
 for module in (files, loops, outside, passwords, tables, variables):
     LOOKUPS.update(module.LOOKUPS)
 
 # These look into their arguments themselves, and need not all of them defined.
-LAZY = frozenset({"env", "first_found", "template", "vars"})
+LAZY = frozenset({"env", "template", "vars"})
 
 
 def run_lookup(scope: Scope, name: str, terms: list[Any], options: dict[str, Any]) -> list[Any]:
@@ -37,6 +37,13 @@ def run_lookup(scope: Scope, name: str, terms: list[Any], options: dict[str, Any
         raise
     except Exception as error:
         raise catalog.LOOKUPS.failure(name, error) from error
+
+
+def run_loop(scope: Scope, name: str, options: dict[str, Any], terms: Any) -> Any:
+    terms = [] if terms is OMIT else listed(terms)
+    if catalog.short_name(name) == "first_found":
+        terms, options = files.without_undefined(terms), {"subdir": "files", **options}
+    return settle(run_lookup(scope, name, terms, options))
 
 
 @cache

@@ -9,7 +9,7 @@ from typing import Any
 from runner.agent.convert import to_bool
 from runner.template.files import render_file
 from runner.template.filters.choices import is_undefined
-from runner.template.markers import OMIT, type_name
+from runner.template.markers import type_name
 from runner.template.scope import Scope
 from runner.template.search import candidates, find_file
 from runner.template.values import is_list, listed, settle, to_text
@@ -60,7 +60,7 @@ def first_found(
     files: Any = (),
     paths: Any = (),
     skip: Any = False,
-    subdir: str = "files",
+    subdir: str = "",
 ) -> list[Any]:
     scope.reads_outside("files")
     settings = {"files": files, "paths": paths, "skip": skip}
@@ -77,7 +77,7 @@ def first_found(
 
 def _names(terms: Any, settings: dict[str, Any]) -> Iterator[str]:
     """The names to try. A term that is a dict changes `settings`, also for the terms after it."""
-    for term in _defined(terms):
+    for term in terms:
         if is_list(term):
             yield from _names(term, settings)
             continue
@@ -92,14 +92,19 @@ def _names(terms: Any, settings: dict[str, Any]) -> Iterator[str]:
         yield from (os.path.join(folder, name) for folder in folders for name in files)
 
 
-def _defined(values: Any) -> list[Any]:
-    return [value for value in listed(values) if not is_undefined(value) and value is not OMIT]
+def without_undefined(value: Any) -> Any:
+    """`with_first_found` passes over a name that cannot be rendered."""
+    if isinstance(value, Mapping):
+        return {key: without_undefined(member) for key, member in value.items() if not is_undefined(member)}
+    if is_list(value):
+        return [without_undefined(member) for member in value if not is_undefined(member)]
+    return value
 
 
 def _split(values: Any, separators: str) -> list[str]:
     return [
         part
-        for value in _defined(values)
+        for value in listed(values)
         for part in (_split(value, separators) if is_list(value) else re.split(f"[{separators}]", value))
     ]
 

@@ -25,7 +25,7 @@ def indexed_items(scope: Scope, terms: list[Any]) -> list[Any]:
 
 
 def flattened(scope: Scope, terms: list[Any]) -> list[Any]:
-    return lists.flatten(terms)
+    return [member for member in lists.flatten(terms, skip_nulls=False) if member not in ("None", "null")]
 
 
 def dictionary(scope: Scope, terms: list[Any]) -> list[Any]:
@@ -35,7 +35,7 @@ def dictionary(scope: Scope, terms: list[Any]) -> list[Any]:
 def _columns(terms: list[Any]) -> list[Any]:
     if not terms:
         raise ValueError("it needs at least one list")
-    return [listed(term) for term in terms]
+    return [list(term) for term in terms]
 
 
 def nested(scope: Scope, terms: list[Any]) -> list[Any]:
@@ -90,13 +90,9 @@ def sequence(
             if rest:
                 raise ValueError(f"{rest!r} is neither start-end/stride:format nor name=value")
         pattern = options.pop("format")
-        numbers = {name: None if value is None else _number(value) for name, value in options.items()}
+        numbers = {name: None if value is None else int(value) for name, value in options.items()}
         found += [pattern % number for number in _numbers(**numbers)]  # type: ignore[arg-type]
     return found
-
-
-def _number(value: Any) -> int:
-    return int(value) if str(value).isdigit() else int(str(value), 0)
 
 
 def _numbers(start: int, end: int | None, count: int | None, stride: int) -> range:

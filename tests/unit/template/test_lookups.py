@@ -1,0 +1,69 @@
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+
+import pytest
+
+from runner.model.errors import TemplateError
+from runner.model.source import Authored
+from tests.unit.template.support import LocalServices, scope_of
+
+
+def test_k8s_reads_a_secret_and_masks_it():
+    secret = {"data": {"token": "aHVudGVyMg=="}}
+    services = LocalServices(objects={("Secret", "infra", "join"): secret})
+    call = "query('kubernetes.core.k8s', kind='secret', namespace='infra', resource_name='{}')".format
+    assert scope_of(services).evaluate(Authored(call("join"))) == [secret]
+    assert scope_of(services).evaluate(Authored(call("absent"))) == []
+    assert services.secrets.mask("hunter2 aHVudGVyMg==") == "******** ********"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [("kind='Pod', resource_name='a'", "ConfigMap"), ("kind='Secret', label_selector='a'", "label_selector")],
+)
+def test_k8s_refuses_the_rest(arguments, message):
+    with pytest.raises(TemplateError, match=message):
+        scope_of().evaluate(Authored(f"lookup('k8s', {arguments})"))
+
+
+def test_a_password_and_its_salt_are_kept(tmp_path):
+    scope = scope_of(playbook_dir=str(tmp_path))
+    [secret] = scope.lookup("password", "keys/db length=12 chars=digits")
+    hashes = [scope.lookup("password", "keys/db encrypt=md5_crypt") for _ in range(2)]
+    assert secret.isdigit() and len(secret) == 12
+    assert hashes[0] == hashes[1]
+    assert (tmp_path / "keys/db").read_text() == f"{secret} salt={hashes[0][0].split('$')[2]}\n"
+    assert (tmp_path / "keys/db").stat().st_mode & 0o777 == 0o600
+
+
+def test_url(tmp_path):
+    (tmp_path / "keys").write_text("a\nb\n")
+    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        fetch = partial(scope_of().lookup, "url", use_proxy=False)
+        base = f"http://127.0.0.1:{server.server_port}"
+        try:
+            assert fetch(f"{base}/keys") == ["a", "b"]
+            assert fetch(f"{base}/keys", split_lines=False) == ["a\nb\n"]
+            with pytest.raises(TemplateError, match="404"):
+                fetch(f"{base}/absent")
+        finally:
+            server.shutdown()
+
+
+def test_errors_warn_reaches_the_user():
+    services = LocalServices()
+    assert (
+        scope_of(services).evaluate(Authored("lookup('pipe', 'echo why >&2; exit 3', errors='warn')")) is None
+    )
+    assert services.warnings == ["The lookup 'pipe' failed: `echo why >&2; exit 3` exited with 3: why"]
+
+
+def test_first_found_looks_in_the_folder_of_the_action(tmp_path):
+    (tmp_path / "vars").mkdir()
+    (tmp_path / "vars/a.yml").touch()
+    scope = scope_of(ansible_search_path=[str(tmp_path)])
+    assert scope.lookup("first_found", [Authored("{{ nope }}"), "a.yml"], subdir="vars") == [
+        f"{tmp_path}/vars/a.yml"
+    ]
