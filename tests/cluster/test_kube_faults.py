@@ -221,3 +221,40 @@ def test_marks_that_are_forbidden_give_one_warning(lab, scratch_nodes):
     with created(lab, *rbac.rbac_objects(name, [rbac.subject("User", name)], ["run"], name)):
         (warning,) = asyncio.run(scenario())
     assert re.search('not marked against scale-down.*cannot patch resource "nodes"', warning)
+
+
+def reconfigure_kubelet(node, **settings):
+    path = "/etc/kubernetes/kubelet.yaml"
+    config = json.loads(node.sh(f"cat {path}")) | settings
+    node.sh(f"cat > {path}; systemctl restart kubelet", input=json.dumps(config))
+    this_start = "_SYSTEMD_INVOCATION_ID=$(systemctl show --value -p InvocationID kubelet)"
+    wait_for("the kubelet", lambda: 'Started kubelet"' in node.sh(f"journalctl {this_start} -o cat"))
+
+
+def test_a_kubelet_that_is_frozen_or_out_of_the_api_servers_reach(lab, new_nodes, monkeypatch):
+    monkeypatch.setattr("runner.kube.kubelet.LEASE_STALE_SECONDS", 2)
+    frozen, hidden = new_nodes("debian", "debian")
+    reconfigure_kubelet(hidden, address="127.0.0.1")
+    frozen.sh("systemctl kill --signal=STOP kubelet")
+    assert_explained(
+        {
+            "does not answer, and last reported .* => .*machine is up": explanation(lab, frozen.name),
+            "cannot reach the node's kubelet.*refused => .*its port": explanation(lab, hidden.name),
+        }
+    )
+
+
+def test_a_nodes_last_free_place_serves_a_whole_chain_and_nobody_else(lab, new_node):
+    node = new_node()
+    reconfigure_kubelet(node, maxPods=1)
+    wait_for("its new size", lambda: lab.get("node", node.name)["status"]["allocatable"]["pods"] == "1")
+
+    async def scenario():
+        async with running(lab) as run:
+            for _ in range(2):
+                await (await run.open(node.name)).close(Parting.NEXT_LINK)
+            connection = await run.open(node.name)
+            assert "the node is full (OutOfpods)" in await explanation(lab, node.name)
+            await connection.close()
+
+    asyncio.run(scenario())
