@@ -80,3 +80,19 @@ def test_list(on_node):
         ("1.0", "installed"),
         ("2.0", "available"),
     }
+
+
+def test_rpm_s_lock_is_waited_for_and_its_holder_named(on_node):
+    node = on_node("redhat")
+    node.begin({})
+    node.sh(f"""
+        systemd-run {rpm("lab-slow-1.0")}
+        timeout 20 sh -c 'until [ -e /var/lib/lab-slow ]; do sleep 0.05; done'
+    """)
+    try:
+        assert "`rpm` (process " in node.task({"dnf": {"name": "lab-hello", "lock_timeout": 0}}).message
+        assert node.task({"dnf": {"name": "lab-hello"}}).values["results"] == [
+            "Installed: lab-hello-2.0-1.noarch"
+        ]
+    finally:
+        node.sh(RESET_RPMS)

@@ -2,7 +2,7 @@
 
 import os
 import time
-from typing import Literal
+from typing import Any, Literal
 
 from runner.agent.context import Context
 from runner.agent.host.commands import Completed
@@ -87,26 +87,18 @@ def run(params: Params, context: Context) -> Result:
     if refresh and not context.check:
         apt.update(params.update_cache_retries, params.update_cache_retry_max_delay)
 
-    try:
-        changes, done = _converge(params, names, apt)
-    except NotInIndex:
-        if is_fresh(apt_get.index_stamps()) and not (refresh and context.check):
-            raise
-        if context.check:
-            changes, done = Changes(new=set(names or [params.deb or "upgrades"])), None
-        else:
-            apt.update(params.update_cache_retries, params.update_cache_retry_max_delay)
-            changes, done = _converge(params, names, apt)
+    def index_values() -> dict[str, Any]:
+        now = apt_get.index_time()
+        return {"cache_updated": now != index_time or (refresh and apt.check), "cache_update_time": int(now)}
 
-    now = apt_get.index_time()
-    updated = now != index_time or (refresh and context.check)
+    try:
+        changes, done = _converge_despite_old_index(params, names, apt, refresh)
+    except Failure as failure:
+        failure.result.values |= index_values()
+        raise
+    result = Result(bool(changes) or cleaned, diffs=changes.diffs(), **index_values())
     only_refreshing = not (names or params.deb or params.upgrade != "no" or params.autoremove)
-    result = Result(
-        bool(changes) or cleaned or (updated and only_refreshing),
-        diffs=changes.diffs(),
-        cache_updated=updated,
-        cache_update_time=int(now),
-    )
+    result.changed |= only_refreshing and result.values["cache_updated"]
     if done:
         result.values |= {"stdout": done.stdout, "stderr": done.stderr}
     return result
@@ -129,6 +121,20 @@ def _clean(params: Params, apt: Apt) -> bool:
         cleaned |= os.path.isdir(_ARCHIVES) and any(name.endswith(".deb") for name in os.listdir(_ARCHIVES))
         apt.clean("clean")
     return cleaned
+
+
+def _converge_despite_old_index(
+    params: Params, names: list[str], apt: Apt, refresh: bool
+) -> tuple[Changes, Completed | None]:
+    try:
+        return _converge(params, names, apt)
+    except NotInIndex:
+        if is_fresh(apt_get.index_stamps()) and not (refresh and apt.check):
+            raise
+    if apt.check:
+        return Changes(new=set(names or [params.deb or "upgrades"])), None
+    apt.update(params.update_cache_retries, params.update_cache_retry_max_delay)
+    return _converge(params, names, apt)
 
 
 def _converge(params: Params, names: list[str], apt: Apt) -> tuple[Changes, Completed | None]:

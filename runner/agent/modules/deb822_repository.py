@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from runner.agent.context import Context
 from runner.agent.host import files
-from runner.agent.host.attributes import UNSPECIFIED
+from runner.agent.host.attributes import UNSPECIFIED, describe
 from runner.agent.host.folders import combined
 from runner.agent.modules.packages import openpgp
 from runner.agent.result import Failure, Result
@@ -79,7 +79,7 @@ def run(params: Params, context: Context) -> Result:
     text = "".join(_field(name, fields[name]) for name in sorted(fields.keys() - {"state", "mode"}))
     steps.append(files.write_file(context, dest, text, UNSPECIFIED.but(mode=params.mode), make_parents=True))
     result = combined(steps)
-    result.values |= {"repo": text, "dest": dest, "key_filename": key_file}
+    result.values |= {"repo": text, "dest": dest, "key_filename": key_file, **describe(dest)}
     return result
 
 

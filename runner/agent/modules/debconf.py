@@ -78,7 +78,7 @@ def run(params: Params, context: Context) -> Result:
 
 def _text(params: Params) -> str:
     value = params.value
-    text = ", ".join(sorted(map(str, value))) if isinstance(value, list) else str(value).strip()
+    text = ", ".join(map(str, value)) if isinstance(value, list) else str(value).strip()
     if "\n" in text or text.endswith("\\"):
         raise Failure("debconf cannot take an answer that has several lines, or that ends in a backslash")
     return text.lower() if params.vtype in ("boolean", "seen") else text

@@ -83,7 +83,7 @@ class Params(Parameters):
     def options_for(self, verb: str, flavour: str) -> list[str]:
         if verb in ("remove", "autoremove"):
             return []
-        destination = "--downloaddir" if flavour == "yum" else "--destdir"
+        destination = {"yum": "--downloaddir", "dnf": "--destdir", "dnf5": "--setopt=destdir"}[flavour]
         return flags(
             ("--allowerasing", self.allowerasing and flavour != "yum"),
             ("--skip-broken", self.skip_broken and (flavour, verb) != ("dnf5", "upgrade")),

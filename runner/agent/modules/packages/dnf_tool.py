@@ -102,10 +102,10 @@ class Dnf:
         with cache_copy(self.cache) as copy:
             if self.flavour == "yum":
                 folder = next(iter(_glob(f"{copy}/*/*")), copy)  # Its architecture and release.
-                yield ["--cacheonly", f"--setopt=cachedir={folder}", f"--setopt=logfile={copy}/log"]
+                settings = [f"cachedir={folder}", f"logfile={copy}/log", "autosavets=0"]
             else:
-                settings = ("cachedir", "system_cachedir", "logdir")
-                yield ["--cacheonly", *(f"--setopt={setting}={copy}" for setting in settings)]
+                settings = [f"{name}={copy}" for name in ("cachedir", "system_cachedir", "logdir")]
+            yield ["--cacheonly", *(f"--setopt={setting}" for setting in settings)]
 
     def _index_is_fresh(self) -> bool:
         return is_fresh(_glob(f"{self.cache}/*/repodata/*") + _glob(f"{self.cache}/*/*/*/cachecookie"))

@@ -42,7 +42,7 @@ class Database:
         argv = [commands.require("dpkg-query"), "--show", f"--showformat={row}\\n"]
         lines = commands.run_checked(argv, env=UNTRANSLATED).stdout.splitlines()
         rows = [Package(*line.split("\t")) for line in lines]
-        self.native = next(row.arch for row in rows if row.name == "dpkg" and row.unpacked)
+        self.native = next((row.arch for row in rows if row.name == "dpkg" and row.unpacked), "")
         self.packages = {self.key(f"{row.name}:{row.arch}"): row for row in rows}
 
     def key(self, name: str) -> str:

@@ -8,7 +8,7 @@ from runner.agent.host.commands import Completed
 from runner.agent.host.os_release import immutable_system
 from runner.agent.result import Failure, Missing
 
-# `is-enabled` exits with 0 for these, although nothing lasting starts the unit at boot.
+# `is-enabled` exits with 0 for these, but without a link nothing starts the unit at boot.
 _NOT_QUITE_ENABLED = ("enabled-runtime", "indirect", "alias")
 
 
@@ -51,15 +51,15 @@ class Unit:
 
     @cached_property
     def _is_enabled(self) -> Completed:
-        return self._systemctl("is-enabled")
+        return self._systemctl("is-enabled", "--full")  # A word, then the links that are in place.
 
     @property
     def file_state(self) -> str:
-        return self._is_enabled.stdout.strip().rpartition("\n")[2]
+        return self._is_enabled.stdout.partition("\n")[0]
 
     @property
     def enabled(self) -> bool:
-        return self._is_enabled.rc == 0 and self.file_state not in _NOT_QUITE_ENABLED
+        return self._is_enabled.rc == 0 and self._is_enabled.stdout.strip() not in _NOT_QUITE_ENABLED
 
     @property
     def masked(self) -> bool:
