@@ -5,7 +5,7 @@ from tests.modules.harness import Case, cases
 BEGIN, END = "# BEGIN ANSIBLE MANAGED BLOCK\n", "# END ANSIBLE MANAGED BLOCK\n"
 
 
-def edit(module, before, after, fails=None, **args):
+def edit(module, before, after, /, fails=None, **args):
     return Case(
         module,
         {"path": "{dir}/f", **args},

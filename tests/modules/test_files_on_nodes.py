@@ -58,4 +58,4 @@ CASES = {
 
 @cases(CASES)
 def test_on_a_node(case, on_node):
-    case.run(on_node("Debian"))
+    case.run(on_node("debian"))

@@ -12,7 +12,7 @@ from runner.agent.result import Failure
 from runner.model.events import Status
 from tests.modules.harness import Case, cases
 from tests.modules.test_unarchive import tar
-from tests.modules.web import BODY, SHA256, serving
+from tests.modules.web import BODY, LOGIN, SHA256, serving
 
 F = "{dir}/f"
 SAVED = {"then": "cat f", "prints": BODY.decode()}
@@ -45,7 +45,7 @@ CASES = {
     "fails on a 404": get("/absent", fails="404", returns={"status_code": 404}, **KEPT),
     "keeps the server's name in the folder": get("/named", {"dest": "{dir}"}, then="ls", prints="given\n"),
     "decompresses": get("/packed", **SAVED),
-    "answers a challenge": get("/private", {"username": "u", "password": "p"}, **SAVED),
+    "answers a challenge": get("/private", {"username": "user", "password": "sesame"}, **SAVED),
     "unpacks from a URL": Case(
         "unarchive", {"src": "{{ web }}/a.tgz", "dest": "{dir}", "remote_src": True}, **SAVED
     ),
@@ -93,16 +93,16 @@ def uri(url, **args):
 
 
 def test_a_password_does_not_follow_a_redirect_to_another_server(web):
-    login = {"user": "u", "password": "p", "force_basic_auth": True}
-    assert uri(f"{web}/echo", **login).values["json"]["authorization"] == "Basic dTpw"
+    login = {"user": "user", "password": "sesame", "force_basic_auth": True}
+    assert uri(f"{web}/echo", **login).values["json"]["authorization"] == LOGIN
     with serving({"/away": (302, {"Location": f"{web}/echo"}, b"")}) as other:
         assert uri(f"{other}/away", **login).values["json"]["authorization"] is None
 
 
 def test_a_password_in_the_url_is_used_and_not_shown(web):
-    result = uri(web.replace("//", "//u:p@") + "/private")
+    result = uri(web.replace("//", "//user:sesame@") + "/private")
     assert result.values["status"] == 200
-    assert "u:p@" not in str(result.values)
+    assert "sesame" not in str(result.values)
 
 
 def test_the_proxy_comes_from_the_environment(web, monkeypatch):

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 BODY = b"payload\n"
+LOGIN = "Basic dXNlcjpzZXNhbWU="  # user:sesame
 SHA256 = hashlib.sha256(BODY).hexdigest()
 PAGES = {
     "/file": (200, {}, BODY),
@@ -29,7 +30,7 @@ class Handler(BaseHTTPRequestHandler):
             seen |= {"authorization": self.headers["Authorization"], "path": self.path}
             status, headers, body = 200, {"Content-Type": "application/json"}, json.dumps(seen).encode()
         elif self.path == "/private":
-            admitted = self.headers["Authorization"] == "Basic dTpw"  # u:p
+            admitted = self.headers["Authorization"] == LOGIN
             status, headers, body = (
                 (200, {}, BODY) if admitted else (401, {"WWW-Authenticate": 'Basic realm="r"'}, b"")
             )

@@ -27,12 +27,17 @@ class Extraction:
             group=attributes.group and str(group_id(attributes.group)),
         )
         self._user, self._group = cache(find_user), cache(find_group)
+        self._tops: set[str] = set()  # Folders that take the task's attributes, though they are no members.
         self.members: dict[str, Member] = {}  # By path below `dest`.
 
     def survey(self, members: Iterable[Member]) -> None:
         """Read the whole archive first, so that a damaged or hostile one changes nothing."""
         for member in members:
-            name = self._options.renamed(member.name) if self._options.selects(member.name) else None
+            if not self._options.selects(member.name):
+                continue
+            name = self._options.renamed(member.name)
+            if name or stat.S_ISDIR(member.kind):  # `dest` stands for a folder that is stripped away.
+                self._tops.add(name.partition("/")[0] if name else ".")
             if name is None or (self._options.flatten and stat.S_ISDIR(member.kind)):
                 continue
             if stat.S_ISCHR(member.kind):
@@ -49,6 +54,9 @@ class Extraction:
                     continue
             self.members.pop(name, None)  # The later of two wins, and keeps its place in the order.
             self.members[name] = member
+        self._check_whole()
+
+    def _check_whole(self) -> None:
         if absent := self._options.never_found():
             raise Failure(f"not found in the archive: {', '.join(absent)}")
         for name in self.members:
@@ -70,7 +78,7 @@ class Extraction:
                 changed.append(name)
             if changed:
                 self._set_time(path, member)
-        for name in {name.partition("/")[0] for name in self.members} - self.members.keys():
+        for name in self._tops - self.members.keys():
             path = self._path(name)
             if os.path.isdir(path) and apply_attributes(self._context, path, self._given).changed:
                 changed.append(name)

@@ -8,7 +8,7 @@ from typing import Any
 from runner.agent.context import Context
 from runner.agent.host.attributes import UNSPECIFIED, FileAttributes, apply_attributes, describe
 from runner.agent.host.content import Content, OnDisk, digest
-from runner.agent.host.files import followed, require_file, write_file
+from runner.agent.host.files import followed, require_file, status_of, write_file
 from runner.agent.host.folders import combined, ensure_symlink, make_folders
 from runner.agent.host.modes import umask
 from runner.agent.host.placing import Placing
@@ -40,7 +40,10 @@ def run(params: Params, context: Context) -> Result:
 
 def _from_node(params: Params, context: Context, src: str) -> Result:
     if os.path.isdir(src):
-        return _copy_tree(params, context, list(list_tree(src, params.local_follow)))
+        itself = [Entry.of("", src)] if src.endswith("/") else []
+        result = _copy_tree(params, context, [*itself, *list_tree(src, params.local_follow)])
+        result.values.update(describe(params.dest), dest=params.dest, checksum=None, md5sum=None)
+        return result
     if not os.path.exists(src):
         raise Missing(f"Source {src} not found")
     require_file(src)
@@ -60,12 +63,17 @@ def _copy_one(params: Params, context: Context, entry: Entry, content: Content) 
     dest = followed(dest) if params.follow else dest
     if not params.force and os.path.exists(dest):
         return Result(dest=dest, src=params.src)
-    result = _write(params, context, entry, content, dest, make_parents=params.dest.endswith("/"))
+    before = status_of(dest)
+    try:
+        result = _write(params, context, entry, content, dest, make_parents=params.dest.endswith("/"))
+    except Failure as failure:
+        failure.result.values["checksum"] = content.sha1
+        raise
     result.values.update(describe(dest), dest=dest, checksum=content.sha1)
-    if result.changed and not context.check and os.access(dest, os.R_OK):
-        result.values.update(src=params.src, md5sum=digest(OnDisk(dest).chunks(), "md5"))
-    elif not result.changed:
+    if before and os.path.samestat(before, os.lstat(dest)):
         result.values["path"] = dest
+    elif not context.check and os.access(dest, os.R_OK):
+        result.values.update(src=params.src, md5sum=digest(OnDisk(dest).chunks(), "md5"))
     return result
 
 
@@ -105,7 +113,8 @@ def _copy_tree(params: Params, context: Context, entries: list[Entry]) -> Result
 def _tree_steps(params: Params, context: Context, entries: list[Entry]) -> Iterator[Result]:
     owners = UNSPECIFIED.but(owner=params.owner, group=params.group)
     folders = _folder_attributes(params)
-    yield make_folders(context, params.dest, folders)
+    if not entries or entries[0].path:
+        yield make_folders(context, params.dest, folders)
     for entry in entries:
         dest = os.path.join(params.dest, entry.path)
         if stat.S_ISDIR(entry.kind):

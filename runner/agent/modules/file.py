@@ -44,6 +44,14 @@ class Params(FileAttributes):
 
 
 def run(params: Params, context: Context) -> Result:
+    try:
+        return _manage(params, context)
+    except Failure as failure:
+        failure.result.values.update(describe(params.path), path=params.path)
+        raise
+
+
+def _manage(params: Params, context: Context) -> Result:
     path = params.path
     if not path:
         raise Failure("`path` is empty", "See whether the variable that it comes from is set.")
@@ -52,16 +60,15 @@ def run(params: Params, context: Context) -> Result:
     current = _state(path)
     state = params.state or (current if current != "absent" else "directory" if params.recurse else "file")
     if params.recurse and state != "directory":
-        raise Failure("recurse option requires state to be 'directory'", path=path)
+        raise Failure("recurse option requires state to be 'directory'")
     if params.src and state not in ("link", "hard"):
-        raise Failure("src option requires state to be 'link' or 'hard'", path=path)
+        raise Failure("src option requires state to be 'link' or 'hard'")
     if state == "absent":
         return _remove(context, path)
     if state in ("link", "hard"):
         result = (_symlink if state == "link" else _hard_link)(params, context, path, current)
     else:
         path = followed(path) if params.follow and state != "touch" else path
-        path = path.rstrip("/") or "/" if state == "directory" and not os.path.isdir(path) else path
         result = {"directory": _folder, "file": _file, "touch": _touch}[state](params, context, path)
     result.values.update(describe(path))
     result.values["path" if state in ("directory", "file") else "dest"] = path
@@ -93,8 +100,8 @@ def _file(params: Params, context: Context, path: str) -> Result:
     if (current := _state(path)) not in ("file", "hard"):
         message = f"file ({path}) is {current}, cannot continue"
         if current == "absent":
-            raise Missing(message, "`state: touch` creates a file.", path=path, state=current)
-        raise Failure(message, path=path, state=current)
+            raise Missing(message, "`state: touch` creates a file.", state=current)
+        raise Failure(message, state=current)
     return _settle(params, context, path)
 
 
@@ -116,7 +123,7 @@ def _folder(params: Params, context: Context, path: str) -> Result:
             _set_times(params, context, path)
         return result
     if current != "directory":
-        raise Failure(f"{path} already exists as a {current}", path=path)
+        raise Failure(f"{path} already exists as a {current}")
     results = [_settle(params, context, path)]
     folders = [os.path.realpath(path)] if params.recurse else []
     for folder in folders:
@@ -138,12 +145,12 @@ def _symlink(params: Params, context: Context, path: str, current: str) -> Resul
     _require_folder_of(path)
     if params.src and not params.force and not os.path.exists(target):
         message = f'src file does not exist, use "force=yes" if you really want to create the link: {target}'
-        raise Missing(message, path=path, src=src)
+        raise Missing(message, src=src)
     if current not in ("link", "absent") and not params.force:
         raise Failure(f"refusing to convert from {current} to symlink for {path}", "Set `force: true`.")
     if current == "directory":
         if os.listdir(path):
-            raise Failure(f"the directory {path} is not empty, refusing to convert it", path=path)
+            raise Failure(f"the directory {path} is not empty, refusing to convert it")
         remove_folder(context, path)
     result = ensure_symlink(context, path, src)
     subject = os.path.realpath(target) if params.follow else path
@@ -151,7 +158,7 @@ def _symlink(params: Params, context: Context, path: str, current: str) -> Resul
         result = combined([result, _settle(params, context, subject)])
     elif params.follow and params.given.keys() & FileAttributes.declared():
         context.warn(f"{path} points to nothing, so no attributes were set. `follow: false` sets the link's.")
-    result.values["src"] = src
+    result.values["src"] = params.src
     return result
 
 

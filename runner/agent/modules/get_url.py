@@ -71,7 +71,7 @@ def _obtain(params: Params, context: Context) -> Result:
     expected = _expected(params)
     exists = os.path.isfile(params.dest)
     if exists and expected and not params.force and _digest(params.dest, expected[0]) == expected[1]:
-        return _kept(params, context, "file already exists")
+        return _kept(params, context, "file already exists", checksum_src=None, checksum_dest=None)
 
     from runner.agent.host.http_client import request
 
@@ -92,7 +92,7 @@ def _obtain(params: Params, context: Context) -> Result:
 
 def _kept(params: Params, context: Context, message: str, **values: Any) -> Result:
     result = apply_attributes(context, followed(params.dest), params)
-    result.values.update(values, checksum_src=None, checksum_dest=None)
+    result.values.update(values)
     result.values["msg"] = f"{message} but file attributes changed" if result.changed else message
     return result
 

@@ -8,7 +8,6 @@ from runner.agent.context import Context
 from runner.agent.host import flags, mime
 from runner.agent.host.attributes import group_name, user_name
 from runner.agent.host.content import OnDisk, digest
-from runner.agent.host.files import status_of
 from runner.agent.host.inspection import Algorithm, status_fields
 from runner.agent.result import Result
 from runner.agent.spec import HostPath, Parameters, param
@@ -41,8 +40,9 @@ class Params(Parameters):
 
 def run(params: Params, context: Context) -> Result:
     path = params.path
-    status = status_of(path, params.follow)
-    if status is None:
+    try:
+        status = os.stat(path, follow_symlinks=params.follow)
+    except FileNotFoundError:
         return Result(stat={"exists": False})
     found: dict[str, Any] = {
         "exists": True,

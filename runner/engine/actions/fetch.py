@@ -38,7 +38,8 @@ class Params(Parameters):
 async def run(params: Params, context: ActionContext) -> Result:
     remote = await context.send(context.call_for("_fetch", {"src": params.src}))
     if remote.failed:
-        message = f"{remote.values.get('msg')}, not transferring, ignored"
+        cause = "the remote file does not exist" if remote.missing else remote.values.get("msg")
+        message = f"{cause}, not transferring, ignored"
         return remote if params.fail_on_missing else Result(msg=message, file=params.src)
     dest = _destination(params, context, str(remote.values["path"]))
     checksum = remote.values["checksum"]

@@ -1,0 +1,19 @@
+- copy: {dest: "{{ dir }}/f", content: "one\n", mode: "0640"}
+- copy: {dest: "{{ dir }}/f", content: "one\n", owner: nobody}
+- copy: {dest: "{{ dir }}/f", content: two, force: false}
+- copy: {dest: "{{ dir }}/json", content: {a: [1, true]}}
+- copy: {dest: "{{ dir }}/f", content: bad, validate: "false %s"}
+- copy: {dest: "{{ dir }}/new/", src: tree/one, directory_mode: "0700", owner: nobody}
+- copy: {dest: "{{ dir }}/whole", src: tree, mode: "0600", directory_mode: "0750", owner: nobody}
+- copy: {dest: "{{ dir }}/inside", src: tree/}
+- copy: {dest: "{{ dir }}/again", src: "{{ dir }}/whole/tree", remote_src: true}
+- copy: {dest: "{{ dir }}/bare", src: "{{ dir }}/whole/tree/", remote_src: true}
+- copy: {dest: "{{ dir }}/single", src: "{{ dir }}/f", remote_src: true}
+- template: {dest: "{{ dir }}/t", src: list.j2, lstrip_blocks: true, newline_sequence: '\r\n'}
+- assemble: {dest: "{{ dir }}/all", src: "{{ dir }}/inside", delimiter: '--\n'}
+- slurp: {src: "{{ dir }}/f"}
+- fetch: {src: "{{ dir }}/f", dest: "{{ dir }}/got/", flat: true}
+- fetch: {src: "{{ dir }}/f", dest: "{{ dir }}/got/", flat: true}
+- fetch: {src: "{{ dir }}/none", dest: "{{ dir }}/got", fail_on_missing: false}
+- tempfile: {path: "{{ dir }}/new", prefix: scratch}
+- file: {path: "{{ dir }}/new", state: absent}

@@ -1,0 +1,13 @@
+- lineinfile: {path: "{{ dir }}/d/f", line: a=1, create: true}
+- lineinfile: {path: "{{ dir }}/d/f", line: b=1, insertbefore: ^a, mode: "0600"}
+- lineinfile: {path: "{{ dir }}/d/f", regexp: '^(.)=1', line: '\1=2', backrefs: true}
+- lineinfile: {path: "{{ dir }}/d/f", search_string: b=, state: absent}
+- lineinfile: {path: "{{ dir }}/none", line: a}
+- blockinfile: {path: "{{ dir }}/d/f", block: "x\ny", prepend_newline: true}
+- blockinfile: {path: "{{ dir }}/d/f", block: z, marker: "; {mark}", insertafter: ^a}
+- blockinfile: {path: "{{ dir }}/none", state: absent}
+- replace: {path: "{{ dir }}/d/f", regexp: '^(.)$', replace: '<\1>', after: MANAGED}
+- ini_file: {path: "{{ dir }}/i", section: s, option: a, values: [1, 2]}
+- ini_file: {path: "{{ dir }}/i", section: s, option: a, value: "2", no_extra_spaces: true}
+- ini_file: {path: "{{ dir }}/i", option: flag, allow_no_value: true}
+- ini_file: {path: "{{ dir }}/i", section: s, option: b, state: absent}

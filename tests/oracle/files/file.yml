@@ -1,0 +1,20 @@
+- file: {path: "{{ dir }}/a/b/", state: directory, mode: "0750", owner: nobody}
+- file: {path: "{{ dir }}/a", state: directory, recurse: true, mode: "u=rwX,g=rX,o="}
+- file: {path: "{{ dir }}/f", state: touch, mode: 0640}
+- file: {path: "{{ dir }}/f", state: touch, access_time: preserve, modification_time: preserve}
+- file: {path: "{{ dir }}/f", modification_time: "202001020304.05", access_time: "202001020304.05"}
+- file: {dest: "{{ dir }}/l", src: f, state: link, mode: 644}
+- file: {path: "{{ dir }}/l", state: file, mode: "0600"}
+- file: {path: "{{ dir }}/l", owner: nobody, follow: false}
+- file: {dest: "{{ dir }}/h", src: "{{ dir }}/f", state: hard}
+- file: {dest: "{{ dir }}/h", src: f, state: link}
+- file: {dest: "{{ dir }}/a/b", src: gone, state: link, force: true}
+- file: {path: "{{ dir }}/f", state: directory}
+- file: {path: "{{ dir }}/none", mode: "0600"}
+- stat: {path: "{{ dir }}/l"}
+- stat: {path: "{{ dir }}/f", checksum_algorithm: sha256}
+- stat: {path: "{{ dir }}/a"}
+- stat: {path: "{{ dir }}/f/below"}
+- find: {paths: "{{ dir }}", patterns: "^[fx]", use_regex: true, get_checksum: true}
+- find: {paths: ["{{ dir }}", "{{ dir }}/none"], file_type: link, recurse: true, depth: 2, excludes: l}
+- file: {path: "{{ dir }}/a", state: absent}

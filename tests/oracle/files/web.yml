@@ -1,0 +1,15 @@
+- get_url: {url: "{{ web }}/file", dest: "{{ dir }}/f", mode: "0600"}
+- get_url: {url: "{{ web }}/file", dest: "{{ dir }}/f"}
+- get_url: {url: "{{ web }}/file", dest: "{{ dir }}/f", checksum: "sha256:{{ web }}/sums"}
+- get_url: {url: "{{ web }}/named", dest: "{{ dir }}"}
+- get_url: {url: "{{ web }}/absent", dest: "{{ dir }}/none"}
+- uri: {url: "{{ web }}/moved", return_content: true}
+- uri: {url: "{{ web }}/moved", follow_redirects: none, status_code: [302]}
+- uri: {url: "{{ web }}/echo", method: POST, body: {a: 1}, body_format: json}
+- uri: {url: "{{ web }}/private", user: user, password: sesame, dest: "{{ dir }}/saved"}
+- uri: {url: "{{ web }}/absent"}
+- unarchive: {src: "{{ web }}/app.tgz", dest: "{{ dir }}", remote_src: true, list_files: true}
+- unarchive: {src: app.tgz, dest: "{{ dir }}"}
+- unarchive: {src: app.tgz, dest: "{{ dir }}/app/doc", extra_opts: [--strip-components=1], exclude: [doc], owner: nobody}
+- unarchive: {src: app.tgz, dest: "{{ dir }}", creates: "{{ dir }}/app"}
+- unarchive: {src: app.zip, dest: "{{ dir }}", mode: "0750"}
