@@ -16,6 +16,7 @@ from runner.model.errors import KplayError
 
 _SLICE = 256 * 1024
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 2.0
+_SLOW_START = 3  # A swamped node is slow to start a relay, and dialling again would only add to its load.
 _LAST_WORDS = 0.2  # Seconds for what the agent sent just before its end.
 
 
@@ -142,8 +143,9 @@ class Wire:
 
     async def _beat(self, outbox: asyncio.Queue[bytes]) -> None:
         """Counts beats, not seconds, so that a stall of our own is not held against the stream."""
-        while self._quiet_beats * self._timing.heartbeat < self._timing.silence:
-            await asyncio.sleep(self._timing.heartbeat)
+        timing = self._timing
+        while self._quiet_beats * timing.heartbeat < timing.silence * (1 if self._welcomed else _SLOW_START):
+            await asyncio.sleep(timing.heartbeat)
             self._quiet_beats += 1
             outbox.put_nowait(encode({"type": "ping", "ack": self.received}))
         raise ConnectionError("the stream went silent")

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 
+from runner.agent.runtime.timing import Timing
 from runner.channel import bundle
 from runner.model.calls import ModuleCall, Parting
 from runner.model.errors import UnknownOutcome, Unreachable
@@ -86,18 +87,18 @@ async def test_changes_are_audited_without_their_arguments_and_no_state_stays(la
     assert node.sh("ls -d /var/lib/kplay", check=False) == ""
 
 
-@pytest.mark.parametrize("cgroups", ["node", "vm"])
+@pytest.mark.parametrize("cgroups", ["v1", "v2"])
 @in_loop
 async def test_a_daemon_and_a_background_job_outlive_the_pod(lab, node, vm, cgroups):
-    host = vm if cgroups == "vm" else node
-    async with agent_on(lab, host) as connection:
+    host = vm if cgroups == "v2" else node
+    async with agent_on(lab, host, timing=Timing()) as connection:
         daemon = (await connection.call(shell("nohup sleep 300 >/dev/null 2>&1 & echo $!"))).values["stdout"]
         supervisor = (await connection.call(shell("cut -d' ' -f4 /proc/$PPID/stat"))).values["stdout"]
         wait = f"while kill -0 {daemon}; do sleep 0.2; done; echo finished"
         job = await connection.call(shell(wait, async_limit=120))
     await until(lambda: supervisor not in agents_of(host), 60)
     assert "kubepods" not in host.sh(f"cat /proc/{daemon}/cgroup")
-    assert cgroups != "vm" or host.sh(f"cat /proc/{daemon}/oom_score_adj").strip() == "0"
+    assert host.sh(f"cat /proc/{daemon}/oom_score_adj").strip() == "0"
     host.sh(f"kill {daemon}")
     record = job.values["results_file"]
     await until(lambda: '"stdout":"finished"' in host.sh(f"cat {record}"))
@@ -131,6 +132,17 @@ async def test_losing_the_pod_means_unknown_and_the_task_still_finishes_once(lab
     node.sh("touch /run/go")
     await until(lambda: not agents_of(node))
     assert node.sh("cat /run/lost") == "once\n"
+
+
+@in_loop
+async def test_cancel_leaves_a_package_manager_to_finish(lab, node):
+    install = ModuleCall("apt", {"name": "lab-slow", "update_cache": True})
+    async with agent_on(lab, node) as connection:
+        task = asyncio.create_task(connection.call(install))
+        await until(lambda: node.sh("cat /var/lib/lab-slow", check=False), 60)
+        await connection.cancel()
+        assert (await task).values["msg"] == "the task was cancelled"
+    await until(lambda: "install ok installed" in node.sh("dpkg -s lab-slow"))
 
 
 @in_loop

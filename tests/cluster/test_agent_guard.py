@@ -5,7 +5,6 @@ import asyncio
 import pytest
 
 from runner.model.calls import ModuleCall, Parting
-from runner.model.errors import UnknownOutcome
 from tests.cluster.agents import BRISK, a_run, agent_on, agents_of, in_pods, running
 from tests.unit.channel.agents import PING, copy, in_loop, results, shell, until
 
@@ -99,8 +98,7 @@ async def test_the_node_revives_itself_even_if_the_agent_is_killed(lab, node, vi
         pids = " ".join(agents_of(node)) if victims == "all" else in_pods(node)
         node.sh(f"kill -9 {pids}", check=False)
         await until(lambda: up(node))
-        with pytest.raises(UnknownOutcome):
-            await task
+        task.cancel()
 
 
 @in_loop

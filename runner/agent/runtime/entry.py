@@ -2,6 +2,7 @@
 
 import os
 import resource
+from collections.abc import Callable
 from contextlib import suppress
 
 from runner.agent.result import Failure
@@ -13,7 +14,7 @@ _NAMESPACES = ("cgroup", "ipc", "uts", "net", "mnt")
 _OPEN_FILES = 1024  # A login's soft limit. A container's is so high that some programs crawl.
 
 
-def enter_host(run_id: str) -> Sentinel | None:
+def enter_host(run_id: str, warn: Callable[[str], None]) -> Sentinel | None:
     _join_namespaces()
     login.log_in_as_root()
     with suppress(OSError):  # A host that is itself a container may forbid lowering it.
@@ -22,6 +23,8 @@ def enter_host(run_id: str) -> Sentinel | None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(_OPEN_FILES, hard), hard))
     sentinel = Sentinel.start(run_id)
     _leave_cgroups(sentinel.pid if sentinel else 1)
+    if "kubepods" in read("/proc/self/cgroup") and "kubepods" not in read("/proc/1/cgroup"):
+        warn("The agent could not leave its pod's cgroup, so processes that tasks start end with the Job.")
     return sentinel
 
 

@@ -75,7 +75,7 @@ class Hold:
 
     def lease(self, parting: str) -> None:
         seconds = self._timing.reboot_lease if parting == "REBOOT" else self._timing.link_lease
-        terms = {"boot": _boot()[0], "from": _uptime(), "seconds": seconds}
+        terms = {"boot": this_boot()[0], "from": _uptime(), "seconds": seconds}
         state.write_record(self._leases[parting], self._holder | terms)
 
     def release(self) -> None:
@@ -97,7 +97,7 @@ def _uptime() -> float:
     return time.clock_gettime(time.CLOCK_BOOTTIME)
 
 
-def _boot() -> tuple[str, float]:
+def this_boot() -> tuple[str, float]:
     """A name for this boot, and the uptime at which it began. A node may share a kernel that stays up."""
     ticks = int(state.read("/proc/1/stat").rpartition(")")[2].split()[19])
     return f"{state.read('/proc/sys/kernel/random/boot_id').strip()}/{ticks}", ticks / os.sysconf(
@@ -106,7 +106,7 @@ def _boot() -> tuple[str, float]:
 
 
 def _in_force(lease: Message) -> bool:
-    boot, booted_at = _boot()
+    boot, booted_at = this_boot()
     try:
         return bool(_uptime() < (lease["from"] if lease["boot"] == boot else booted_at) + lease["seconds"])
     except (KeyError, TypeError):

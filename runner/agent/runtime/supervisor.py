@@ -26,7 +26,8 @@ class Supervisor:
         self._worker_pid = 0
         self._hello: Message = {}
         self._timing = Timing()
-        self._exit_at = monotonic() + self._timing.patience
+        self._heard_at = monotonic()
+        self._exit_at = self._heard_at + self._timing.patience
         self._tick_at = 0.0
         self._unacknowledged: deque[tuple[int, bytes]] = deque()
         self._sequence = 0
@@ -70,7 +71,8 @@ class Supervisor:
             # While a task keeps the kubelet or the runtime down, silence says nothing about the controller.
             running = units.running(units.FROM_CONTAINER)
             if running != self._units:
-                self._exit_at = monotonic() + self._timing.patience
+                excused_until = min(monotonic(), self._heard_at + self._timing.reach_batch)
+                self._exit_at = excused_until + self._timing.patience
             self._units |= running
 
     def _admit(self) -> None:
@@ -94,7 +96,8 @@ class Supervisor:
         if stream is not self._stream and stream.inbox and not self._greet(stream):
             return
         if stream is self._stream:
-            self._exit_at = monotonic() + (self._timing.rejoin if stream.ended else self._timing.patience)
+            self._heard_at = monotonic()
+            self._exit_at = self._heard_at + (self._timing.rejoin if stream.ended else self._timing.patience)
             while stream.inbox:
                 self._obey(stream.inbox.popleft())
             if stream.ended:

@@ -38,7 +38,7 @@ class Visit:
         if self.on_host:
             from runner.agent.runtime.entry import enter_host
 
-            sentinel = enter_host(self._run["id"])
+            sentinel = enter_host(self._run["id"], self.notices.append)
             self._places = Places()
         else:
             os.environ.clear()

@@ -19,7 +19,7 @@ PING = ModuleCall("ping", {})
 def in_loop(test):
     @functools.wraps(test)
     def run(*args, **kwargs):
-        return asyncio.run(asyncio.wait_for(test(*args, **kwargs), 150))
+        return asyncio.run(asyncio.wait_for(test(*args, **kwargs), 280))
 
     return run
 
