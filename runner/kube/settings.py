@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from runner.model.errors import KplayError
+
 DEFAULT_NAMESPACE = "kplay"
 DEFAULT_IMAGE = "python:3.13-slim"
 DEFAULT_START_TIMEOUT = 300.0
@@ -25,3 +27,9 @@ class JobSettings:
     pod_patch: Mapping[str, Any] | None = None
     keep_jobs: bool = False
     start_timeout: float = DEFAULT_START_TIMEOUT  # From a Job's creation to its agent's start.
+
+    def __post_init__(self) -> None:
+        if not self.namespace:
+            raise KplayError("the namespace is empty", f"Leave out -n to use `{DEFAULT_NAMESPACE}`.")
+        if not self.image:
+            raise KplayError("the image is empty", f"Leave out --image to use {DEFAULT_IMAGE}.")

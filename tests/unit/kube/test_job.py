@@ -73,3 +73,9 @@ def test_a_kubelet_under_pressure_is_quoted_with_the_way_in():
     problem = diagnosis.cannot_start({"phase": "Failed", "reason": "Evicted", "message": message})
     assert "DiskPressure" in problem.message
     assert "system-node-critical" in problem.remedy
+
+
+@pytest.mark.parametrize("setting", ["namespace", "image"])
+def test_an_unset_shell_variable_is_refused(setting):
+    with pytest.raises(KplayError, match=f"the {setting} is empty"):
+        JobSettings(**{setting: ""})
