@@ -147,7 +147,7 @@ class Visit:
         notes = ["ran for real"] if self._stage.options.check and not errand.check else []
         if errand.check and result.failed and result.missing and state.would_change:
             cause = result.values.get("msg")
-            result = Result(changed=True, msg=cause)
+            result = Result(changed=True, diffs=result.diffs, msg=cause)
             notes.append("once the changes before it are made")
         elif errand.check and result.failed and self._rests_on_guesswork():
             return outcomes.unpredictable(

@@ -171,6 +171,22 @@ FETCH = {
         then="ls",
         prints="f\n",
     ),
+    "is not steered by a fact in dest": Case(
+        "fetch",
+        {"src": F, "dest": "{dir}/out/{{ reported_name }}", "flat": True},
+        keywords={"vars": {"reported_name": "../other"}},
+        given="echo a > f",
+        fails="outside",
+        then="ls",
+        prints="f\n",
+    ),
+    "may climb from the playbook": Case(
+        "fetch",
+        {"src": F, "dest": "{{ playbook_dir }}/../fetched", "flat": True},
+        given="echo a > f",
+        then="cat ../fetched",
+        cleanup="rm ../fetched",
+    ),
     "follows no link out of its folder": Case(
         "fetch",
         {"src": F, "dest": "{dir}/out/", "flat": True},

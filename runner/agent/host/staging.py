@@ -5,7 +5,6 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
-from runner.agent.host import selinux
 from runner.agent.result import Failure
 
 _ACL = "system.posix_acl_access"
@@ -40,27 +39,31 @@ def staged(folder: str, chunks: Iterable[bytes], suffix: str = "") -> Iterator[s
 
 def dress(path: str, uid: int, gid: int, mode: int, like: str | None) -> None:
     """Give a staged file its owner, the extended attributes of `like`, and only then its mode."""
-    os.chown(path, uid, gid)
-    if like:
-        _copy_xattrs(like, path)
-    os.chmod(path, mode)
+    descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW)  # The folder's owner may swap in a link.
+    try:
+        os.chown(descriptor, uid, gid)
+        if like:
+            _copy_xattrs(like, descriptor)
+        os.chmod(descriptor, mode)
+    finally:
+        os.close(descriptor)
 
 
-def _copy_xattrs(source: str, target: str) -> None:
+def _copy_xattrs(source: str, target: int) -> None:
     try:
         names = os.listxattr(source)
     except OSError as error:
         if error.errno == errno.ENOTSUP:
             return
         raise
-    if _ACL not in names and _ACL in os.listxattr(target):  # It came from the folder's default ACL.
+    present = os.listxattr(target)
+    if _ACL in present and _ACL not in names:  # It came from the folder's default ACL.
         os.removexattr(target, _ACL)
-    for name in names:
-        value = os.getxattr(source, name)
-        # A file system that is mounted with one label for all lets nobody set it.
-        unchanged = name == selinux.XATTR and selinux.read_label(source) == selinux.read_label(target)
-        if name not in _BOUND_TO_CONTENT and not unchanged:
-            os.setxattr(target, name, _closed(value) if name == _ACL else value)
+    for name in set(names).difference(_BOUND_TO_CONTENT):
+        value = _closed(os.getxattr(source, name)) if name == _ACL else os.getxattr(source, name)
+        # A file system that is mounted with one SELinux label for all lets nobody set it, even to that.
+        if name not in present or os.getxattr(target, name) != value:
+            os.setxattr(target, name, value)
 
 
 def _closed(acl: bytes) -> bytes:

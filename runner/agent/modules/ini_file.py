@@ -128,12 +128,14 @@ def _add_section(lines: list[str], params: Params, values: list[str]) -> str:
     lines.append(f"[{params.section}]\n")
     if not params.option:
         return "only section added"
+    settings = []
     for option, needed in _conditions(params):
-        if option == params.option:
-            values = values + [value for value in needed if value not in values and not params.exclusive]
-        else:
-            lines += [_assignment(option, value, params) for value in needed or [None]]  # type: ignore[list-item]
-    lines += [_assignment(params.option, value, params) for value in values or [None]]  # type: ignore[list-item]
+        if option != params.option:
+            settings.append((option, needed))
+        elif not params.exclusive:
+            values = list(dict.fromkeys(values + needed))
+    for option, each in [*settings, (params.option, values)]:
+        lines += [_assignment(option, value, params) for value in each] or [_assignment(option, None, params)]
     return "section and option added"
 
 

@@ -146,8 +146,11 @@ def _receive(params: Params, context: Context, response: "Response") -> Result:
             with staging.staged(staging.scratch_folder(), response.chunks()) as download:
                 body = OnDisk(download)
                 result = write_file(context, dest, body, params)
-                if (params.return_content or is_json) and body.size <= LARGEST_DOWNLOAD:
-                    data = b"".join(body.chunks())
+                if params.return_content or is_json:
+                    if body.size > LARGEST_DOWNLOAD:
+                        context.warn(f"The body is too large to return, but {dest} has it.")
+                    else:
+                        data = b"".join(body.chunks())
         result.values.update(describe(dest), path=dest)
     elif params.return_content or is_json:
         data = response.read()
