@@ -32,10 +32,10 @@ def sysctl(args, text, prints=None, **expected):
 
 def mount(args, given="", prints=None, **expected):
     args = {"path": "{dir}/m", "fstab": "{dir}/fstab"} | args
-    then = "cat fstab; ls -d m; findmnt -rno SIZE {dir}/m; true"
+    then = "cat fstab; ls -d m; findmnt -rno SIZE {dir}/m"
     cleanup = "umount {dir}/m || true"
     return Case(
-        "mount", args, given, then=f"({then}) 2>/dev/null", prints=prints, cleanup=cleanup, **expected
+        "mount", args, given, then=f"({then}) 2>/dev/null || true", prints=prints, cleanup=cleanup, **expected
     )
 
 
@@ -60,7 +60,7 @@ def zone(given=""):
 
 def modprobe(args, given="", **expected):
     files = "/etc/modules-load.d/dummy.conf /etc/modprobe.d/dummy.conf"
-    then = f"cat /sys/module/dummy/initstate {files} 2>/dev/null; true"
+    then = f"cat /sys/module/dummy/initstate {files} 2>/dev/null || true"
     return Case("modprobe", args, given, then=then, cleanup=f"rmmod dummy || true; rm -f {files}", **expected)
 
 

@@ -74,7 +74,7 @@ def _settings(lines: list[str]) -> dict[str, str]:
 
 
 def _edited(lines: list[str], name: str, value: str | None) -> list[str]:
-    """As Ansible leaves the file: each key once, as `key=value`, with the value that was in force."""
+    """Each key once, as `key=value`, like Ansible. A repeated key keeps its last value: the one in force."""
     pending = {**_settings(lines), name: value}
     edited = []
     for line in [*lines, f"{name}="]:

@@ -1,6 +1,6 @@
 - shell: |
     cd /tmp
-    printf '# note\n\nnet.ipv4.tcp_fin_timeout = 5\n ; x\nnet.core.somaxconn = 500\nnet.core.somaxconn=600\n' > sysctl
+    printf '# note\n\nnet.ipv4.tcp_fin_timeout = 5\n ; x\nnet.core.somaxconn = 500\nnet.core.somaxconn=500\n' > sysctl
     printf '# note\nnone  /mnt/x  tmpfs  defaults\n/a none swap sw 0 0\n' > fstab
     printf 'a  soft nofile 5\n' > limits
 - sysctl: {name: net.ipv4.tcp_fin_timeout, value: 30, sysctl_file: /tmp/sysctl}
