@@ -1,10 +1,11 @@
 """What an action may know and do."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from runner.agent.result import Result
+from runner.engine.interruption import T
 from runner.model.calls import ModuleCall, Parting, RunIdentity
 from runner.model.hosts import Host
 from runner.playbook.files import Files
@@ -44,6 +45,9 @@ class ActionContext(Protocol):
     async def sleep(self, seconds: float) -> None:
         """Wait, but raise Interrupted as soon as the user interrupts the run."""
 
+    async def unless_stopped(self, work: Awaitable[T]) -> T:
+        """The same for any wait on the cluster, which is then cancelled."""
+
     async def ask(self, prompt: str, echo: bool = True) -> str | None:
         """A line from the user, or None without a terminal."""
 
@@ -53,8 +57,8 @@ class ActionContext(Protocol):
     def show(self, values: Mapping[str, Any]) -> None:
         """Print these with the result, at any verbosity."""
 
-    def leave_notice(self, topic: str, notice: str | None) -> None:
-        """Set or withdraw a line that the recap shows for the target."""
+    def leave_notice(self, topic: str, notice: str | None) -> bool:
+        """Set or withdraw a line that the recap shows for the task's node, and say if there was one."""
 
     def set_variables(self, variables: Mapping[str, Any], *, from_file: bool = False) -> None:
         """Keep variables for the rest of the run, at the rank of `set_fact` or of `include_vars`."""

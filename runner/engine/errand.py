@@ -1,13 +1,14 @@
 """One item of one task on one host, rendered. To an action, it is the ActionContext."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from runner.agent.result import Result
 from runner.engine.arguments import arguments_of, environment_of, module_of, setting
 from runner.engine.cursor import Cursor
+from runner.engine.interruption import T
 from runner.engine.runtime_units import refuse_unsafe_stop
 from runner.engine.scene import Scene
 from runner.engine.state import HostState
@@ -119,6 +120,9 @@ class Errand:
     async def sleep(self, seconds: float) -> None:
         await self._stage.interruption.sleep(seconds)
 
+    async def unless_stopped(self, work: Awaitable[T]) -> T:
+        return await self._stage.interruption.unless_stopped(work)
+
     async def ask(self, prompt: str, echo: bool = True) -> str | None:
         return await self._stage.interruption.unless_stopped(self._stage.world.ask(prompt, echo))
 
@@ -128,12 +132,12 @@ class Errand:
     def show(self, values: Mapping[str, Any]) -> None:
         self.shown |= values
 
-    def leave_notice(self, topic: str, notice: str | None) -> None:
-        notices = self._stage.state(self.target).notices
-        if notice is None:
-            notices.pop(topic, None)
-        else:
+    def leave_notice(self, topic: str, notice: str | None) -> bool:
+        notices = self._stage.state(self.target if self.target.node else self.host).notices
+        earlier = notices.pop(topic, None)
+        if notice is not None:
             notices[topic] = notice
+        return earlier is not None
 
     def set_variables(self, variables: Mapping[str, Any], *, from_file: bool = False) -> None:
         guesswork = not self._vertex.reads.isdisjoint(self._cursor.state.unsure)

@@ -11,8 +11,8 @@ from runner.model.source import position_of
 
 _NAME = r"[A-Za-z0-9](?:[\w.-]{0,61}[A-Za-z0-9])?"
 _DNS_LABEL = r"[a-z0-9](?:[a-z0-9-]*[a-z0-9])?"
-_KEY = re.compile(rf"(?:(?=[^/]{{1,253}}/){_DNS_LABEL}(?:\.{_DNS_LABEL})*/)?{_NAME}", re.ASCII)
-_VALUE = re.compile(rf"(?:{_NAME})?", re.ASCII)
+LABEL_KEY = re.compile(rf"(?:(?=[^/]{{1,253}}/){_DNS_LABEL}(?:\.{_DNS_LABEL})*/)?{_NAME}", re.ASCII)
+LABEL_VALUE = re.compile(rf"(?:{_NAME})?", re.ASCII)
 _INTEGER = re.compile(r"-?[0-9]{1,19}")
 _COMMA_OUTSIDE_SET = re.compile(r",(?![^()]*\))")
 _REQUIREMENT = re.compile(
@@ -48,7 +48,7 @@ class Requirement:
     values: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        if not _KEY.fullmatch(self.key):
+        if not LABEL_KEY.fullmatch(self.key):
             raise self._error(
                 f"`{self.key}` is not a valid label key",
                 "A key is an optional `dns.prefix/`, then up to 63 letters, digits, `-`, `_` or `.`.",
@@ -61,7 +61,7 @@ class Requirement:
                 raise self._error(f"`{self.key}` must be compared with one integer", "Give one whole number.")
         elif not self.values:
             raise self._error(f"{self.operator} needs at least one value", "List them under `values`.")
-        elif invalid := [value for value in self.values if not _VALUE.fullmatch(value)]:
+        elif invalid := [value for value in self.values if not LABEL_VALUE.fullmatch(value)]:
             raise self._error(
                 f"`{invalid[0]}` is not a valid label value",
                 "A value is up to 63 letters, digits, `-`, `_` or `.`, with no wildcards or templates.",

@@ -1,0 +1,38 @@
+"""Lift a cordon that kplay set, in this run or an earlier one. It starts no Job.
+
+Anyone else's cordon stays: the task warns, and succeeds.
+"""
+
+from runner.agent.result import Result
+from runner.agent.spec import Parameters
+from runner.engine.actions._rollout import cordon_diff, node_of, release_command
+from runner.engine.context import ActionContext
+
+EXAMPLE = """
+- name: Put the node back in service
+  uncordon:
+"""
+RETURNS = {"node": "The node's name.", "cordoned": "Whether someone else's cordon is still on it."}
+
+
+class Params(Parameters):
+    pass
+
+
+async def run(params: Params, context: ActionContext) -> Result:
+    from runner.kube.rollout import cordons
+
+    node = node_of(context, "uncordon")
+    before = await cordons.lift(await context.cluster(), node, context.check)
+    owner = cordons.owner_of(before)
+    cordoned_in_this_run = context.leave_notice("cordon", None)
+    changed = owner != "other" and bool(owner or (context.check and cordoned_in_this_run))
+    diffs = [cordon_diff(node, False)] if changed and context.diff else []
+    result = Result(changed, diffs=diffs, node=node.name, cordoned=owner == "other")
+    if owner == "other":
+        who = ", ".join(cordons.other_managers(before)) or "someone else"
+        result.warnings.append(
+            f"{node.name} stays cordoned, since {who} cordoned it, not kplay. "
+            f"To release it: {await release_command(context, node)}"
+        )
+    return result
