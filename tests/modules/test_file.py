@@ -139,6 +139,9 @@ LOOKING = {
     "slurp of any bytes": Case(
         "slurp", {"src": F}, given=r"printf '\377\0' > f", changed=False, returns={"content": "/wA="}
     ),
+    "slurp of a kernel setting": Case(
+        "slurp", {"src": "/proc/sys/kernel/ostype"}, changed=False, returns={"content": "TGludXgK"}
+    ),
     "slurp of a folder": Case("slurp", {"src": "{dir}"}, fails="must be a file"),
     "tempfile is private": Case(
         "tempfile",

@@ -3,6 +3,7 @@
 from binascii import b2a_base64
 
 from runner.agent.context import Context
+from runner.agent.host.content import OnDisk
 from runner.agent.host.files import require_file
 from runner.agent.result import Failure, Result
 from runner.agent.spec import HostPath, Parameters, param
@@ -23,10 +24,11 @@ class Params(Parameters):
 
 def run(params: Params, context: Context) -> Result:
     require_file(params.src)
-    with open(params.src, "rb") as file:
-        data = file.read(LARGEST + 1)
-    if len(data) > LARGEST:
-        raise Failure(
-            f"{params.src} is over the limit of {LARGEST >> 20} MiB", "Use `fetch` for large files."
-        )
+    data = bytearray()
+    for chunk in OnDisk(params.src).chunks():  # /proc/sys refuses a read as large as the limit.
+        data += chunk
+        if len(data) > LARGEST:
+            raise Failure(
+                f"{params.src} is over the limit of {LARGEST >> 20} MiB", "Use `fetch` for large files."
+            )
     return Result(content=b2a_base64(data, newline=False).decode(), encoding="base64", source=params.src)
