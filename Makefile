@@ -1,13 +1,16 @@
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: test chromium quick lint format lock
+.PHONY: demo test chromium quick lint format lock
 
 test: lint chromium  ## Everything; boots the lab and stops it again
 	$(BIN)/pytest
 
 quick: lint  ## What needs neither the lab nor Ansible
 	$(BIN)/pytest -n auto -m "not cluster and not oracle and not browser"
+
+demo: $(READY)  ## Check, apply and apply again on lab nodes; stops what it started
+	$(BIN)/python -m tests.lab.demo
 
 lint: $(READY)
 	$(BIN)/ruff check
@@ -22,6 +25,9 @@ chromium:  ## For the tests of the report page
 format: $(READY)
 	$(BIN)/ruff check --fix
 	$(BIN)/ruff format
+
+docs: $(READY)  ## Write the modules' reference from their declarations
+	$(BIN)/kplay doc --markdown > docs/modules.md
 
 lock: $(BIN)/uv  ## Pin every dependency in requirements.lock
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

@@ -1,7 +1,8 @@
 ---
 - name: Run the family's update command
-  ansible.builtin.command: "{{ ca_certificate_update }}"
-  changed_when: true
+  ansible.builtin.command:
+    cmd: "{{ ca_certificate_update }}"
+    removes: "{{ ca_certificate_folder }}"  # With a guard, --check can predict a command.
   listen: Rebuild the trust store
 
 - name: Explain what is left to do

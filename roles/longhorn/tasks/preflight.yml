@@ -46,7 +46,7 @@
 
 - name: Gather the warnings
   ansible.builtin.set_fact:
-    longhorn_warnings: "{{ lookup('ansible.builtin.template', 'warnings.j2').splitlines() }}"
+    longhorn_warnings: "{{ (lookup('ansible.builtin.template', 'warnings.j2') or '').splitlines() }}"
 
 - name: Show the warnings
   ansible.builtin.debug:

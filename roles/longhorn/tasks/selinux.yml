@@ -13,6 +13,7 @@
   register: longhorn_selinux_source
 
 - name: Install the SELinux module for iscsid
-  ansible.builtin.command: semodule --install /etc/selinux/longhorn_iscsid.cil
-  changed_when: true
+  ansible.builtin.command:
+    cmd: semodule --install /etc/selinux/longhorn_iscsid.cil
+    removes: /etc/selinux/config  # With a guard, --check can predict a command.
   when: longhorn_selinux_source is changed or 'longhorn_iscsid' not in longhorn_selinux_modules.stdout.split()

@@ -19,14 +19,15 @@
   ansible.builtin.set_fact:
     registry_mirror_unit: "{{ registry_mirror_process[0] }}"
     registry_mirror_program: /proc/{{ registry_mirror_process[1] }}/exe
+    registry_mirror_started: "{{ registry_mirror_process[2] }}"
     registry_mirror_config: >-
-      {{ registry_mirror_config_file or registry_mirror_process[2:] | join(' ')
+      {{ registry_mirror_config_file or registry_mirror_process[3:] | join(' ')
          or registry_mirror_units.get(registry_mirror_process[0], '') }}
   vars:
     registry_mirror_lines: "{{ registry_mirror_processes.stdout_lines }}"
     registry_mirror_process: >-
       {{ (registry_mirror_lines | reject('match', '(containerd|docker) ') | list
-          + registry_mirror_lines + ['unknown 0']) | first | split }}
+          + registry_mirror_lines + ['unknown 0 0']) | first | split }}
 
 - name: Check that the role knows this unit
   ansible.builtin.assert:
@@ -56,24 +57,14 @@
   changed_when: false
   when: not registry_mirror_generated
 
-- name: Note its registry settings
-  ansible.builtin.set_fact:
-    # containerd 2 shows a list of two folders when none is set, and some releases then read neither.
-    registry_mirror_config_path: >-
-      {{ registry_mirror_merged
-         | regex_findall('(?m)^\s*\[plugins\..*cri.*\.registry\]\s*\n(?:(?!\s*\[).*\n)*?\s*config_path\s*=\s*[\x22\x27]([^\x22\x27\n]+)')
-         | reject('eq', registry_mirror_unset) | first | default('') }}
-    registry_mirror_old_tables: >-
-      {{ registry_mirror_merged | regex_findall('(?m)^\s*\[plugins\..*\.registry\.(mirrors\..+|configs\..+\.tls)\]') }}
-  vars:
-    registry_mirror_merged: "{{ registry_mirror_dump.stdout | default(registry_mirror_text) }}"
-    registry_mirror_unset: >-
-      {{ '' if kplay_node.info.containerRuntimeVersion is match('containerd://v?1[.]')
-         else '/etc/containerd/certs.d:/etc/docker/certs.d' }}
-
-- name: Note the folder for the mirrors
-  ansible.builtin.set_fact:
-    registry_mirror_folder: "{{ registry_mirror_config_path.split(':')[0] or registry_mirror_default_folder }}"
+- name: Warn of a configuration that containerd has not read
+  ansible.builtin.debug:
+    msg: >-
+      Warning: {{ registry_mirror_config }} has changed since containerd started. If config_path is new there,
+      the mirrors work only once {{ registry_mirror_unit }} has restarted.
+  when:
+    - registry_mirror_config_path != ''
+    - registry_mirror_stat.stat.mtime | default(0) > registry_mirror_started | int + 2
 
 - name: Check a configuration that k3s or rke2 generates
   when: registry_mirror_generated

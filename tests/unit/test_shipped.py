@@ -1,0 +1,174 @@
+"""What the shipped playbooks and roles show without a cluster. tests/cluster/test_roles*.py have the rest."""
+
+import json
+import os
+import subprocess
+import sys
+import tomllib
+from base64 import b64encode
+from pathlib import Path
+
+import pytest
+import yaml
+
+ROOT = Path(__file__).parents[2]
+PLAYBOOKS = sorted(ROOT.glob("playbooks/*.yml"))
+ROLES = sorted(path.parent for path in ROOT.glob("roles/*/tasks"))
+each_playbook = pytest.mark.parametrize("playbook", PLAYBOOKS, ids=lambda path: path.stem)
+each_role = pytest.mark.parametrize("role", ROLES, ids=lambda path: path.name)
+
+
+def read(path):
+    return yaml.safe_load(path.read_text())
+
+
+def test_the_promised_playbooks_are_shipped():
+    promised = {"iscsi", "longhorn", "nfs-client", "sysctl", "ca-certificate", "registry-mirror"}
+    assert promised <= {playbook.stem for playbook in PLAYBOOKS}
+
+
+@each_playbook
+def test_a_playbook_is_one_named_play_for_all_nodes(playbook):
+    (play,) = read(playbook)
+    assert play["name"] and play["hosts"] == "all"
+
+
+@each_role
+def test_the_argument_spec_describes_every_default(role):
+    spec = read(role / "meta/argument_specs.yml")["argument_specs"]["main"]
+    options = spec["options"]
+    assert spec["short_description"] and all(option["description"] for option in options.values())
+    assert {name: option["default"] for name, option in options.items()} == read(role / "defaults/main.yml")
+
+
+@each_role
+def test_the_families_define_the_same_variables(role):
+    files = [role / f"vars/{family}.yml" for family in ("Debian", "RedHat", "Suse")]
+    names = [set(read(file)) if file.exists() else None for file in files]
+    assert names[0] == names[1] == names[2]
+
+
+def on_localhost(offline, tasks, *vars_files):
+    play = {"hosts": "localhost", "gather_facts": False, "vars_files": list(map(str, vars_files))}
+    ran = offline.play(json.dumps([play | {"tasks": tasks}]))
+    assert ran.code == 0, ran.text
+    return ran
+
+
+def rendering(offline, role, template, cases):
+    """The text that a role's template gives for each case's variables."""
+    source = str(ROOT / "roles" / role / "templates" / template)
+    tasks = [
+        {"template": {"src": source, "dest": str(offline.folder / f"{number}.out")}, "vars": variables}
+        for number, variables in enumerate(cases)
+    ]
+    on_localhost(
+        offline, tasks, *(ROOT / "roles" / role / part / "main.yml" for part in ("defaults", "vars"))
+    )
+    return [(offline.folder / f"{number}.out").read_text() for number in range(len(cases))]
+
+
+def slurped(text):
+    return {"content": b64encode(text.encode()).decode()}
+
+
+GRPC, IMAGES = "io.containerd.grpc.v1.cri", "io.containerd.cri.v1.images"
+TRANSFER = "[plugins.'io.containerd.transfer.v1.local']\n  config_path = '/elsewhere'\n"
+CONFIGURATIONS = [
+    ("cri", "# Only comments.\n"),
+    ("cri", "[plugins.cri]\n  sandbox_image = 'pause'\n[plugins.cri.registry]"),
+    (GRPC, f'version = 2\r\n[plugins."{GRPC}".registry] # x\r\n\r\n  config_path = ""\r\n'),
+    (GRPC, f'version = 2\n[plugins."{GRPC}".registry.configs."a.io".auth]\n  username = "{{{{ me }}}}"\n'),
+    (IMAGES, f"version = 3\n  [plugins.'{IMAGES}'.registry]\n    config_path = ''\n{TRANSFER}"),
+    (IMAGES, f"version = 3\n[plugins.'{IMAGES}'.registry]\n{TRANSFER}"),
+    (
+        IMAGES,
+        f"version = 4\n[plugins.'{IMAGES}'.registry]\n"
+        "config_path = '/etc/containerd/certs.d:/etc/docker/certs.d'\n",
+    ),
+]
+
+
+def test_config_path_is_all_that_changes_in_each_version_of_containerds_configuration(offline):
+    node = {"info": {"containerRuntimeVersion": "containerd://2.2.0"}}
+    cases = [{"kplay_node": node, "registry_mirror_slurp": slurped(text)} for _, text in CONFIGURATIONS]
+
+    edits = rendering(offline, "registry_mirror", "config.toml.j2", cases)
+
+    for (plugin, text), edited in zip(CONFIGURATIONS, edits, strict=True):
+        expected = tomllib.loads(text)
+        registry = expected.setdefault("plugins", {}).setdefault(plugin, {}).setdefault("registry", {})
+        registry["config_path"] = "/etc/containerd/certs.d"
+        assert tomllib.loads(edited) == expected
+
+
+def test_mirrors_keep_their_order_and_options(offline):
+    mirrors = [
+        {"registry": "docker.io", "url": "https://b/v2/hub", "override_path": True, "ca": "/etc/b.pem"},
+        {"registry": "quay.io", "url": "https://c"},
+    ]
+    case = {"item": "docker.io", "registry_mirror_url": "https://z", "registry_mirror_mirrors": mirrors}
+
+    (text,) = rendering(offline, "registry_mirror", "hosts.toml.j2", [case])
+
+    pulls = {"capabilities": ["pull", "resolve"]}
+    assert list(tomllib.loads(text)["host"].items()) == [
+        ("https://z", pulls),
+        ("https://b/v2/hub", pulls | {"override_path": True, "ca": "/etc/b.pem"}),
+    ]
+
+
+def test_longhorn_warns_of_kernels_and_of_the_mount_that_holds_its_data(offline):
+    root = "1 0 8:1 / / rw shared:1 - ext4 /dev/sda1 rw\n"
+    beside = "2 1 8:2 / /var/lib/long rw - btrfs /dev/sda2 rw\n"
+    under = "3 1 8:3 / /var rw - btrfs /dev/sda3 rw\n"
+    cases = [
+        {
+            "ansible_facts": {"kernel": kernel, "virtualization_tech_guest": ["kvm"]},
+            "longhorn_multipathd": {"stdout_lines": ["inactive", "inactive"]},
+            "longhorn_old_nfs": {"matched": 0},
+            "longhorn_data": {"stat": {}},
+            "longhorn_mountinfo": slurped(mounts),
+        }
+        for kernel, mounts in (("6.5.60", root + beside), ("5.15.0-94-generic", under + root))
+    ]
+
+    sound, troubled = rendering(offline, "longhorn", "warnings.j2", cases)
+
+    assert sound.strip() == ""
+    assert "5.15.0-94-generic has a bug" in troubled
+    assert "is on btrfs" in troubled and "/var is not a shared mount" in troubled
+
+
+def test_what_is_not_a_certificate_is_refused(offline):
+    whole = "-----BEGIN CERTIFICATE-----\nMIIB\n-----END CERTIFICATE-----\n"
+    (offline.folder / "binary.der").write_bytes(b"\x30\x82\x01\xff")
+    refusals = [
+        ({}, "Set either"),
+        ({"ca_certificate_file": "lost.pem"}, "There is no file lost.pem"),
+        ({"ca_certificate_file": "binary.der"}, "not a whole PEM"),
+        ({"ca_certificate_content": whole + whole[:35]}, "not a whole PEM"),
+        ({"ca_certificate_content": whole + "-----BEGIN PRIVATE KEY-----"}, "comes with a private key"),
+    ]
+    tasks = [
+        {
+            "block": [{"include_role": {"name": "ca_certificate", "tasks_from": "input"}, "vars": variables}],
+            "rescue": [{"assert": {"that": f"'{message}' in ansible_failed_result.msg"}}],
+        }
+        for variables, message in refusals
+    ]
+
+    assert on_localhost(offline, tasks).recap["localhost"]["rescued"] == len(refusals)
+
+
+@pytest.mark.oracle
+def test_ansible_lint_passes_with_the_production_profile(tmp_path):
+    programs = Path(sys.executable).parent
+    env = os.environ | {
+        "PATH": f"{programs}:{os.environ['PATH']}",
+        "ANSIBLE_ROLES_PATH": str(ROOT / "roles"),
+        "ANSIBLE_HOME": str(tmp_path),
+    }
+    argv = [programs / "ansible-lint", "--strict", "--nocolor", "playbooks", "roles"]
+    done = subprocess.run(argv, cwd=ROOT, env=env, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+    assert done.returncode == 0, done.stdout + done.stderr
