@@ -139,3 +139,22 @@ async def test_so_does_a_runtime_that_runs_but_serves_nobody(lab, node):
         _, result = await results(connection, copy(deaf, CONFIG), restart("containerd"))
     assert result.rolled_back
     assert "could not be reached after containerd.service restarted" in result.values["msg"]
+
+
+@in_loop
+async def test_a_batch_may_move_the_runtimes_data_and_with_it_the_agents_image(lab, new_node):
+    node = new_node()
+    async with agent_on(lab, node) as connection:
+        outcomes = await results(
+            connection,
+            shell("systemctl stop containerd"),
+            shell("mkdir /mnt/disk/moved && mv /var/lib/containerd/* /mnt/disk/moved"),
+            ModuleCall(
+                "lineinfile", {"path": CONFIG, "line": 'root = "/mnt/disk/moved"', "insertbefore": "BOF"}
+            ),
+            restart("containerd"),
+        )
+        download = ModuleCall("get_url", {"url": f"{lab.repository_url}/signed/key.asc", "dest": "/run/key"})
+        outcomes.append(await connection.call(download))
+    assert [each.values.get("msg") for each in outcomes if each.failed or each.warnings] == []
+    assert len(outcomes) == 5

@@ -1,11 +1,8 @@
 """Runs the calls of one request in order, and reports each as it ends."""
 
-from contextlib import suppress
-from importlib import import_module
-
 from runner.agent.host.os_release import immutable_system
 from runner.agent.result import Failure, Result
-from runner.agent.runtime import audit, jobs, tasks
+from runner.agent.runtime import audit, jobs, moving, tasks
 from runner.agent.runtime.frames import Message
 from runner.agent.runtime.uplink import Uplink
 from runner.agent.runtime.visit import Visit
@@ -20,11 +17,6 @@ class Batches:
         guard = self._visit.guard
         if guard:
             guard.begin_batch()
-        for name in {call["module"] for call in calls[1:]}:
-            with suppress(
-                Exception
-            ):  # Now, since the batch may move the image's files. Its call tells why not.
-                import_module(f"runner.agent.modules.{name}")
         for number, (title, call) in enumerate(zip(titles, calls, strict=True), 1):
             guarded = call["guarded"] and not call["check"] and not call["async_limit"]
             if guard:
@@ -38,6 +30,8 @@ class Batches:
                 return
             if _ends_batch(call, result) or not self._may_go_on():
                 break
+            if guard and guard.runtime_down:
+                moving.import_all_that_modules_use()
         if guard:
             self._visit.note(guard.end_batch())
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from runner.agent.result import Failure
-from runner.agent.runtime import image, login
+from runner.agent.runtime import image, login, moving
 from runner.agent.runtime.sentinel import Sentinel
 from runner.agent.runtime.state import read
 
@@ -34,6 +34,7 @@ def _join_namespaces() -> None:
         if "mnt" not in foreign:
             raise Failure("the pod does not see the host's processes", "Leave `hostPID: true` in the pod.")
         fds = [os.open(f"/proc/1/ns/{name}", os.O_RDONLY) for name in foreign]
+        moving.pin_the_relay()
         image.keep_reachable()
         for fd in fds:
             _setns(fd)

@@ -38,6 +38,10 @@ class Guard:
         """The batch has stopped a unit, so the controller may be unable to get through until it ends."""
         return bool(self._at_start.keys() - units.running().keys())
 
+    @property
+    def runtime_down(self) -> bool:
+        return bool(self._at_start.keys() - units.running().keys() - {"kubelet.service"})
+
     def before_call(self, guarded: bool) -> None:
         if not guarded:  # What is still up is this call's to stop, even after it has returned.
             for unit in units.running():

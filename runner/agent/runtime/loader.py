@@ -7,11 +7,11 @@ from types import ModuleType
 
 class BundleImporter:
     def __init__(self, sources: dict[str, str]) -> None:
-        self._sources = {"runner/__init__.py": "", **sources}
+        self.sources = {"runner/__init__.py": "", **sources}
 
     def _path(self, name: str) -> str | None:
         stem = name.replace(".", "/")
-        return next((path for path in (f"{stem}.py", f"{stem}/__init__.py") if path in self._sources), None)
+        return next((path for path in (f"{stem}.py", f"{stem}/__init__.py") if path in self.sources), None)
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         origin = self._path(name)
@@ -24,11 +24,11 @@ class BundleImporter:
 
     def exec_module(self, module: ModuleType) -> None:
         path = str(self._path(module.__name__))
-        exec(compile(self._sources[path], path, "exec"), vars(module))
+        exec(compile(self.sources[path], path, "exec"), vars(module))
 
     def get_source(self, name: str) -> str | None:
         """For tracebacks."""
-        return self._sources.get(self._path(name) or "")
+        return self.sources.get(self._path(name) or "")
 
 
 def start(sources: dict[str, str], door: int, stream: int) -> None:

@@ -5,7 +5,7 @@ from time import monotonic, sleep
 
 from runner.agent.host import commands
 from runner.agent.result import Result
-from runner.agent.runtime import units
+from runner.agent.runtime import moving, units
 from runner.agent.runtime.timing import Timing
 from runner.agent.runtime.undo import Undo
 
@@ -42,7 +42,9 @@ class Recovery:
         if down:
             return self._roll_back(down, f"{_named(down)} did not come back")
         # A runtime can run and yet serve nobody, as containerd does when its CRI plugin fails to load.
-        if changed_files and not self._gets_through(began + window / 2, self._timing.confirm):
+        # But with our image gone, it may be the relay that fails, and the old files would name the old data.
+        in_doubt = changed_files and not moving.image_is_gone()
+        if in_doubt and not self._gets_through(began + window / 2, self._timing.confirm):
             suspects = [
                 unit for unit in self._watched if unit in disturbed or unit in stopped
             ] or self._watched
