@@ -66,7 +66,7 @@ def user(gathering: Gathering) -> Facts:
 
 
 def env(gathering: Gathering) -> Facts:
-    return {"env": dict(os.environ)}
+    return {"env": {"PWD": os.getcwd(), **os.environ}}  # A login shell would have set PWD.
 
 
 def names_in_hosts(hosts: str, name: str) -> list[str]:
