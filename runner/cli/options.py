@@ -102,7 +102,7 @@ def _run(
     )
 
 
-def _complete_playbook(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[Any]:
+def complete_playbook(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[Any]:
     from click.shell_completion import CompletionItem
 
     from runner.playbook.search import shipped_playbooks
@@ -200,7 +200,7 @@ project_options = bundle(
     "project_options",
     _project,
     click.argument(
-        "playbooks", nargs=-1, required=True, metavar="PLAYBOOK...", shell_complete=_complete_playbook
+        "playbooks", nargs=-1, required=True, metavar="PLAYBOOK...", shell_complete=complete_playbook
     ),
     *_VARIABLE_SOURCES,
     click.option(

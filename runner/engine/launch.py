@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from runner.channel.local import LocalTransport
+from runner.engine.fleet.scribe import Scribe
 from runner.engine.interruption import Interruption
 from runner.engine.options import RunOptions
 from runner.engine.project import Project
@@ -17,7 +18,7 @@ from runner.engine.stage import World
 from runner.kube.settings import JobSettings
 from runner.model.calls import RunIdentity, Transport
 from runner.model.errors import ClusterError, Unreachable
-from runner.model.events import Listener, Notice, Progress, RunFinished, RunStarted
+from runner.model.events import Event, Listener, Notice, Progress, RunFinished, RunStarted
 from runner.model.hosts import Host
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ class Launch:
     ask: Callable[[str, bool], Awaitable[str | None]] = _nobody
     confirm: Callable[[], Awaitable[None]] = _nobody  # After the header; raises to call the run off.
     interruption: Interruption = field(default_factory=Interruption)
+    scribe: Scribe | None = None  # For a caller that wants to ask it how each node fared.
 
     async def run(self, selection: Selection) -> RunFinished:
         """Raises KplayError only if nothing ran."""
@@ -52,16 +54,27 @@ class Launch:
         )
         self._announce(identity, hosts, selection)
         await self.confirm()
+        self.project.services.object_named = self.site.read_object
         transports = _Transports(self, identity)
         world = World(
             identity, selection.inventory, transports.to, self.site.cluster, self.ask, self.interruption
         )
+        scribe = self.scribe or Scribe(self.project, self.options)
+        recording = None
+
+        def tell(event: Event) -> None:
+            scribe(event)
+            self.listener(event)
+
         try:
             if on_nodes:
+                scribe.begin()
                 await transports.jobs()
-            finished = await Run(self.project, self.options, world, selection.hosts, self.listener).execute()
+            finished = await Run(self.project, self.options, world, selection.hosts, tell).execute()
+            if cluster := self.site.connected:
+                recording = asyncio.create_task(scribe.write(cluster, identity, selection.hosts, finished))
         finally:
-            for warning in await transports.close():
+            for warning in await transports.close() + (await recording if recording else []):
                 self.listener(Notice(warning))
         self.listener(finished)
         return finished

@@ -31,3 +31,8 @@ class RunOptions:
     verbosity: int = 0
     limit: str | None = None  # Only to show to playbooks; the caller selects the hosts.
     hold_timeout: float = 300
+
+    @property
+    def partial(self) -> bool:
+        """Whether tasks of the playbook may be left out."""
+        return bool(self.tags.skip or self.start_at or "all" not in (self.tags.only or {"all"}))

@@ -1,6 +1,6 @@
 """Playbooks, variables and inventory files, loaded, checked and compiled. None of this needs a cluster."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -36,6 +36,7 @@ class Project:
     catalog: Catalog
     services: TemplateServices
     warnings: Sequence[KplayError]
+    playbooks: Mapping[Path, Sequence[Play]]  # The plays of each path.
 
     def outlines(self, os_family: str | None = None) -> list[dict[str, Any]]:
         pairs = zip(self.plays, self.graphs, strict=True)
@@ -59,7 +60,11 @@ def load_project(options: ProjectOptions, secrets: Secrets, *, thorough: bool = 
     for name in options.playbooks:
         with problems.collecting():
             paths.append(find_playbook(name))
-    plays = [play for path in paths for play in read_playbook(path, library, problems)]
+    playbooks: dict[Path, list[Play]] = {path: [] for path in paths}
+    plays: list[Play] = []
+    for path in paths:
+        plays += (found := read_playbook(path, library, problems))
+        playbooks[path] += found
     for play in plays:
         check_play(play, library, problems, thorough=thorough)
     with problems.collecting():
@@ -67,7 +72,8 @@ def load_project(options: ProjectOptions, secrets: Secrets, *, thorough: bool = 
         sources = load_sources(inventory_paths(options.inventories, paths), files, folders)
     problems.raise_errors()
     graphs = [compile_play(play, options.grain, options.force_handlers) for play in plays]
-    return Project(options, paths, plays, graphs, sources, library, catalog, services, problems.warnings)
+    warnings = problems.distinct_warnings()
+    return Project(options, paths, plays, graphs, sources, library, catalog, services, warnings, playbooks)
 
 
 def inventory_paths(given: Sequence[Path], playbooks: Sequence[Path]) -> Sequence[Path]:

@@ -11,6 +11,7 @@ from runner.kube.settings import ClusterSettings
 from runner.model.errors import ClusterError, near_miss
 
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
+IN_CLUSTER_CONTEXT = "KPLAY_IN_CLUSTER_CONTEXT"  # A pod's name for its cluster, which an inventory may pin.
 _FILE_FIELDS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 
 Entry = dict[str, Any]
@@ -129,4 +130,5 @@ def _in_cluster() -> Access:
         "server": f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}",
         "certificate-authority": str(SERVICE_ACCOUNT / "ca.crt"),
     }
-    return Access("in-cluster", cluster, "service account", {"tokenFile": str(SERVICE_ACCOUNT / "token")})
+    context = os.environ.get(IN_CLUSTER_CONTEXT, "in-cluster")
+    return Access(context, cluster, "service account", {"tokenFile": str(SERVICE_ACCOUNT / "token")})

@@ -1,10 +1,14 @@
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from runner.cli.options import namespace_option
+from runner.cli.fleet_options import ControllerOptions, controller_options, watch_options
+from runner.cli.options import job_options, namespace_option, project_options, run_options
 from runner.kube import rbac
+
+if TYPE_CHECKING:
+    from runner.engine.fleet.options import WatchOptions
 
 
 @click.group("manifest")
@@ -52,7 +56,49 @@ def rbac_command(
     _print(rbac.rbac_objects(namespace, subjects, {"run", *features}))
 
 
+@command.command("watch")
+@project_options
+@controller_options
+@watch_options
+@run_options
+@job_options
+def watch_command(controller: ControllerOptions, watch_options: "WatchOptions", **run: Any) -> None:
+    """A Deployment that runs `kplay watch`, with its roles and content."""
+    from runner.cli.controller import describe_controller
+    from runner.kube.controller import deployment_objects
+
+    watch_options.check(run["run_options"])
+    described = describe_controller("watch", controller, watch_options.flags(), **run)
+    _print(deployment_objects(described, watch_options.startup_taint))
+
+
+def _check_schedule(_context: click.Context, _parameter: click.Parameter, schedule: str) -> str:
+    from runner.kube.controller import is_schedule
+
+    if not is_schedule(schedule):
+        raise click.BadParameter("give five cron fields in quotes, as in '17 3 * * *', or one like @daily")
+    return schedule.strip()
+
+
+@command.command("cronjob")
+@project_options
+@click.option("--schedule", required=True, metavar="CRON", callback=_check_schedule, help="When to run.")
+@click.option("--time-zone", metavar="ZONE", help="The schedule's zone.  [default: the control plane's]")
+@controller_options
+@run_options
+@job_options
+def cronjob_command(controller: ControllerOptions, schedule: str, time_zone: str | None, **run: Any) -> None:
+    """A CronJob that runs `kplay run`, with its roles and content."""
+    from runner.cli.controller import describe_controller
+    from runner.kube.controller import cronjob_objects
+
+    _print(cronjob_objects(describe_controller("run", controller, [], **run), schedule, time_zone))
+
+
 def _print(objects: Iterable[Mapping[str, Any]]) -> None:
+    import json
+
     import yaml
 
-    click.echo(yaml.safe_dump_all(objects, sort_keys=False), nl=False)
+    plain = json.loads(json.dumps(list(objects)))  # Or a part that is used twice would print as an alias.
+    click.echo(yaml.safe_dump_all(plain, sort_keys=False), nl=False)

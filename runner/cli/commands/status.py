@@ -1,0 +1,68 @@
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from runner.cli.fleet_options import output_option
+from runner.cli.options import cluster_options, complete_playbook, limit_option, variable_options
+from runner.kube.settings import ClusterSettings
+
+if TYPE_CHECKING:
+    from runner.engine.fleet.standing import Standing
+    from runner.engine.options import ProjectOptions
+
+_HEADERS = ("NODE", "PLAYBOOK", "OUTCOME", "WHEN", "BY", "DIGEST", "VERSION")
+
+
+@click.command("status")
+@click.argument("names", nargs=-1, metavar="[PLAYBOOK]...", shell_complete=complete_playbook)
+@limit_option
+@variable_options
+@output_option
+@cluster_options
+def command(
+    names: tuple[str, ...],
+    limit: str | None,
+    project_options: "ProjectOptions",
+    output: str,
+    cluster_settings: ClusterSettings,
+) -> None:
+    """Show what each node last ran, and how it went.
+
+    It reads the records on the Nodes and starts no Job. For the hosts' real state, use
+    `kplay run --check --fail-on-change`.
+    """
+    import asyncio
+    import json
+    from dataclasses import asdict, replace
+
+    from runner.cli.terminal import SECRETS
+    from runner.engine.fleet.standing import against, among_themselves
+    from runner.engine.project import load_project
+    from runner.engine.site import Selection, Site, select
+    from runner.report.tables import print_table
+
+    projects = [load_project(replace(project_options, playbooks=(name,)), SECRETS) for name in names]
+    sources = (projects[0] if projects else load_project(project_options, SECRETS)).sources
+
+    async def selected() -> Selection:
+        async with Site(cluster_settings, sources) as site:
+            return select(await site.inventory(), limit)
+
+    selection = asyncio.run(selected())
+    found = [standing for project in projects for standing in against(project, selection)]
+    standings = found if projects else list(among_themselves(selection))
+    if output == "json":
+        click.echo(json.dumps(list(map(asdict, standings)), indent=2))
+    elif standings:
+        print_table(sys.stdout, _HEADERS, map(_row, standings))
+    else:
+        click.echo(f"None of these nodes has run {'or is meant to run that' if names else 'a playbook'}.")
+
+
+def _row(standing: "Standing") -> tuple[str, ...]:
+    if not (record := standing.record):
+        return (standing.node, standing.playbook, *"----", standing.state)
+    outcome = ", ".join([record.outcome, *["partial"] * record.partial, *["halted"] * record.halted])
+    details = (outcome, record.time, record.user, record.digest or "-")
+    return (standing.node, standing.playbook, *details, standing.state)

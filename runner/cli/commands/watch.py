@@ -1,0 +1,48 @@
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from runner.cli.fleet_options import output_option, watch_options
+from runner.cli.options import FILE, cluster_options, job_options, project_options, run_options
+from runner.kube.settings import ClusterSettings, JobSettings
+
+if TYPE_CHECKING:
+    from runner.engine.fleet.options import WatchOptions
+    from runner.engine.options import ProjectOptions, RunOptions
+
+
+@click.command("watch")
+@project_options
+@watch_options
+@run_options
+@output_option
+@click.option("--report", "reports", multiple=True, type=FILE, help="Keep the latest run's report here.")
+@click.option("-y", "--yes", is_flag=True, help="Do not ask before changing every node.")
+@cluster_options
+@job_options
+def command(
+    project_options: "ProjectOptions",
+    watch_options: "WatchOptions",
+    run_options: "RunOptions",
+    cluster_settings: ClusterSettings,
+    job_settings: JobSettings,
+    output: str,
+    reports: tuple[Path, ...],
+    yes: bool,
+) -> int:
+    """Converge the matching nodes, then each one that arrives.
+
+    A failure is tried again, but never an unknown or rolled-back outcome. Exits with 0 when it is stopped,
+    and with 2 or 4 if the play halts.
+    """
+    import asyncio
+
+    from runner.cli.terminal import SECRETS
+    from runner.cli.watching import WatchConsole
+    from runner.engine.project import load_project
+
+    watch_options.check(run_options)
+    project = load_project(project_options, SECRETS)
+    console = WatchConsole(project, run_options, as_json=output == "json", reports=reports)
+    return asyncio.run(console.watch(cluster_settings, job_settings, watch_options, confirmed=yes))

@@ -1,0 +1,81 @@
+"""Turns the flags of a run here into the same run in a pod."""
+
+import json
+from collections.abc import Iterator, Sequence
+
+from runner.cli.fleet_options import ControllerOptions
+from runner.cli.terminal import SECRETS, print_error
+from runner.engine.fleet.shipment import Shipment
+from runner.engine.options import ProjectOptions, RunOptions
+from runner.engine.project import load_project
+from runner.inventory import Inventory
+from runner.kube.controller import Controller, default_name
+from runner.kube.kubeconfig import IN_CLUSTER_CONTEXT
+from runner.kube.settings import JobSettings
+from runner.model.errors import KplayError
+
+
+def describe_controller(
+    command: str,
+    controller: ControllerOptions,
+    own_flags: Sequence[str],
+    project_options: ProjectOptions,
+    run_options: RunOptions,
+    job_settings: JobSettings,
+) -> Controller:
+    project = load_project(project_options, SECRETS)
+    if run_options.limit is not None:  # A bad limit is better found here than in a pod's log.
+        Inventory(project.sources, []).limit(run_options.limit, allow_unknown=True)
+    shipment = Shipment(project, controller.includes)
+    arguments = [command, *shipment.arguments, *own_flags, f"--output={controller.output}"]
+    arguments += _flags(project_options, run_options, job_settings)
+    if job_settings.pod_patch:
+        patch = json.dumps(job_settings.pod_patch).encode()
+        arguments.append(f"--pod-patch={shipment.add_secret('pod-patch.json', patch)}")
+    environment, warnings = shipment.environment(), [*project.warnings, *shipment.warnings()]
+    if pinned := project.sources.context:
+        environment[IN_CLUSTER_CONTEXT] = pinned
+        message = f"the inventory is for the context `{pinned}`, which a pod cannot check"
+        warnings.append(KplayError(message, f"Apply this with `kubectl --context {pinned}`."))
+    watches = command == "watch"
+    stems = [path.stem for path in project.paths]
+    described = Controller(
+        name=controller.name or default_name("watch" if watches else "cron", stems),
+        namespace=job_settings.namespace,
+        image=controller.controller_image,
+        arguments=arguments,
+        environment=environment,
+        features={"run", *controller.features, *shipment.features(), *["marks"] * (not run_options.check)},
+        archive=shipment.archive(),
+        secrets=shipment.secrets,
+        secret_files=shipment.secret_files,
+    )
+    for warning in warnings:
+        print_error(warning, "warning")
+    return described
+
+
+def _flags(project: ProjectOptions, run: RunOptions, jobs: JobSettings) -> Iterator[str]:
+    switches = {
+        "check": run.check,
+        "diff": run.diff,
+        "verify": run.verify,
+        "fail-on-change": run.fail_on_change,
+        "force-handlers": project.force_handlers,
+        "keep-jobs": jobs.keep_jobs,
+    }
+    values = {
+        "limit": run.limit,
+        "tags": ",".join(sorted(run.tags.only)) or None,
+        "skip-tags": ",".join(sorted(run.tags.skip)) or None,
+        "start-at-task": run.start_at,
+        "forks": run.forks,
+        "job-per": project.grain.value,
+        "hold-timeout": run.hold_timeout,
+        "namespace": jobs.namespace,
+        "image": jobs.image,
+        "start-timeout": jobs.start_timeout,
+    }
+    yield from (f"--{name}" for name, on in switches.items() if on)
+    yield from (f"--{name}={value}" for name, value in values.items() if value is not None)
+    yield from ["--verbose"] * run.verbosity

@@ -1,0 +1,78 @@
+"""The flags of `watch`, and of the controllers that `manifest` prints."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from runner.cli.options import bundle
+from runner.kube.rbac import FEATURES
+
+if TYPE_CHECKING:
+    from runner.engine.fleet.options import WatchOptions
+
+_UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+_SPAN = r"([0-9]{1,9}(?:\.[0-9]+)?)([dhms])"
+
+
+class Duration(click.ParamType):
+    name = "duration"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        text = f"{value}s" if re.fullmatch("[0-9.]+", str(value)) else str(value)
+        seconds = sum(float(number) * _UNITS[unit] for number, unit in re.findall(_SPAN, text))
+        if not re.fullmatch(f"(?:{_SPAN})+", text) or seconds < 1:
+            self.fail(f"`{value}` is not a time of a second or more, such as 90, 30m or 1h30m", param, ctx)
+        return seconds
+
+
+@dataclass(frozen=True)
+class ControllerOptions:
+    controller_image: str
+    name: str | None
+    includes: tuple[Path, ...]
+    features: tuple[str, ...]
+    output: str
+
+
+def _watch(interval: float | None, startup_taint: str | None) -> "WatchOptions":
+    from runner.engine.fleet.options import WatchOptions
+
+    return WatchOptions(interval, startup_taint)
+
+
+output_option = click.option(
+    "-o", "--output", type=click.Choice(["text", "json"]), default="text", show_default=True
+)
+
+watch_options = bundle(
+    "watch_options",
+    _watch,
+    click.option("--interval", type=Duration(), help="Also converge every node this often, as in 30m or 6h."),
+    click.option("--startup-taint", metavar="KEY", help="Remove this taint where the play has succeeded."),
+)
+
+controller_options = bundle(
+    "controller",
+    ControllerOptions,
+    click.option("--controller-image", required=True, metavar="REF", help="Built from kplay's Dockerfile."),
+    click.option("--name", help="The name of the objects.  [default: from the playbook]"),
+    click.option(
+        "--include",
+        "includes",
+        multiple=True,
+        type=click.Path(exists=True, path_type=Path),
+        help="Also ship this file or folder.",
+    ),
+    click.option(
+        "--feature",
+        "features",
+        multiple=True,
+        type=click.Choice(list(FEATURES)),
+        help="Also grant this, where the playbook does not show the need.",
+    ),
+    output_option,
+    click.option("-y", "--yes", is_flag=True, expose_value=False, help="A controller never asks."),
+)

@@ -1,0 +1,54 @@
+"""A watch as the user meets it: the output of each run, and a dated line for what happens between."""
+
+import sys
+import time
+from collections.abc import Sequence
+
+from runner.cli.console import Console
+from runner.engine.fleet.options import WatchOptions
+from runner.engine.fleet.watch import Watch
+from runner.engine.launch import Launch
+from runner.engine.site import Site
+from runner.inventory.patterns import LOCAL_NAMES
+from runner.kube.records import timestamp
+from runner.kube.settings import ClusterSettings, JobSettings
+from runner.model.errors import KplayError
+from runner.model.events import Event, Notice, RunFinished, RunStarted
+from runner.report.folding import name_some
+from runner.report.record import Recorder
+from runner.report.screen import Screen
+from runner.report.style import line
+
+
+class WatchConsole(Console):
+    """Each run gets a JSON document of its own, and replaces the report files."""
+
+    async def watch(
+        self, cluster: ClusterSettings, jobs: JobSettings, options: WatchOptions, *, confirmed: bool
+    ) -> int:
+        project = self._project
+        if all(play.hosts in LOCAL_NAMES for play in project.plays):
+            raise KplayError("every play is for localhost, so there is no node to watch", "Use `kplay run`.")
+        async with Site(cluster, project.sources) as site:
+            launch = Launch(project, self._options, site, jobs, self.tell, interruption=self.interruption)
+            try:
+                with self.taking_signals():
+                    return await Watch(launch, options, self._say).run(None if confirmed else self._confirm)
+            finally:
+                if self._text:
+                    self._text.close()
+
+    def tell(self, event: Event) -> None:
+        if isinstance(event, RunStarted) and self._recorder:
+            self._recorder = Recorder()
+        if isinstance(event, Notice) and not self._text:
+            self._say((), f"warning: {event.message}")
+        super().tell(event)
+        if isinstance(event, RunFinished):
+            self._write_records()
+            sys.stdout.flush()
+
+    def _say(self, nodes: Sequence[str], message: str) -> None:
+        subject = f"[{name_some(nodes, every=bool(self._options.verbosity))}] " if nodes else ""
+        said = line(f"{timestamp(time.time())} {subject}{message}", "heading")
+        Screen(sys.stdout if self._text else sys.stderr).print([said])

@@ -1,0 +1,1 @@
+"""What keeps a fleet converged: the content of a playbook, the records on nodes, and the watch."""

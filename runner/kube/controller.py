@@ -1,0 +1,179 @@
+"""The objects that run kplay inside the cluster, as a Deployment or a CronJob."""
+
+import hashlib
+import re
+from base64 import b64encode
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Any
+
+from runner.kube import names
+from runner.kube.rbac import rbac_objects
+from runner.model.errors import KplayError
+
+Object = dict[str, Any]
+
+CONTENT = PurePosixPath("/kplay/content")
+SECRETS = PurePosixPath("/kplay/secrets")
+# `kubectl apply` copies an object, in base64, into an annotation, and those may have 256 KiB.
+MAX_BYTES = 180 * 1024
+USER_ID = 65532
+GRACE_SECONDS = 600  # For the running tasks to finish.
+_ARCHIVE = PurePosixPath("/kplay/archive/content.tar.xz")
+_NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,50}[a-z0-9])?")  # A CronJob's name has 52 characters at most.
+_CRON = re.compile(r"([\w*?,/-]+\s+){4}[\w*?,/-]+|@(yearly|annually|monthly|weekly|daily|midnight|hourly)")
+
+
+@dataclass(frozen=True)
+class Controller:
+    name: str
+    namespace: str
+    image: str
+    arguments: Sequence[str]
+    environment: Mapping[str, str]
+    features: Collection[str]
+    archive: bytes
+    secrets: Mapping[str, bytes]
+    secret_files: Mapping[str, str]  # Keys of `secrets`, by the path at which each is also mounted.
+
+    def __post_init__(self) -> None:
+        if not _NAME.fullmatch(self.name):
+            remedy = "Use at most 52 lower-case letters, digits and `-`."
+            raise KplayError(f"`{self.name}` cannot name a controller", remedy)
+        if not re.fullmatch(r"\S+", self.image):
+            remedy = "Build kplay's Dockerfile, push the image, and give its name."
+            raise KplayError(f"--controller-image `{self.image}` is not an image", remedy)
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return {"app.kubernetes.io/name": "kplay", "app.kubernetes.io/instance": self.name}
+
+
+def default_name(kind: str, playbooks: Sequence[str]) -> str:
+    name = "-".join(["kplay", kind, *playbooks]).replace("_", "-")
+    return name if _NAME.fullmatch(name) else names.job_name(name.removeprefix("kplay-"), "")
+
+
+def is_schedule(text: str) -> bool:
+    return bool(_CRON.fullmatch(text.strip()) or re.fullmatch(r"@every [0-9hms.]+", text.strip()))
+
+
+def deployment_objects(controller: Controller, startup_taint: str | None) -> list[Object]:
+    template = _pod_template(controller)
+    if startup_taint:  # Or, where every node starts with it, none could take the pod that removes it.
+        template["spec"]["tolerations"] = [{"key": startup_taint, "operator": "Exists"}]
+    spec = {
+        "replicas": 1,
+        "strategy": {"type": "Recreate"},
+        "selector": {"matchLabels": controller.labels},
+        "template": template,
+    }
+    return [*_support(controller), _object(controller, "apps/v1", "Deployment", spec=spec)]
+
+
+def cronjob_objects(controller: Controller, schedule: str, time_zone: str | None) -> list[Object]:
+    template = _pod_template(controller)
+    template["spec"]["restartPolicy"] = "Never"
+    spec = {
+        "schedule": schedule,
+        **({"timeZone": time_zone} if time_zone else {}),
+        "concurrencyPolicy": "Forbid",
+        "jobTemplate": {"spec": {"backoffLimit": 0, "template": template}},
+    }
+    return [*_support(controller), _object(controller, "batch/v1", "CronJob", spec=spec)]
+
+
+def _support(controller: Controller) -> list[Object]:
+    objects = rbac_objects(controller.namespace, (), controller.features, controller.name)
+    archive = _encoded({_ARCHIVE.name: controller.archive})
+    objects.append(_object(controller, "v1", "ConfigMap", binaryData=archive))
+    if controller.secrets:
+        objects.append(_object(controller, "v1", "Secret", data=_encoded(controller.secrets)))
+    return objects
+
+
+def _object(controller: Controller, version: str, kind: str, **body: Any) -> Object:
+    metadata = {"name": controller.name, "namespace": controller.namespace, "labels": controller.labels}
+    return {"apiVersion": version, "kind": kind, "metadata": metadata, **body}
+
+
+def _encoded(data: Mapping[str, bytes]) -> dict[str, str]:
+    return {key: b64encode(value).decode() for key, value in data.items()}
+
+
+def _pod_template(controller: Controller) -> Object:
+    volumes: list[Object] = [
+        {"name": "archive", "configMap": {"name": controller.name}},
+        {"name": "content", "emptyDir": {}},
+        {"name": "tmp", "emptyDir": {}},
+    ]
+    mounts = [_mount("content", CONTENT), _mount("tmp", "/tmp", readOnly=False)]
+    if controller.secrets:
+        volumes.append({"name": "secrets", "secret": {"secretName": controller.name, "defaultMode": 0o440}})
+        mounts.append(_mount("secrets", SECRETS))
+        mounts += [_mount("secrets", path, subPath=key) for path, key in controller.secret_files.items()]
+    unpack = _container(
+        controller,
+        "unpack",
+        command=["python3", "-m", "tarfile", "--filter=data", "--extract", str(_ARCHIVE), str(CONTENT)],
+        volumeMounts=[_mount("archive", _ARCHIVE.parent), _mount("content", CONTENT, readOnly=False)],
+    )
+    settings = {"HOME": "/tmp", **controller.environment}
+    own_node = {"name": "KPLAY_OWN_NODE", "valueFrom": {"fieldRef": {"fieldPath": "spec.nodeName"}}}
+    main = _container(
+        controller,
+        "kplay",
+        args=list(map(_literal, controller.arguments)),
+        workingDir="/tmp",
+        env=[own_node, *({"name": name, "value": _literal(value)} for name, value in settings.items())],
+        volumeMounts=mounts,
+    )
+    identity = {"runAsNonRoot": True, "runAsUser": USER_ID, "runAsGroup": USER_ID, "fsGroup": USER_ID}
+    return {
+        "metadata": {
+            "labels": controller.labels,
+            "annotations": {f"{names.PREFIX}content": _seal(controller)},
+        },
+        "spec": {
+            "serviceAccountName": controller.name,
+            "enableServiceLinks": False,
+            "nodeSelector": {"kubernetes.io/os": "linux"},
+            "terminationGracePeriodSeconds": GRACE_SECONDS,
+            "securityContext": identity | {"seccompProfile": {"type": "RuntimeDefault"}},
+            "initContainers": [unpack],
+            "containers": [main],
+            "volumes": volumes,
+        },
+    }
+
+
+def _container(controller: Controller, name: str, **fields: Any) -> Object:
+    return {
+        "name": name,
+        "image": controller.image,
+        **fields,
+        "resources": {"requests": {"cpu": "50m", "memory": "128Mi"}},
+        "terminationMessagePolicy": "FallbackToLogsOnError",
+        "securityContext": {
+            "allowPrivilegeEscalation": False,
+            "readOnlyRootFilesystem": True,
+            "capabilities": {"drop": ["ALL"]},
+        },
+    }
+
+
+def _mount(volume: str, path: PurePosixPath | str, **fields: Any) -> Object:
+    return {"name": volume, "mountPath": str(path), "readOnly": True, **fields}
+
+
+def _literal(text: str) -> str:
+    """The kubelet expands `$(NAME)`, and reads `$$` as `$`."""
+    return text.replace("$", "$$")
+
+
+def _seal(controller: Controller) -> str:
+    """Changes with the content and the secrets. It is slow, so that it is no way to guess a password."""
+    secrets = repr(sorted(controller.secrets.items())).encode()
+    salt = hashlib.sha256(controller.archive).digest()
+    return hashlib.scrypt(secrets, salt=salt, n=2**14, r=8, p=1, dklen=8).hex()
