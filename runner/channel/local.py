@@ -27,6 +27,9 @@ class LocalTransport:
         self._run = run
         self._state_dir = state_dir
 
+    def keep(self, host: Host) -> None:
+        """No autoscaler removes this machine."""
+
     async def open(self, host: Host, link: str) -> Connection:
         try:
             line = LocalLine()

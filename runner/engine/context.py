@@ -40,6 +40,9 @@ class ActionContext(Protocol):
     async def disconnect(self, parting: Parting) -> None:
         """End the target's Job."""
 
+    async def keep_node(self) -> None:
+        """Mark the task's node against scale-down, as a Job on it would."""
+
     async def cluster(self) -> "Cluster": ...
 
     async def sleep(self, seconds: float) -> None:

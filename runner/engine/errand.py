@@ -1,14 +1,16 @@
 """One item of one task on one host, rendered. To an action, it is the ActionContext."""
 
+import asyncio
 import os
 from collections.abc import Awaitable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from runner.agent.result import Result
 from runner.engine.arguments import arguments_of, environment_of, module_of, setting
 from runner.engine.cursor import Cursor
-from runner.engine.interruption import T
+from runner.engine.interruption import Interrupted, T
 from runner.engine.runtime_units import refuse_unsafe_stop
 from runner.engine.scene import Scene
 from runner.engine.state import HostState
@@ -49,6 +51,7 @@ class Errand:
         self.link = vertex.link if self.on_own_node else None
         self.module = module_of(self.task, scope, stage.project.catalog)
         self.args = arguments_of(self.task, self.module, scope, stage.project.catalog)
+        self.began = False  # From here on, an interruption is an outcome to report.
         self.shown: dict[str, Any] = {}
         self.owes: tuple[str, ...] = ()
         self.settles: tuple[str, ...] = ()
@@ -99,7 +102,9 @@ class Errand:
     async def send(self, call: ModuleCall) -> Result:
         refuse_unsafe_stop(call, self.target, self._scene, self._cursor)
         async with self._stage.pool.connection(self.target, self.link) as connection:
-            self._stage.interruption.check()
+            if not self.began:
+                self._stage.interruption.check()
+            self.began = True
             result = await connection.call(call)
         self.note_debts(call, result)
         return result
@@ -114,11 +119,21 @@ class Errand:
     async def disconnect(self, parting: Parting) -> None:
         await self._stage.pool.disconnect(self.target, parting)
 
+    async def keep_node(self) -> None:
+        (await self._stage.world.transport_for(self._subject)).keep(self._subject)
+
     async def cluster(self) -> "Cluster":
         return await self._stage.world.cluster()
 
     async def sleep(self, seconds: float) -> None:
+        self.began = True
         await self._stage.interruption.sleep(seconds)
+
+    async def wait_for_job(self, seconds: float) -> None:
+        """A background job is a running task, which only the second Ctrl-C gives up on."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._stage.interruption.cancel.wait(), seconds)
+            raise Interrupted
 
     async def unless_stopped(self, work: Awaitable[T]) -> T:
         return await self._stage.interruption.unless_stopped(work)
@@ -133,7 +148,7 @@ class Errand:
         self.shown |= values
 
     def leave_notice(self, topic: str, notice: str | None) -> bool:
-        notices = self._stage.state(self.target if self.target.node else self.host).notices
+        notices = self._stage.state(self._subject).notices
         earlier = notices.pop(topic, None)
         if notice is not None:
             notices[topic] = notice
@@ -147,6 +162,11 @@ class Errand:
 
     def add_to_group(self, group: str, parents: list[str]) -> bool:
         return self._stage.inventory.add_to_group(self.host, group, parents)
+
+    @property
+    def _subject(self) -> Host:
+        """The node that a cluster action is about, even if the task is delegated to the controller."""
+        return self.target if self.target.node else self.host
 
     def _delegate(self) -> Host | None:
         written, inventory = self.task.keywords.delegate_to, self._stage.inventory

@@ -44,7 +44,7 @@ FEATURES: Mapping[str, tuple[Rule, ...]] = {
     ),
     "rollouts": (
         Rule(CLUSTER, "", "nodes", ("get", "list", "watch", "patch")),
-        Rule(CLUSTER, "", "pods", ("get", "list", "watch")),
+        Rule(CLUSTER, "", "pods", ("list",)),
         Rule(CLUSTER, "", "pods/eviction", ("create",)),
         Rule(CLUSTER, "policy", "poddisruptionbudgets", ("list",)),
         Rule(CLUSTER, "", "replicationcontrollers", ("get",)),

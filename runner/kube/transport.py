@@ -71,6 +71,10 @@ class JobTransport:
         self._marks.set(node)
         return _MarkedConnection(connection, partial(self._marks.remove, node.name))
 
+    def keep(self, host: Host) -> None:
+        if host.node and not self._run.check:
+            self._marks.set(host.node)
+
     async def aclose(self) -> list[str]:
         """Remove what the run made. Never raises; returns the run's warnings."""
         try:

@@ -74,6 +74,9 @@ class Transport(Protocol):
     async def open(self, host: Host, link: str) -> Connection:
         """Start an agent for the link of that title, or raise Unreachable."""
 
+    def keep(self, host: Host) -> None:
+        """Mark the host against scale-down, as `open` does, for work that needs no agent."""
+
 
 class Stream(Protocol):
     """Bytes to and from an agent. Raises ConnectionError once it is cut."""

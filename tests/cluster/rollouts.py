@@ -3,7 +3,8 @@
 import json
 from contextlib import contextmanager
 
-from tests.cluster.kube import unique
+from runner.kube.rbac import rbac_objects, subject
+from tests.cluster.kube import created, unique
 from tests.lab.system import wait_for
 
 POOL = "test.kplay.io/pool"
@@ -23,6 +24,7 @@ class Pool:
     def __init__(self, lab, name, nodes):
         self.lab, self.name, self.nodes = lab, name, sorted(nodes, key=lambda node: node.name)
         self.selector = f"{POOL}={name}"
+        self.least_role = ("--as", name, "-n", f"{name}-jobs")  # Flags for a user with just kplay's roles.
 
     def node_object(self, node):
         return self.lab.get("node", node.name)
@@ -99,7 +101,8 @@ def pool_of(lab, *families):
     lab.kubectl("create", "namespace", name)
     nodes = lab.add_nodes(*families, labels={POOL: name}, taints=[f"{POOL}={name}:NoSchedule"])
     try:
-        yield Pool(lab, name, nodes)
+        with created(lab, *rbac_objects(f"{name}-jobs", [subject("User", name)])):
+            yield Pool(lab, name, nodes)
     finally:
         lab.kubectl("delete", "namespace", name, "--wait=false")
         for node in nodes:

@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from runner.kube.marks import MARKS
 from tests.cluster.rollouts import expect, play, pool_of
 from tests.lab.system import wait_for
 
@@ -28,7 +29,7 @@ def test_drain_follows_kubectls_rules(kplay, pool):
     pool.create(
         pool.workload("DaemonSet", "daemon", node),
         pool.workload("StatefulSet", "cache", node, volumes=[{"name": "data", "emptyDir": {}}]),
-        pool.pod("bare", node),
+        pool.pod("bare", node, terminationGracePeriodSeconds=600),
         pool.pod("done", node, command=["true"], restartPolicy="Never"),
     )
     pool.wait_for_pods("Ready", "Ready", "Ready", "Succeeded")
@@ -40,6 +41,7 @@ def test_drain_follows_kubectls_rules(kplay, pool):
     before = pool.pods()
     (daemon,) = (name for name in before if name.startswith("daemon"))
     options = {"ignore_daemonsets": True, "delete_emptydir_data": True, "force": True, "timeout": 60}
+    options["grace_period"] = 1
     evicted = [f"{here}bare", f"{here}cache-0", f"{here}done"]
 
     checked = kplay.play(
@@ -65,6 +67,10 @@ def test_drain_follows_kubectls_rules(kplay, pool):
             {"drain": options, "register": "first"},
             {"drain": options, "register": "second"},
             {"command": "test -e /tmp/agent-is-here"},
+            {
+                "wait_for_workloads": {"workloads": "{{ first.workloads }}", "timeout": 1},
+                "ignore_errors": True,
+            },
             expect(
                 f"first.evicted == {evicted}",
                 f"first.ignored == ['{here}{daemon}', '{here}static-{node.name}']",
@@ -72,11 +78,12 @@ def test_drain_follows_kubectls_rules(kplay, pool):
                 "second is not changed",
             ),
         ),
-        *("-l", node.name),
+        *("-l", node.name, *pool.least_role),
     )
     node.sh("rm /etc/static/pod.json; systemctl restart kubelet")
     assert ran.code == 0, ran
     assert pool.cordoned() == [node.name] and f"uncordon {node.name}" in ran.out
+    assert f"not ready again after 1 s: StatefulSet {here}cache (0 of 1 ready)" in ran.out
     after = pool.pods()
     assert daemon in after and not {"bare", "done"} & after.keys()
     assert "nodeName" not in after["cache-0"]["spec"]
@@ -101,7 +108,7 @@ def test_a_blocked_drain_explains_itself_and_takes_its_cordon_back(kplay, pool):
             expect("earlier_cordon is changed"),
             {"drain": {"timeout": 1}},
         ),
-        *("-l", node.name, *NO_JOB),
+        *("-l", node.name, *NO_JOB, *pool.least_role),
     )
     assert ran.code == 2 and ran.recap[node.name]["ok"] == 7, ran
     budget = f"PodDisruptionBudget {pool.name}/keep-db (1 healthy, 1 needed)"
@@ -112,8 +119,10 @@ def test_a_blocked_drain_explains_itself_and_takes_its_cordon_back(kplay, pool):
     kplay.write("play.yml", play({"drain": {}}))
     process = kplay.start("run", "play.yml", "-l", node.name)
     wait_for("the cordon", pool.cordoned)
+    wait_for("the autoscalers' marks", lambda: MARKS[0] in pool.node_object(node)["metadata"]["annotations"])
     process.send_signal(signal.SIGINT)
     assert kplay.finish(process).code == 130 and not pool.cordoned()
+    assert MARKS[0] not in pool.node_object(node)["metadata"]["annotations"]
 
     process = kplay.start("run", "play.yml", "-l", node.name)
     wait_for("the cordon", pool.cordoned)

@@ -21,9 +21,15 @@ systemctl enable count-boots
 
 
 @pytest.fixture(scope="module")
-def pool(lab):
+def nodes(lab):
     with pool_of(lab, "debian", "redhat", "suse") as pool:
         yield pool
+
+
+@pytest.fixture
+def pool(nodes):
+    yield nodes
+    nodes.reset()
 
 
 def test_os_update_stops_at_a_bad_node_then_upgrades_every_family(kplay, pool):
@@ -46,7 +52,7 @@ def test_os_update_stops_at_a_bad_node_then_upgrades_every_family(kplay, pool):
     debian.sh(f"cat > {hook}", input='DPkg::Post-Invoke {"touch /run/reboot-required";};')
     pool.wait_for_pods("Ready")
     (evicted,) = pool.pods()
-    ran = kplay("run", "os-update", "-l", pool.selector)
+    ran = kplay("run", "os-update", "-l", pool.selector, *pool.least_role)
     (successor,) = pool.pods().values()
     assert ran.code == 0 and "To release it" not in ran.out, ran
     assert successor["metadata"]["name"] != evicted and successor["status"]["containerStatuses"][0]["ready"]
@@ -72,7 +78,14 @@ def test_a_reboot_waits_for_the_package_manager_and_keeps_the_runs_state(kplay, 
         "play.yml",
         play(
             {"shell": install + "; echo kept", "register": "earlier", "notify": "late"},
-            {"reboot": {"test_command": gate, "msg": "it's $HOME"}, "register": "reboot"},
+            {
+                "reboot": {
+                    "test_command": gate,
+                    "msg": "it's $HOME",
+                    "boot_time_command": f"cat {BOOTS} || :",
+                },
+                "register": "reboot",
+            },
             expect("reboot.rebooted", "reboot is changed", "reboot.elapsed > 0"),
             handlers=[{"name": "late", "shell": "echo {{ earlier.stdout }} > /run/handled"}],
         ),
@@ -104,8 +117,10 @@ def test_reboots_that_the_node_object_does_not_show(kplay, pool):
         same_id.name: {},
     }
     task = {"reboot": "{{ arguments[inventory_hostname] }}"}
-    ran = kplay.play(play(task, vars={"arguments": arguments}), "-l", pool.selector)
+    nowhere = {"reboot": {"search_paths": ["/opt"]}, "ignore_errors": True}
+    ran = kplay.play(play(nowhere, task, vars={"arguments": arguments}), "-l", pool.selector)
     assert [ran.recap[node.name]["failed"] for node in pool.nodes] == [1, 1, 0], ran
+    assert "the node has no program `shutdown` in /opt" in ran.out
     assert "the reboot command failed: it ended with status 3" in ran.out and "inhibited" in ran.out
     assert "timed out after 2 s waiting for the reboot: the node has not booted again" in ran.out
     assert [boot_id(node) for node in pool.nodes] == before and not same_id.sh(
@@ -113,8 +128,8 @@ def test_reboots_that_the_node_object_does_not_show(kplay, pool):
     )
 
 
-def test_wait_for_connection_waits_for_a_kubelet(kplay, new_node, lab):
-    node = new_node()
+def test_wait_for_connection_waits_for_a_kubelet(kplay, pool, lab):
+    node = pool.nodes[0]
     node.sh("systemctl stop kubelet")
     not_ready = '{"status":{"conditions":[{"type":"Ready","status":"False","message":"stopped"}]}}'
     lab.kubectl("patch", "node", node.name, "--subresource=status", "-p", not_ready)
@@ -124,7 +139,7 @@ def test_wait_for_connection_waits_for_a_kubelet(kplay, new_node, lab):
         {"wait_for_connection": {"timeout": 25}},
     ]
     process = kplay.start("run", kplay.write("play.yml", play(*tasks)), "-l", node.name)
-    wait_for("the first wait to time out", (kplay.folder / "waiting").exists)
+    wait_for("the first wait to time out", lambda: (kplay.folder / "waiting").exists() or process.poll())
     node.sh("systemctl start kubelet")
     ran = kplay.finish(process)
     assert ran.code == 0 and ran.recap[node.name]["ignored"] == 1, ran

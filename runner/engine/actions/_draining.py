@@ -75,6 +75,7 @@ class Draining:
 
     async def _drain(self) -> Result:
         found = await self._survey()  # First, so that a drain that cannot work changes nothing.
+        await self._context.keep_node()  # An empty node is just what an autoscaler looks for.
         if self._turn and (found.evict or not owner_of(await read_node(self._cluster, self._node))):
             await self._wait_for_turn(self._turn)
         else:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 # The Node shows nothing if the command failed, or if the node shares a kernel and so keeps its boot ID.
 # While it seems up, the node itself is asked after this many seconds, then half as often each time.
 FIRST_VISIT = 15
+LONGEST_GAP = 120
 
 
 class Rebooting:
@@ -36,7 +37,7 @@ class Rebooting:
 
     async def run(self) -> Result:
         params, context = self._params, self._context
-        await context.sleep(0 if params.reboot_command else params.pre_reboot_delay)
+        await context.sleep(params.pre_reboot_delay)
         before = _values(await context.send(replace(context.call_for("_reboot", self._look), owes=())))
         published = await self._current()
         await self._order()
@@ -104,14 +105,14 @@ class Rebooting:
                 visit_at = 0
                 continue
             if not boot and (announced or time.monotonic() >= visit_at):
-                boot = await self._new_boot(before, announced)
-                gap *= 2
+                boot = await self._new_boot(before)
+                gap = min(gap * 2, LONGEST_GAP)
                 visit_at = time.monotonic() + gap
             # Until the kubelet has published the new boot ID, its Ready is from before.
             if boot and (announced or boot["boot_id"] == before["boot_id"]):
                 return
 
-    async def _new_boot(self, before: dict[str, Any], announced: bool) -> dict[str, Any] | None:
+    async def _new_boot(self, before: dict[str, Any]) -> dict[str, Any] | None:
         answer = await self._contact.ask("_reboot", self._look)
         if answer is None or answer.failed:
             self._tell(str(answer.values.get("msg")) if answer else self._contact.trouble)
@@ -120,7 +121,7 @@ class Rebooting:
             self._rebooted = True
             self._tell("the node is back, but its kubelet has not reported")
             return answer.values
-        if announced:
+        if answer.values["boot_id"] != before["boot_id"]:
             raise Failure(
                 "the node has a new boot ID, but `boot_time_command` prints the same as before",
                 "Use a command whose output changes with each boot, or leave it out.",

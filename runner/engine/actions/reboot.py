@@ -28,7 +28,7 @@ class Params(Parameters):
     )
     pre_reboot_delay: int = param("Seconds to wait before the reboot.", 0)
     post_reboot_delay: int = param("Seconds to wait once the node is back, before `test_command`.", 0)
-    msg: str = param("What logged-in users are told.", "Reboot initiated by kplay")
+    msg: str = param("What `shutdown` tells logged-in users.", "Reboot initiated by kplay")
     reboot_command: str | None = param("The command line that reboots, in place of `shutdown -r`.", None)
     search_paths: list[str] | None = param("The only folders to find that program in.", None)
     boot_time_command: str | None = param(
