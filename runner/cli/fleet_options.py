@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -17,15 +17,12 @@ _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _SPAN = r"([0-9]{1,9}(?:\.[0-9]+)?)([dhms])"
 
 
-class Duration(click.ParamType):
-    name = "duration"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
-        text = f"{value}s" if re.fullmatch("[0-9.]+", str(value)) else str(value)
-        seconds = sum(float(number) * _UNITS[unit] for number, unit in re.findall(_SPAN, text))
-        if not re.fullmatch(f"(?:{_SPAN})+", text) or seconds < 1:
-            self.fail(f"`{value}` is not a time of a second or more, such as 90, 30m or 1h30m", param, ctx)
-        return seconds
+def duration(written: str) -> float:
+    text = f"{written}s" if re.fullmatch("[0-9.]+", written) else written
+    seconds = sum(float(number) * _UNITS[unit] for number, unit in re.findall(_SPAN, text))
+    if not re.fullmatch(f"(?:{_SPAN})+", text) or seconds < 1:
+        raise click.BadParameter(f"`{written}` is not a time of a second or more, such as 90, 30m or 1h30m")
+    return seconds
 
 
 @dataclass(frozen=True)
@@ -50,7 +47,7 @@ output_option = click.option(
 watch_options = bundle(
     "watch_options",
     _watch,
-    click.option("--interval", type=Duration(), help="Also converge every node this often, as in 30m or 6h."),
+    click.option("--interval", type=duration, help="Also converge every node this often, as in 30m or 6h."),
     click.option("--startup-taint", metavar="KEY", help="Remove this taint where the play has succeeded."),
 )
 

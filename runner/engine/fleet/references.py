@@ -157,11 +157,14 @@ class References:
             choices.append(spelt or [ANY if index % 2 else part])
         return ["".join(parts) for parts in islice(product(*choices), MAX_SPELLINGS)]
 
-    def _values(self, expression: str, task: Task | None) -> list[Any]:
-        if not _VARIABLE.fullmatch(expression):
+    def _values(self, expression: str, task: Task | None, depth: int = 4) -> list[Any]:
+        if not depth or not _VARIABLE.fullmatch(expression):
             return []
         name, *keys = expression.split(".")
         values = [layer[name] for layer in self._layers(task) if name in layer]
+        for value in list(values) if keys else ():
+            if isinstance(value, str) and (alias := _EXPRESSION.fullmatch(value)):
+                values += self._values(alias[1], task, depth - 1)
         for key in keys:
             members = [each for value in values for each in (value if isinstance(value, list) else [value])]
             values = [member.get(key) for member in members if isinstance(member, Mapping)]

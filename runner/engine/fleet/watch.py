@@ -49,7 +49,7 @@ class Watch:
         await launch.site.user()
         await require_watch_permissions(cluster, launch.job_settings.namespace, bool(self._taint))
         following = asyncio.create_task(self._nodes.follow(cluster))
-        following.add_done_callback(lambda _: (self._nodes.listed.set(), self._changed.set()))
+        following.add_done_callback(self._wake)
         try:
             await launch.interruption.unless_stopped(self._nodes.listed.wait())
             if not following.done():
@@ -71,6 +71,10 @@ class Watch:
             following.cancel()
             await asyncio.gather(following, return_exceptions=True)
         return ExitCode.OK
+
+    def _wake(self, _ended: object) -> None:
+        self._nodes.listed.set()
+        self._changed.set()
 
     def _on_change(self, before: Node | None, after: Node | None) -> None:
         if after and has_taint(after, self._taint) and not has_taint(before, self._taint):
