@@ -1,6 +1,6 @@
 """What a module may know about the call that it serves."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Protocol
 
 
@@ -13,13 +13,22 @@ class Upload(Protocol):
     def chunks(self) -> Iterator[bytes]: ...
 
 
+class Preserve(Protocol):
+    def __call__(self, path: str, /, content: bool = True) -> None:
+        """Without `content`, only the path's attributes are about to change."""
+
+
+def preserve_nothing(path: str, content: bool = True) -> None:
+    """Where no rollback can follow."""
+
+
 class Context:
     def __init__(
         self,
         check: bool = False,
         diff: bool = False,
         uploads: Mapping[str, Upload] | None = None,
-        preserve: Callable[[str], None] = lambda path: None,
+        preserve: Preserve = preserve_nothing,
     ) -> None:
         self.check = check
         self.diff = diff

@@ -1,5 +1,6 @@
 """Runs the calls of one request in order, and reports each as it ends."""
 
+from runner.agent.context import preserve_nothing
 from runner.agent.host.os_release import immutable_system
 from runner.agent.result import Failure, Result
 from runner.agent.runtime import audit, jobs, moving, tasks
@@ -81,7 +82,7 @@ class Batches:
         if guard := self._visit.guard_for_job() if call["guarded"] else None:
             guard.begin_batch()
         limit = call["async_limit"]
-        result = tasks.execute({**call, "timeout": limit}, tasks.Services(fetch, lambda path: None))
+        result = tasks.execute({**call, "timeout": limit}, tasks.Services(fetch, preserve_nothing))
         if result.values.pop("timedout", None):
             result.values["msg"] = f"async task did not complete within the requested time - {limit}s"
         if guard:

@@ -1,12 +1,13 @@
 """Runs one call: in this process, or in a fork if it has a user or a time limit."""
 
 import os
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from time import monotonic
 from typing import NamedTuple
 
-from runner.agent.context import Context
+from runner.agent.context import Context, Preserve
 from runner.agent.dispatch import run_module
 from runner.agent.result import Failure, Result
 from runner.agent.runtime import forks, image, interrupts, login
@@ -22,7 +23,7 @@ class Services(NamedTuple):
     """What only the worker can do for a module."""
 
     fetch: Fetch
-    preserve: Callable[[str], None]
+    preserve: Preserve
     cancelled: Callable[[], bool] = lambda: False
 
 
@@ -120,7 +121,7 @@ class _Fork:
                 if message["type"] == "result":
                     return Result.from_wire(from_json(message["data"]))
                 if message["type"] == "preserve":
-                    self._services.preserve(message["path"])
+                    self._services.preserve(message["path"], message["content"])
                     pipe.send({"type": "answer"})
                 else:
                     pipe.send({"type": "answer", "data": self._services.fetch(*message["place"])})
@@ -147,13 +148,17 @@ class _Fork:
                 pipe.wait(None)
             return bytes(pipe.inbox.popleft()["data"])
 
-        def preserve(path: str) -> None:
-            ask({"type": "preserve", "path": os.path.abspath(path)})
+        def preserve(path: str, content: bool = True) -> None:
+            ask({"type": "preserve", "path": os.path.abspath(path), "content": content})
 
         os.close(parent_end)
         interrupts.reset()
         if self._account:
             login.become(self._account)
         services = Services(lambda *place: ask({"type": "fetch", "place": place}), preserve)
-        result = execute({**self._call, "user": None, "timeout": None}, services)
+        if any(os.access(folder, os.R_OK) for folder in sys.path):
+            result = execute({**self._call, "user": None, "timeout": None}, services)
+        else:
+            message = f"`{self._call['user']}` may not read the Python that kplay runs on"
+            result = Failure(message, "Use a Python that every user can read, or drop `become_user`.").result
         pipe.send({"type": "result", "data": pack(result)})

@@ -27,24 +27,25 @@ class Undo:
     def has_files(self) -> bool:
         return os.path.exists(self._index)
 
-    def preserve(self, path: str) -> None:
+    def preserve(self, path: str, content: bool = True) -> None:
         """Never fails a task: a full disk may be just what the task is there to mend."""
         folder, name = os.path.split(os.path.abspath(path))
         path = os.path.join(os.path.realpath(folder), name)
         if self._known is None:
-            self._known = {entry["path"] for entry in self._entries()}
+            self._known = {entry["path"] for entry in self._entries() if entry["kind"] != "attributes"}
         if path in self._known or path.startswith(_IRRELEVANT):
             return
         with uninterrupted, suppress(OSError):
-            self._known.add(path)
             if not os.path.isdir(self._folder):
                 for step in (os.path.dirname(self._all_runs), self._all_runs, self._folder):
                     os.makedirs(step, 0o700, exist_ok=True)
-            entry = self._describe(path)
+            entry = self._describe(path, content)
+            if entry["kind"] != "attributes":
+                self._known.add(path)
             with open(self._index, "ab") as index:
                 index.write(state.record(entry))
 
-    def _describe(self, path: str) -> Message:
+    def _describe(self, path: str, content: bool) -> Message:
         try:
             status = os.lstat(path)
         except (FileNotFoundError, NotADirectoryError):
@@ -55,6 +56,8 @@ class Undo:
             entry["kind"] = "folder"
         elif stat.S_ISLNK(status.st_mode):
             entry |= {"kind": "link", "target": os.readlink(path)}
+        elif stat.S_ISREG(status.st_mode) and status.st_size > _SMALL and not content:
+            entry["kind"] = "attributes"  # A link would share the new ones, and show in the file's `nlink`.
         elif stat.S_ISREG(status.st_mode) and (copy := self._keep(path, status.st_size)):
             entry |= {"kind": "file", "copy": copy}
         return entry
@@ -88,20 +91,25 @@ class Undo:
 
     def restore(self) -> tuple[list[str], list[str]]:
         """Returns the paths that were put back, and those that could not be."""
-        restored: list[str] = []
-        lost: list[str] = []
-        for entry in reversed(list(self._entries())):
+        entries = list(self._entries())
+        lost = set()
+        for entry in reversed(entries):
             try:
-                (restored if self._put_back(entry) else lost).insert(0, entry["path"])
+                if not self._put_back(entry):
+                    lost.add(entry["path"])
             except OSError:
-                lost.insert(0, entry["path"])
+                lost.add(entry["path"])
         self.discard()
-        return restored, lost
+        paths = dict.fromkeys(entry["path"] for entry in entries)
+        return [path for path in paths if path not in lost], [path for path in paths if path in lost]
 
     def _put_back(self, entry: Message) -> bool:
         path, kind = entry["path"], entry["kind"]
-        if kind == "lost":
+        if kind == "lost" or (kind == "attributes" and os.path.islink(path)):
             return False
+        if kind == "attributes":
+            _dress(path, entry)
+            return True
         is_folder = os.path.isdir(path) and not os.path.islink(path)
         if is_folder and kind != "folder":
             os.rmdir(path)

@@ -1,9 +1,10 @@
 """One agent's stay on a node: what it takes on arriving, and gives back on leaving."""
 
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from contextlib import suppress
 
+from runner.agent.context import Preserve, preserve_nothing
 from runner.agent.result import Result
 from runner.agent.runtime import audit, jobs, login
 from runner.agent.runtime.debts import Debts
@@ -26,7 +27,7 @@ class Visit:
         self.hold: Hold | None = None
         self.debts: Debts | None = None
         self.guard: Guard | None = None
-        self.preserve: Callable[[str], None] = lambda path: None
+        self.preserve: Preserve = preserve_nothing
         self._run: Message = hello["run"]
         self._timing = timing
         self._uplink = uplink

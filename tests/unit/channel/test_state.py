@@ -7,6 +7,8 @@ from dataclasses import replace
 
 import pytest
 
+from runner.agent.context import Context
+from runner.agent.dispatch import run_module
 from runner.agent.runtime.state import Places
 from runner.agent.runtime.undo import Undo
 from runner.model.calls import Parting
@@ -139,6 +141,24 @@ def snapshot(folder):
         )
         for path in folder.rglob("*")
     }
+
+
+def test_a_large_file_is_not_linked_for_a_change_of_attributes(tmp_path):
+    (tmp_path / "etc").mkdir()
+    large, places = tmp_path / "etc/large", Places.under(str(tmp_path / "state"))
+    large.write_bytes(bytes(2**20))
+    before = snapshot(large.parent)
+    context = Context(preserve=Undo(places, "run").preserve)
+    for mode in ("0700", "0600"):
+        result = run_module("file", {"path": str(large), "mode": mode}, context)
+        assert (result.changed, result.values["state"], large.stat().st_nlink) == (True, "file", 1)
+
+    next_job = Undo(places, "run")
+    assert run_module(
+        "file", {"path": str(large), "state": "absent"}, Context(preserve=next_job.preserve)
+    ).changed
+    assert next_job.restore() == ([str(large)], [])
+    assert snapshot(large.parent) == before
 
 
 def test_undo_puts_back_every_kind_of_change(tmp_path):
