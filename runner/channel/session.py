@@ -40,6 +40,10 @@ async def open_session(
     return session
 
 
+def _unreached(loss: KplayError) -> Unreachable:
+    return Unreachable(loss.message, loss.remedy or "Run the play again.")
+
+
 class _Exchange:
     """One request, from its turn until the agent is done with it."""
 
@@ -145,7 +149,7 @@ class Session:
             if calls:
                 request = await parcel.pack(calls)
             if self._loss:
-                raise Unreachable(self._loss.message, self._loss.remedy)
+                raise _unreached(self._loss)
         except BaseException:
             self._turn.release()
             raise
@@ -200,4 +204,4 @@ class Session:
                 )
                 self._end(exchange, UnknownOutcome(loss.message, remedy))
             else:
-                self._end(exchange, Unreachable(loss.message, loss.remedy))
+                self._end(exchange, _unreached(loss))

@@ -83,8 +83,9 @@ async def test_a_killed_agent_means_unknown_then_unreachable(tmp_path, victim):
         os.kill(worker if victim == "worker" else line.process.pid, signal.SIGKILL)
         with pytest.raises(UnknownOutcome, match="killed by signal 9"):
             await task
-        with pytest.raises(Unreachable):
+        with pytest.raises(Unreachable) as unreached:
             await waiting
+        assert unreached.value.remedy
     await until(lambda: (tmp_path / "finished").exists() and not alive(worker))
 
 
