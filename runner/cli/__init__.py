@@ -1,5 +1,6 @@
 """The command line."""
 
+import os
 import sys
 from importlib import import_module
 from pkgutil import iter_modules
@@ -61,4 +62,13 @@ def main() -> None:
             raise
         print_error(error)
         code = _NOTHING_RAN
+    _drop_unread_output()
     sys.exit(int(code or 0))
+
+
+def _drop_unread_output() -> None:
+    """After `| head`, Python's own last flush would fail, and replace the exit code with 120."""
+    try:
+        print(end="", flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

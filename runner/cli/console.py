@@ -4,7 +4,7 @@ import asyncio
 import signal
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from runner.cli import terminal
@@ -118,7 +118,9 @@ class Console:
             return
         document = self._recorder.document()
         if self._text is None:
-            write_json(document, sys.stdout)
+            with suppress(BrokenPipeError):  # The reader has left, but the report files are still due.
+                write_json(document, sys.stdout)
+                sys.stdout.flush()
         for write in self._writers:
             try:
                 write(document, terminal.SECRETS.mask(self._project.outlines()))
