@@ -1,0 +1,1 @@
+"""Many runs under random faults. Too slow for the test suite: `make soak`."""
