@@ -1,7 +1,7 @@
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo test chromium quick lint format lock
+.PHONY: soak docs demo test chromium quick lint format lock
 
 test: lint chromium  ## Everything; boots the lab and stops it again
 	$(BIN)/pytest
@@ -11,6 +11,12 @@ quick: lint  ## What needs neither the lab nor Ansible
 
 demo: $(READY)  ## Check, apply and apply again on lab nodes; stops what it started
 	$(BIN)/python -m tests.lab.demo
+
+soak: $(READY)  ## 200 runs under random faults; SEED=2 draws others
+	$(BIN)/python -m tests.soak --seed $(or $(SEED),1)
+
+bench: $(READY) .venv/peers/ready  ## Time kplay and its peers; ARGS="steady --runs 3" picks cases
+	$(BIN)/python -m bench $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check
@@ -38,5 +44,10 @@ $(BIN)/uv:
 	$(BIN)/pip install --quiet uv
 
 $(READY): pyproject.toml requirements.lock | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python -r requirements.lock -e .
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python -r requirements.lock -e .
+	touch $@
+
+.venv/peers/ready: bench/peers.txt | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv/peers
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv/peers/bin/python -r bench/peers.txt
 	touch $@

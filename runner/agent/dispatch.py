@@ -1,6 +1,7 @@
 """Runs one module in this process, and turns whatever happens into a result."""
 
 import errno
+import re
 from collections.abc import Mapping
 from importlib import import_module
 from typing import Any
@@ -19,22 +20,26 @@ def run_module(name: str, args: Mapping[str, Any], context: Context) -> Result:
     try:
         module = import_module(f"runner.agent.modules.{name}")
         result: Result = module.run(module.Params.parse(args), context)
-    except Failure as failure:
-        result = failure.result
-    except OSError as error:
-        result = _explain(error).result
     except Exception as error:
-        from traceback import format_exc
-
-        message = f"`{name}` met an error that it did not expect: {error!r}"
-        result = Failure(message, "This is a fault in kplay; -v shows where.", exception=format_exc()).result
+        result = explain(name, error)
     result.warnings += context.warnings
     if not context.diff:
         result.diffs = []
     return result
 
 
-def _explain(error: OSError) -> Failure:
-    message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-    kind = Missing if error.errno == errno.ENOENT else Failure
-    return kind(message, _REMEDIES.get(error.errno or 0))
+def explain(module: str, error: Exception) -> Result:
+    """The failed result of a module that raised `error`."""
+    if isinstance(error, Failure):
+        return error.result
+    if isinstance(error, OSError):
+        message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        kind = Missing if error.errno == errno.ENOENT else Failure
+        return kind(message, _REMEDIES.get(error.errno or 0)).result
+    if isinstance(error, re.error):
+        return Failure(f"`{error.pattern!s}` is not a valid regular expression: {error}").result
+    from traceback import format_exception
+
+    message = f"`{module}` met an error that it did not expect: {error!r}"
+    trace = "".join(format_exception(error))
+    return Failure(message, "This is a fault in kplay; -v shows where.", exception=trace).result

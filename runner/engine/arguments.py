@@ -33,7 +33,7 @@ def module_of(task: Task, scope: Scope, catalog: Catalog) -> str:
     if task.module:
         return task.module
     if not is_template(task.action):
-        raise no_module(task.action, catalog)
+        raise no_module(task.action, catalog, task.role)
     written = str(scope.render(task.action))
     name = catalog.resolve(written)
     if name is None or not catalog.is_one_call(name):
@@ -55,13 +55,12 @@ def arguments_of(task: Task, module: str, scope: Scope, catalog: Catalog) -> dic
     for written, value in task.args.items():
         name = str(scope.render(written))
         rendered = value if name in later else scope.render(value)
-        if rendered is not OMIT:
-            # The task's own `dest` replaces a default `path`.
-            for other in [other for other in args if spellings.get(other, other) == spellings.get(name)]:
-                if other not in task.args:
-                    del args[other]
-            args[name] = rendered
-    return args
+        # The task's own `dest` replaces a default `path`.
+        for other in [other for other in args if spellings.get(other) == spellings.get(name, name)]:
+            if other not in task.args:
+                del args[other]
+        args[name] = rendered
+    return {name: value for name, value in args.items() if value is not OMIT}
 
 
 def environment_of(task: Task, scope: Scope) -> dict[str, str]:

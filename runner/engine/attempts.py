@@ -105,7 +105,7 @@ async def _in_background(errand: Errand, call: ModuleCall, limit: int) -> Result
     job = result.values["ansible_job_id"]
     status = replace(call, module="async_status", args={"jid": job}, uploads={}, owes=(), settles=())
     while not (result.failed or result.values.get("finished")):
-        await errand.sleep(poll)
+        await errand.wait_for_job(poll)
         result = await errand.send(status)
     await errand.send(replace(status, args={"jid": job, "mode": "cleanup"}))
     return result

@@ -11,7 +11,14 @@ from runner.agent.spec import Parameters
 from runner.engine import actions
 
 ALIASES = {"systemd_service": "systemd", "yum": "dnf", "dnf5": "dnf", "gather_facts": "setup"}
-COLLECTIONS = ("ansible.builtin", "ansible.legacy", "ansible.posix", "community.general", "kplay.builtin")
+COLLECTIONS = (
+    "ansible.builtin",
+    "ansible.legacy",
+    "ansible.posix",
+    "community.crypto",
+    "community.general",
+    "kplay.builtin",
+)
 
 
 class Catalog:

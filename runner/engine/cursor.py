@@ -59,7 +59,7 @@ class Cursor:
         self.obstacle: str | None = None  # What ended the last look ahead.
         self.tasks_run = 0
         self._roles_done: set[str] = set()
-        self._run_before_role: dict[Vertex, int] = {}
+        self._run_before_role: dict[Place, int] = {}
         self.advance(failed=False)
 
     @property
@@ -99,7 +99,7 @@ class Cursor:
         self.advance(failed=False)
 
     def has_run(self, role: Role) -> bool:
-        return role.once_key in self._roles_done
+        return not role.repeats and role.use in self._roles_done
 
     def leave(self) -> None:
         self.frames.clear()
@@ -131,8 +131,8 @@ class Cursor:
             self.setback = None
         elif vertex.kind is Kind.ALWAYS and failed and vertex.closer:
             frame.failing_at.add(vertex.closer)
-        elif vertex.role and vertex.role.once_key:
-            self._pass_role(frame, vertex.role.once_key)
+        elif vertex.role:
+            self._pass_role(frame, vertex.role)
         return False
 
     def _pop(self, failed: bool) -> None:
@@ -142,12 +142,12 @@ class Cursor:
         elif self.frames and self.frame.queued:
             self.frames.append(self.frame.queued.popleft())
 
-    def _pass_role(self, frame: Frame, key: str) -> None:
+    def _pass_role(self, frame: Frame, role: Role) -> None:
         """A role is passed over once the same use of it has run a task on this host."""
         vertex = frame.vertex
-        if vertex.closer and key in self._roles_done:
+        if vertex.closer and self.has_run(role):
             frame.vertex = frame.graph[vertex.closer]
         elif vertex.closer:
-            self._run_before_role[frame.graph[vertex.closer]] = self.tasks_run
-        elif self.tasks_run > self._run_before_role.pop(vertex):
-            self._roles_done.add(key)
+            self._run_before_role[frame.place_of(frame.graph[vertex.closer])] = self.tasks_run
+        elif self.tasks_run > self._run_before_role.pop(frame.place_of(vertex)):
+            self._roles_done.add(role.use)

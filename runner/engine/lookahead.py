@@ -8,7 +8,7 @@ import asyncio
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from runner.agent.result import Failure, Result
+from runner.agent.result import Result
 from runner.engine import outcomes
 from runner.engine.arguments import setting
 from runner.engine.attempts import first_false
@@ -20,7 +20,7 @@ from runner.engine.loops import Item, loop_items
 from runner.engine.runtime_units import SERVICE_MODULES, start_follows, started_by, stopped_by
 from runner.engine.scene import Scene
 from runner.model.calls import ModuleCall
-from runner.model.errors import KplayError
+from runner.model.errors import KplayError, UnknownOutcome
 from runner.model.events import Outcome
 from runner.model.tasks import Task
 from runner.plan.dataflow import produced
@@ -28,6 +28,7 @@ from runner.plan.graph import Kind, Vertex
 from runner.template import NotYetKnown, Scope
 
 MAX_CALLS = 100  # Bounds what a batch holds in memory, for each of a thousand hosts.
+_FACT_MODULES = ("setup", "package_facts", "service_facts", "getent", "hostname")
 
 
 @dataclass(eq=False)
@@ -59,6 +60,8 @@ class Sent:
         if isinstance(answer, Result):
             entry.result = answer
             entry.errand.note_debts(entry.call, answer)
+        if isinstance(answer, UnknownOutcome):
+            raise answer  # The rest may have run too, so even `ignore_unreachable` must not send it again.
         if not isinstance(answer, Result) or answer.facts or (answer.failed and not entry.call.carry_on):
             self.entries = []
             self.cursor.sent.clear()
@@ -79,7 +82,8 @@ def send_ahead(scene: Scene, cursor: Cursor) -> Sent | None:
     # In lockstep, no host may pass a task that the others have not finished.
     alone = len(scene.batch) == 1 or (scene.play.free and scene.play.max_fail_percentage is None)
     worthwhile = alone or task.loop or task.module in SERVICE_MODULES
-    if not worthwhile or cursor.state.host.node is None or scene.stage.interruption.requested:
+    held_back = scene.stage.interruption.requested or scene.stage.start_at is not None
+    if not worthwhile or held_back or cursor.state.host.node is None:
         return None
     parts = _Scout(scene, cursor, alone).parts()
     errands = [entry for part in parts for entry in part.entries if isinstance(entry, Early)]
@@ -100,11 +104,20 @@ async def _carry(scene: Scene, cursor: Cursor, errands: list[Early]) -> None:
             async for result in connection.batch([early.call for early in errands]):
                 next(waiting).answer.set_result(result)
     except (KplayError, Interrupted) as error:
-        for early in waiting:
-            early.answer.set_result(error)
+        unanswered = list(waiting)
+        for number, early in enumerate(unanswered, 1):
+            early.answer.set_result(error if number > 1 else _with_the_rest(error, unanswered[1:]))
     finally:
         for early in waiting:
             early.answer.set_result(None)
+
+
+def _with_the_rest(error: Exception, rest: list[Early]) -> Exception:
+    """The agent may have got further than its last answer that arrived."""
+    if not (rest and isinstance(error, UnknownOutcome)):
+        return error
+    titles = ", ".join(dict.fromkeys(f"`{early.call.title}`" for early in rest))
+    return UnknownOutcome(f"{error.message}\nSent with it, and so may have run too: {titles}", error.remedy)
 
 
 class _Scout:
@@ -120,6 +133,8 @@ class _Scout:
         try:
             for vertex in self._path():
                 self._add(vertex)
+                if not self._calls:
+                    break  # The first task is skipped; the next will look ahead for itself.
         except _Obstacle as obstacle:
             self._cursor.obstacle = str(obstacle)
         if self._stopped and start_follows(self._scene, self._cursor, self._stopped):
@@ -155,21 +170,24 @@ class _Scout:
             return  # It needs no node, and runs in its turn.
         if reason := self._why_not(task):
             raise _Obstacle(f"`{task.title}` {reason}")
-        if any(part.vertex in frame.graph.producers(vertex) for part in self._parts):
+        producers = frame.graph.producers(vertex)
+        if producers and any(part.vertex in producers for part in self._parts):
             raise _Obstacle(f"`{task.title}` reads the result of a task before it")
         self._pending.update(produced(task))
         try:
             part = self._render(vertex, task, self._scene.scope(self._cursor, task).ahead(self._pending))
+        except _Obstacle:
+            raise
         except NotYetKnown as unknown:
             raise _Obstacle(
                 f"`{task.title}` reads `{unknown}`, which the tasks before it may change"
             ) from None
-        except (KplayError, Failure) as error:
+        except Exception as error:  # It is reported when the walk gets there.
             raise _Obstacle(f"`{task.title}` cannot be rendered yet ({error})") from None
         self._note_units(part)
         self._parts.append(part)
         if self._decides_what_follows(task):
-            raise _Obstacle(f"what follows `{task.title}` depends on how its result is judged")
+            raise _Obstacle(f"what follows `{task.title}` depends on its result")
 
     def _why_not(self, task: Task) -> str | None:
         keywords, loop = task.keywords, task.loop
@@ -188,7 +206,7 @@ class _Scout:
         return next((f"has `{keyword}`" for keyword, used in needs_controller.items() if used), None)
 
     def _render(self, vertex: Vertex, task: Task, scope: Scope) -> Sent:
-        items = loop_items(task.loop, scope) if task.loop else []
+        items = loop_items(task.loop, task.module, scope) if task.loop else []
         scopes = [scope.with_variables(item.variables) for item in items] if task.loop else [scope]
         return Sent(self._cursor, vertex, items, [self._entry(vertex, task, each) for each in scopes])
 
@@ -213,8 +231,10 @@ class _Scout:
             self._stopped = (self._stopped | stopped_by(call)) - started_by(call)
 
     def _decides_what_follows(self, task: Task) -> bool:
-        """Whether the controller may yet fail the task though the module did not, or notify a next one."""
+        """Whether it brings facts, or the controller may yet fail it or notify the next handler."""
         if task.failed_when not in ((), (False,)) or (self._cursor.frame.handlers and task.keywords.notify):
+            return True
+        if task.module in _FACT_MODULES:
             return True
         # A `changed_when` can only fail by being broken, which is no reason to refuse a stop.
         return task.changed_when not in ((), (False,), (True,)) and not self._stopped

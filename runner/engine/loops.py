@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from runner.model.errors import KplayError
-from runner.model.source import position_of
+from runner.model.source import Authored, position_of
 from runner.model.tasks import Loop, Variables
-from runner.playbook.keywords import check_variable_name, typed
+from runner.playbook.keywords import as_tuple, check_variable_name, typed
 from runner.template import OMIT, Scope
+
+_FOLDERS = {"include_vars": "vars", "template": "templates"}  # Where `with_first_found` looks first.
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,8 +18,8 @@ class Item:
     variables: Variables  # What the task sees, and what its entry in `results` repeats.
 
 
-def loop_items(loop: Loop, scope: Scope) -> list[Item]:
-    values = scope.lookup(loop.lookup, loop.terms) if loop.lookup else scope.render(loop.terms)
+def loop_items(loop: Loop, module: str | None, scope: Scope) -> list[Item]:
+    values = _values(loop, module, scope)
     if not isinstance(values, list):
         raise KplayError(
             f"`loop` needs a list, but got {'nothing' if values in (None, OMIT) else type(values).__name__}",
@@ -45,6 +47,20 @@ def label_of(loop: Loop, item: Item, scope: Scope) -> str:
     except KplayError:
         # A label often exists to keep a secret in the item off the screen.
         return str(loop.label)
+
+
+def _values(loop: Loop, module: str | None, scope: Scope) -> Any:
+    if loop.lookup is None:
+        values = scope.render(loop.terms)
+    elif loop.lookup.endswith("first_found") and module in _FOLDERS:
+        values = scope.lookup(loop.lookup, loop.terms, subdir=_FOLDERS[module])
+    else:
+        values = scope.lookup(loop.lookup, loop.terms)
+    if module != "assert" or not isinstance(values, list):
+        return values
+    # `that: "{{ item }}"` runs the item as an expression, which only the author's own text may be.
+    own = {text: text for text in as_tuple(scope.open(loop.terms)) if isinstance(text, Authored)}
+    return [own.get(value, value) if isinstance(value, str) else value for value in values]
 
 
 def _standing(values: list[Any], index: int) -> dict[str, Any]:

@@ -47,6 +47,8 @@ async def _end(action: str, walk: "Walk", cursor: Cursor) -> None:
         cursor.leave_role()
     else:
         cursor.leave()
+        if action == "end_host":
+            walk.scene.excuse(cursor.state)
         walk.over |= action != "end_host"
         walk.scene.ended |= action == "end_play"
     if cursor.done:

@@ -5,6 +5,7 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
+from itertools import cycle
 
 from runner.engine.interruption import Interruption
 from runner.model.calls import Connection, Parting, Transport
@@ -14,6 +15,7 @@ from runner.plan.graph import Link
 
 # Hosts that all delegate to one dead node learn so at once, not each after a wait of its own.
 REFUSAL_SECONDS = 30
+LOCAL_LANES = tuple(f"local-{number}" for number in range(5))
 
 
 @dataclass(eq=False)
@@ -37,6 +39,7 @@ class Pool:
         self._interruption = interruption
         self._notice = notice
         self._slots: dict[str, _Slot] = {}
+        self._lanes = cycle(LOCAL_LANES)
 
     @asynccontextmanager
     async def connection(self, host: Host, link: Link | None) -> AsyncIterator[Connection]:
@@ -90,10 +93,17 @@ class Pool:
         )
 
     def _slot(self, host: Host) -> _Slot:
-        key = host.node.uid if host.node else ""
+        key = host.node.uid if host.node else self._local_lane()
         if key not in self._slots:
             self._slots[key] = _Slot(host)
         return self._slots[key]
+
+    def _local_lane(self) -> str:
+        """Hosts that delegate a slow task to this machine do not all wait in one line."""
+        idle = (
+            lane for lane in LOCAL_LANES if lane not in self._slots or not self._slots[lane].turn.locked()
+        )
+        return next(idle, None) or next(self._lanes)
 
     async def _open(self, slot: _Slot, link: Link | None) -> Connection:
         if slot.refusal and time.monotonic() < slot.refusal[1]:

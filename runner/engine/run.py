@@ -5,7 +5,6 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 from runner.engine.convergence import Convergence
 from runner.engine.interruption import Interrupted
@@ -117,14 +116,9 @@ class Run:
         self._stage.state(host).notices[notice] = notice
 
     def _serve_templates(self) -> None:
-        stage, loop = self._stage, asyncio.get_running_loop()
-
-        async def read(kind: str, namespace: str | None, name: str) -> dict[str, Any] | None:
-            return await (await stage.world.cluster()).read_object(kind, namespace or "default", name)
-
+        stage = self._stage
         services = stage.project.services
         services.hosts_matching = lambda pattern: [host.name for host in stage.inventory.match(pattern)]
-        services.object_named = lambda *named: asyncio.run_coroutine_threadsafe(read(*named), loop).result()
         services.warning = lambda message: stage.report.warn(KplayError(message))
 
 

@@ -31,6 +31,7 @@ class Scene:
         self.variables = PlayVariables(stage, self.play, prompted)
         self.handlers = list(self.play.handlers)
         self.ended = False  # By `meta: end_play`.
+        self._excused: set[HostState] = set()
         self._handler_index: HandlerIndex | None = None
         self._handler_graph: Graph | None = None
         self._included: dict[tuple[Task, str], Graph] = {}
@@ -40,7 +41,14 @@ class Scene:
         self.recount()
 
     def recount(self) -> None:
-        self.variables.set_hosts(self.hosts, self.batch)
+        self.variables.set_hosts(
+            self.hosts, self.batch, lambda state: not state.out and state not in self._excused
+        )
+
+    def excuse(self, state: HostState) -> None:
+        """Take a host out of this play, though it has not failed."""
+        self._excused.add(state)
+        self.recount()
 
     def scope(self, cursor: Cursor, task: Task | None) -> Scope:
         return self.variables.scope(cursor.state, task, *cursor.frame.variables)

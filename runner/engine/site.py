@@ -1,9 +1,12 @@
 """The cluster that a command works on, connected when it is first needed, and the hosts in it."""
 
 import asyncio
+import threading
+import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from runner.engine.project import Project
 from runner.engine.run import hosts_in_plays
@@ -15,6 +18,8 @@ from runner.model.hosts import LOCALHOST, Host
 
 if TYPE_CHECKING:
     from runner.kube import Cluster
+
+OBJECT_SECONDS = 5  # A thousand hosts that look up one Secret share a request.
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,8 @@ class Site:
     def __init__(self, settings: ClusterSettings, sources: Sources) -> None:
         self.connected: Cluster | None = None
         self._settings = settings
+        self._reading = threading.Lock()
+        self._objects: dict[tuple[str, str | None, str], tuple[float, dict[str, Any] | None]] = {}
         self._sources = sources
         self._user: asyncio.Task[str] | None = None
 
@@ -57,6 +64,20 @@ class Site:
     async def user(self) -> str:
         """Who the cluster takes us for."""
         return await self._ask_user(await self.cluster())
+
+    def read_object(self, kind: str, namespace: str | None, name: str) -> dict[str, Any] | None:
+        """For the `k8s` lookup. A template cannot await, so this blocks, on a connection of its own."""
+
+        async def read() -> dict[str, Any] | None:
+            async with Site(self._settings, self._sources) as site:
+                return await (await site.cluster()).read_object(kind, namespace or "default", name)
+
+        with self._reading, ThreadPoolExecutor(1) as thread:
+            until, found = self._objects.get((kind, namespace, name), (0.0, None))
+            if time.monotonic() > until:
+                found = thread.submit(asyncio.run, read()).result()
+                self._objects[kind, namespace, name] = time.monotonic() + OBJECT_SECONDS, found
+        return found
 
     async def inventory(self) -> Inventory:
         return Inventory(self._sources, await (await self.cluster()).nodes())

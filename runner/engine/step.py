@@ -15,6 +15,7 @@ from runner.engine.visit import Visit
 from runner.model.events import Outcome, Status, TaskFinished, TaskInfo, TaskStarted
 from runner.model.source import as_data
 from runner.model.tasks import Task
+from runner.plan.dataflow import produced
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,9 @@ async def run_task(
 def _remember(state: HostState, task: Task, outcome: Outcome, rescued: bool) -> None:
     if task.register:
         state.assigned[task.register] = outcome.values
-        (state.unsure.add if outcomes.is_guesswork(outcome) else state.unsure.discard)(task.register)
+        state.unsure.discard(task.register)
+    if outcomes.is_guesswork(outcome):
+        state.unsure.update(produced(task))
     if rescued:
         described = {"name": str(task.name or ""), "action": str(task.action), "register": task.register}
         state.assigned["ansible_failed_task"] = described | {"args": as_data(task.args)}

@@ -100,13 +100,15 @@ class PlayVariables:
             "ansible_role_names": list(dict.fromkeys(direct + indirect)),
         }
 
-    def set_hosts(self, everyone: Sequence[HostState], batch: Sequence[HostState]) -> None:
-        active = [state.host.name for state in batch if not state.out]
+    def set_hosts(
+        self, everyone: Sequence[HostState], batch: Sequence[HostState], active: Callable[[HostState], bool]
+    ) -> None:
+        in_batch = [state.host.name for state in batch if active(state)]
         self._magic |= {
             "ansible_play_hosts_all": [state.host.name for state in everyone],
-            "ansible_play_hosts": [state.host.name for state in everyone if not state.out],
-            "ansible_play_batch": active,
-            "play_hosts": active,
+            "ansible_play_hosts": [state.host.name for state in everyone if active(state)],
+            "ansible_play_batch": in_batch,
+            "play_hosts": in_batch,
         }
 
     def scope(self, state: HostState | None, task: Task | None, *overlays: Variables) -> Scope:
@@ -177,9 +179,9 @@ def _task_magic(task: Task) -> Variables:
     if role := task.role:
         magic |= {"role_name": role.name, "role_path": str(role.path)}
         magic |= {"ansible_role_name": role.full_name, "ansible_collection_name": role.collection}
-    if role and role.parents:
-        magic["ansible_parent_role_names"] = [parent.full_name for parent in role.parents]
-        magic["ansible_parent_role_paths"] = [str(parent.path) for parent in role.parents]
+    if role and role.includers:
+        magic["ansible_parent_role_names"] = [parent.full_name for parent in role.includers]
+        magic["ansible_parent_role_paths"] = [str(parent.path) for parent in role.includers]
     return magic
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from runner.agent.dispatch import explain
 from runner.agent.result import Result
 from runner.engine import outcomes
 from runner.engine.arguments import setting
@@ -53,7 +54,7 @@ class Visit:
 
     async def _loop(self, loop: Loop, scope: Scope, sent: Sent | None) -> Outcome:
         try:
-            items = sent.items if sent else await unblocked(loop_items, loop, scope)
+            items = sent.items if sent else await unblocked(loop_items, loop, self.task.module, scope)
         except KplayError as error:
             return self._without_items(scope, error)
         done: list[Outcome] = []
@@ -109,6 +110,10 @@ class Visit:
             return await self._finish(errand, None)
         except KplayError as error:
             return self._from_error(error)
+        except Interrupted:
+            raise
+        except Exception as error:  # Even a fault of kplay's own must leave the other hosts running.
+            return outcomes.outcome_of(explain(str(self.task.module), error), {}, ())
 
     def _prepare(self, scope: Scope) -> Errand | Outcome:
         try:
@@ -142,7 +147,12 @@ class Visit:
 
     async def _finish(self, errand: Errand, answer: Result | None) -> Outcome:
         state = self._cursor.state
-        result = await carry_out(errand, self._stage.project.catalog, answer)
+        try:
+            result = await carry_out(errand, self._stage.project.catalog, answer)
+        except Interrupted:
+            if not errand.began:
+                raise
+            raise KplayError("the run was interrupted while this task waited", "Run it again.") from None
         self.rolled_back |= result.rolled_back
         notes = ["ran for real"] if self._stage.options.check and not errand.check else []
         if errand.check and result.failed and result.missing and state.would_change:

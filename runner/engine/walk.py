@@ -27,6 +27,7 @@ class Walk:
         self._stage = scene.stage
         self._last_play = last_play
         self._failed: set[Cursor] = set()
+        self._too_many_failed = False
         self._once: dict[Place, asyncio.Task[Passage]] = {}
         self._first_at: dict[Place, Cursor] = {}
         self._throttles: dict[Place, asyncio.Semaphore] = {}
@@ -59,8 +60,11 @@ class Walk:
             self._settle()
 
     def _may_go_on(self, cursor: Cursor) -> bool:
-        """What a node has already been sent is always seen through, so that it is reported."""
-        return not cursor.done and (bool(cursor.sent) or not self._stage.interruption.requested)
+        if cursor.done or cursor.sent:  # What a node was sent is always seen through, so that it is reported.
+            return not cursor.done
+        # A host that has failed still runs its `always`.
+        stopped = self._too_many_failed and not cursor.setback
+        return not stopped and not self._stage.interruption.requested
 
     async def _step(self, group: Sequence[Cursor]) -> None:
         fatal = self._is_fatal(group[0])
@@ -192,9 +196,7 @@ class Walk:
         if limit is not None and share > limit and not self._stage.halted:
             count = f"{len(self._failed)} of {len(self.cursors)} hosts failed"
             self._stage.halted = f"{count}, which is over `max_fail_percentage` ({limit:g}%)"
-            for cursor in self.cursors:
-                if not cursor.done and not cursor.setback:
-                    cursor.doom = Setback(f"the play stopped: {self._stage.halted}")
+            self._too_many_failed = True
 
     def info(self, cursor: Cursor) -> TaskInfo:
         place, task = cursor.place, cursor.vertex.task

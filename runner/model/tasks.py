@@ -53,11 +53,18 @@ class Role:
     params: Variables = field(default_factory=dict)
     parents: tuple["Role", ...] = ()  # Nearest first.
     dependency: bool = False
-    once_key: str | None = None  # Uses with the same key run once on a host. None: every use runs.
+    use: str = ""  # Equal for two uses with the same parameters.
+    repeats: bool = False  # It runs even where the same use of it has run.
 
     @property
     def full_name(self) -> str:
         return f"{self.collection}.{self.name}" if self.collection else self.name
+
+    @property
+    def includers(self) -> list["Role"]:
+        """The parents that brought it in with a task, and not as a dependency."""
+        children = (self, *self.parents)
+        return [parent for child, parent in zip(children, self.parents, strict=False) if not child.dependency]
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,6 +130,8 @@ class Task:
         return self.titled(self.name or self.action)
 
     def titled(self, name: str) -> str:
+        if self.module == "include_role" and not self.name:
+            return f"{name} : {self.args.get('name') or self.args.get('role')}"
         return f"{self.role.full_name} : {name}" if self.role else name
 
 

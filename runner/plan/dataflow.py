@@ -6,8 +6,10 @@ from typing import Any
 from runner.model.source import is_template
 from runner.model.tasks import Play, Task, Variables
 from runner.plan.graph import Edge, Graph, Vertex
+from runner.playbook.keywords import as_tuple
 from runner.template import Reads, reads
 
+_EXPRESSION = {"assert": "that", "debug": "var"}
 _UNNAMED = ""  # Stands for variables whose names only the run will tell.
 
 
@@ -37,9 +39,12 @@ def produced(task: Task) -> Iterator[str]:
 def templates_of(task: Task) -> tuple[list[Any], list[Any]]:
     """The task's values that may hold templates, and its conditions."""
     keywords = task.keywords
-    values = [task.action, task.args, list(task.bulk_args), list(keywords.environment), keywords.notify]
+    args = dict(task.args)
+    args.pop("argument_spec", None)  # Its descriptions may show `{{ }}`, and are never rendered.
+    expressions = as_tuple(args.pop(_EXPRESSION[task.module], None)) if task.module in _EXPRESSION else ()
+    values = [task.action, args, list(task.bulk_args), list(keywords.environment), keywords.notify]
     values += [keywords.delegate_to, keywords.become_user, keywords.ignore_errors, task.retries, task.delay]
-    conditions = [*keywords.when, *task.changed_when, *task.failed_when, *task.until]
+    conditions = [*keywords.when, *task.changed_when, *task.failed_when, *task.until, *expressions]
     if task.loop:
         values += [task.loop.terms, task.loop.label]
         conditions += task.loop.break_when

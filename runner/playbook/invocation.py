@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from runner.agent.spec import Parameters
+from runner.agent.convert import convert
+from runner.agent.spec import REQUIRED, Parameters
 from runner.model.errors import KplayError, LoadErrors, near_miss
 from runner.model.source import derived, is_template, position_of
 from runner.model.tasks import Role
@@ -64,7 +65,7 @@ def read_invocation(
     return Invocation(action, module, {**args, **inline}, tuple(bulk))
 
 
-def objections(invocation: Invocation, modules: Modules) -> Iterator[KplayError]:
+def objections(invocation: Invocation, modules: Modules, role: Role | None) -> Iterator[KplayError]:
     """What kplay lacks to run this call."""
     if invocation.module:
         parameters = modules.parameters(invocation.module)
@@ -74,13 +75,40 @@ def objections(invocation: Invocation, modules: Modules) -> Iterator[KplayError]
                 position = position_of(name, invocation.action)
                 yield KplayError(f"`{invocation.module}`: {objection}", remedy, position)
     elif not is_template(invocation.action):
-        yield no_module(invocation.action, modules)
+        yield no_module(invocation.action, modules, role)
 
 
-def no_module(action: str, modules: Modules) -> KplayError:
-    if modules.resolve(action):
+def mistakes(invocation: Invocation, modules: Modules, complete: bool) -> Iterator[KplayError]:
+    """The plain values that the module would refuse. Of `complete` arguments, also what is missing."""
+    if invocation.module is None:
+        return
+    parameters = modules.parameters(invocation.module)
+    declared, spellings = parameters.declared(), parameters.spellings()
+    for word, value in invocation.args.items():
+        if word in spellings and isinstance(value, str | int | float) and not is_template(value):
+            try:
+                convert(value, declared[spellings[word]].kind, expand_paths=False)
+            except ValueError as error:
+                yield KplayError(
+                    f"`{invocation.module}`: `{word}` {error}", position=position_of(value, word)
+                )
+    if complete and not invocation.bulk_args and all(word in spellings for word in invocation.args):
+        given = {spellings[word] for word in invocation.args}
+        for name in (name for name in declared if declared[name].default is REQUIRED and name not in given):
+            message = f"`{invocation.module}`: the parameter `{name}` is required"
+            yield KplayError(message, position=position_of(invocation.action))
+
+
+def no_module(action: str, modules: Modules, role: Role | None = None) -> KplayError:
+    if _brings_own(role, action):
         message = f"the role brings its own module `{action}`, and kplay runs only its own modules"
-        return KplayError(message, f"Write `ansible.builtin.{action}` to use kplay's.", position_of(action))
+        remedy = "Such a module needs Ansible on the node. Turn the task off, or replace it."
+        if modules.resolve(action):
+            remedy = f"Write `ansible.builtin.{action}` to use kplay's."
+        return KplayError(message, remedy, position_of(action))
+    if action in ("include", "ansible.builtin.include"):
+        remedy = "Write `import_tasks`, or `include_tasks` for a loop or a name that depends on the host."
+        return KplayError("`include` was removed in ansible-core 2.16", remedy, position_of(action))
     hint = near_miss(action.rpartition(".")[2], modules.names())
     return KplayError(f"no module `{action}`{hint}", "`kplay doc` lists the modules.", position_of(action))
 

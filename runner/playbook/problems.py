@@ -26,6 +26,18 @@ class Problems:
             for single in LoadErrors([error]).errors:
                 self.add(single, fatal=fatal)
 
+    def distinct_warnings(self) -> list[KplayError]:
+        """Each warning once, at its first place: a role may call a module that kplay lacks dozens of times."""
+        alike: dict[str, list[KplayError]] = {}
+        for warning in self.warnings:
+            alike.setdefault(warning.message, []).append(warning)
+        return [
+            KplayError(f"{message} (the first of {1 + len(others)} places)", first.remedy, first.position)
+            if others
+            else first
+            for message, (first, *others) in alike.items()
+        ]
+
     def raise_errors(self) -> None:
         if self.errors:
             raise LoadErrors(self.errors)

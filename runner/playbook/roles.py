@@ -113,7 +113,8 @@ class RoleReader:
             params={**(parent.params if parent else {}), **use.params},
             parents=(parent, *parent.parents) if parent else (),
             dependency=use.dependency,
-            once_key=None if repeats else repr((path, sorted(use.params.items()), use.variant, use.files)),
+            use=repr((path, sorted(use.params.items()), use.variant, use.files)),
+            repeats=repeats,
         )
 
     def _from_dependencies(
@@ -172,10 +173,20 @@ class RoleReader:
         if not spec:
             return ()
         summary = f" - {spec['short_description']}" if spec.get("short_description") else ""
+        about = {
+            "type": "role",
+            "name": inside.role.name,
+            "argument_spec_name": entry_point,
+            "path": str(inside.role.path),
+        }
         task = Task(
             action="validate_argument_spec",
             module="validate_argument_spec",
-            args={"argument_spec": spec.get("options") or {}, "provided_arguments": use.params},
+            args={
+                "argument_spec": spec.get("options") or {},
+                "provided_arguments": use.params,
+                "validate_args_context": about,
+            },
             surroundings=inside,
             keywords=replace(inside.keywords, tags=(*inside.keywords.tags, "always")),
             position=position_of(spec),

@@ -19,7 +19,7 @@ from runner.playbook.roles import RoleReader, RoleUse
 from runner.playbook.search import RoleSearch
 from runner.playbook.task import read_task
 
-MAX_TASKS = 50_000
+MAX_TASKS = 20_000
 
 
 @dataclass(frozen=True)
@@ -63,15 +63,18 @@ class StepReader:
         return self.steps(self.library.files.load_yaml(path), inside, f"the tasks in {path.name}")
 
     def read_handlers(self, steps: Sequence[Step]) -> Iterator[Task]:
+        remedy = "Put it in a tasks file, and make the handler an `include_tasks` of that file."
         for step in steps:
             if isinstance(step, Task) and step.module != "include_role":
                 yield step
-            elif isinstance(step, Block) and not (step.rescue or step.always):
+            elif isinstance(step, Block):
                 yield from self.read_handlers(step.body)
+                if unreached := next(tasks_of(step.rescue + step.always), None):
+                    message = "among handlers, `rescue` and `always` never run, in Ansible or in kplay"
+                    self.problems.add(KplayError(message, remedy, unreached.position), fatal=False)
             else:
-                remedy = "Put it in a tasks file, and make the handler an `include_tasks` of that file."
                 first = next(tasks_of([step]), None)
-                message = "a handler cannot be a role, or a block with `rescue` or `always`"
+                message = "a handler cannot be a role"
                 self.problems.add(KplayError(message, remedy, first.position if first else None))
 
     def render(self, value: Any, around: Surroundings) -> Any:

@@ -9,7 +9,7 @@ from runner.model.hosts import LOCALHOST
 from runner.model.source import derived, position_of
 from runner.model.tasks import Loop, Surroundings, Task
 from runner.playbook import keywords
-from runner.playbook.invocation import Modules, objections, read_invocation
+from runner.playbook.invocation import Modules, mistakes, objections, read_invocation
 from runner.playbook.keywords import as_tuple, check_variable_name, expect, inherit, refuse_unknown
 from runner.playbook.problems import Problems
 
@@ -47,8 +47,10 @@ def read_task(entry: Mapping[str, Any], around: Surroundings, modules: Modules, 
         poll=entry.get("poll", 15),
         listen=tuple(str(topic) for topic in as_tuple(entry.get("listen"))),
     )
-    for objection in objections(invocation, modules):
+    for objection in objections(invocation, modules, around.role):
         problems.add(objection, fatal=not task.optional)
+    for mistake in mistakes(invocation, modules, complete=not inherited.module_defaults):
+        problems.add(mistake, fatal=not (task.optional or task.failed_when or inherited.ignore_errors))
     _check_include(task, entry)
     return task
 

@@ -14,12 +14,14 @@ import yaml
 
 from runner.channel.local import LocalTransport
 from runner.engine.options import ProjectOptions, RunOptions
+from runner.engine.outcomes import from_error
 from runner.engine.project import load_project
 from runner.engine.run import Run
 from runner.engine.stage import World
 from runner.inventory import Inventory
 from runner.kube.settings import ClusterSettings, JobSettings
 from runner.model.calls import RunIdentity
+from runner.model.errors import LoadErrors
 from runner.model.events import TaskFinished
 from runner.model.secrets import Secrets
 
@@ -71,7 +73,10 @@ class Target:
         playbook = self.playbook_dir / f"case-{next(_serials)}.yml"
         play = {"hosts": self.node.name if self.node else "localhost", "gather_facts": False, "tasks": tasks}
         playbook.write_text(yaml.safe_dump([play], sort_keys=False))
-        project = load_project(ProjectOptions((str(playbook),)), Secrets())
+        try:
+            project = load_project(ProjectOptions((str(playbook),)), Secrets())
+        except LoadErrors as refusal:
+            return [from_error(refusal)]
         inventory, events = Inventory(project.sources, self._nodes), []
 
         async def execute():

@@ -93,7 +93,8 @@ def differences(theirs, ours, ignore=()):
                 skipped |= {"msg"} if status in ("failed", "skipped", "unreachable") else set()
                 found += _unequal(values, our_values, skipped, f"{host}: {task}: ")
         if len(expected) != len(actual):
-            found.append(f"{host}: Ansible ran {len(expected)} tasks, and kplay {len(actual)}")
+            theirs_more, ours_more = expected[len(actual) :], actual[len(expected) :]
+            found.append(f"{host}: at the end, Ansible ran {theirs_more}, and kplay {ours_more}")
     if (theirs.recap, theirs.code) != (ours.recap, ours.code):
         found.append(f"Ansible: {theirs.recap}, exit {theirs.code}; kplay: {ours.recap}, exit {ours.code}")
     return found

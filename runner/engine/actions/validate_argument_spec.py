@@ -32,14 +32,16 @@ _TYPES: Mapping[str, Any] = {
 class Params(Parameters):
     argument_spec: Any = param("The options by name, as under `options` in meta/argument_specs.yml.")
     provided_arguments: Any = param("Values to check in place of the variables of those names.", {})
+    validate_args_context: dict[str, Any] = param("Anything to repeat in the result, under this name.", {})
 
 
 async def run(params: Params, context: ActionContext) -> Result:
+    about: dict[str, Any] = {"validate_args_context": params.validate_args_context}
     if errors := await unblocked(_errors, params, context.scope):
         message = f"Validation of arguments failed: {'; '.join(errors)}"
         remedy = "Set the variable in the play, in the inventory or with -e."
-        return Result(failed=True, remedy=remedy, msg=message, argument_errors=errors)
-    return Result(msg="The arg spec validation passed")
+        return Result(failed=True, remedy=remedy, msg=message, argument_errors=errors, **about)
+    return Result(msg="The arg spec validation passed", **about)
 
 
 def _errors(params: Params, scope: Scope) -> list[str]:

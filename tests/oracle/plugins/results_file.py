@@ -12,7 +12,7 @@ class CallbackModule(CallbackBase):
     CALLBACK_NAME = "results_file"
 
     def _write(self, result, status):
-        entry = {"host": result.host.get_name(), "task": result.task_name, "status": status}
+        entry = {"host": result.host.get_name(), "task": result.task.get_name(), "status": status}
         with open(os.environ["ORACLE_RESULTS"], "a") as file:
             print(json.dumps(entry | {"values": dict(result.result)}, default=str), file=file)
 

@@ -1,0 +1,1 @@
+- {name: restart, debug: {msg: "{{ role_name }}"}}

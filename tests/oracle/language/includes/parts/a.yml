@@ -1,0 +1,2 @@
+- {name: In a, debug: {var: shadowed}}
+- include_tasks: b.yml

@@ -1,0 +1,1 @@
+- {name: In b, debug: {var: shadowed}}

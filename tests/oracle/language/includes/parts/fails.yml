@@ -1,0 +1,2 @@
+- {name: Fails inside, fail: }
+- {name: Goes on inside, debug: }

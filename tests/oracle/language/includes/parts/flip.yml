@@ -1,0 +1,2 @@
+- set_fact: {flipped: true}
+- {name: After the flip, debug: }

@@ -1,0 +1,1 @@
+- {debug: {msg: "{{ [outer, item] }}"}, loop: [x]}

@@ -1,0 +1,2 @@
+from_file: common
+lazy: "{{ inventory_hostname }}"

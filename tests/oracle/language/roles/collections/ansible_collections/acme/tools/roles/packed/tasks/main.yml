@@ -1,0 +1,2 @@
+- debug: {msg: "{{ [role_name, ansible_role_name, ansible_collection_name] }}"}
+- include_role: {name: sibling}

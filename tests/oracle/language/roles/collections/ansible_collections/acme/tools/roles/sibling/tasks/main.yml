@@ -1,0 +1,1 @@
+- debug: {var: ansible_role_name}

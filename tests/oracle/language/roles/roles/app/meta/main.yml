@@ -1,0 +1,2 @@
+galaxy_info: {author: nobody}
+dependencies: [base, {role: base, param: dependency}]

@@ -1,0 +1,3 @@
+base_default: base
+shared: base
+from_extra: base

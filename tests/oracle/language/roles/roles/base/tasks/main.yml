@@ -1,0 +1,1 @@
+- debug: {msg: "{{ [role_name, ansible_parent_role_names | default([]), base_default, base_var, app_var, app_default, param, entry_var, from_extra, shared] }}"}

@@ -1,0 +1,1 @@
+- {name: from a private role, debug: {var: private_default}}

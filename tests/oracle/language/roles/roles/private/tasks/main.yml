@@ -1,0 +1,2 @@
+- debug: {msg: "{{ [param, private_default, role_path | basename] }}"}
+- include_role: {name: base}

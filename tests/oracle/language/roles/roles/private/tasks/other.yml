@@ -1,0 +1,1 @@
+- debug: {msg: "{{ [item, lookup(\"file\", \"note\")] }}"}

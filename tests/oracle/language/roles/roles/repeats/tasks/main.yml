@@ -1,0 +1,3 @@
+- {debug: {var: shared}}
+- meta: end_role
+- fail:

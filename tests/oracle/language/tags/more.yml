@@ -1,0 +1,2 @@
+- {name: inside, debug: }
+- {name: inside with b, debug: , tags: b}

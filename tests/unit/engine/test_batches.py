@@ -1,0 +1,103 @@
+"""Tasks that are sent ahead give what they would give one by one."""
+
+import pytest
+import yaml
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from runner.engine import visit
+from runner.model.events import ExitCode, TaskFinished
+
+FREE = "strategy: free"
+STOP = "\n- {name: stop, systemd: {name: containerd, state: stopped}}"
+START = "\n- {name: start, service: {name: containerd.service, state: started}}"
+
+
+def test_independent_tasks_share_a_round_trip_under_free_but_not_in_lockstep(rig):
+    tasks = "\n- ping:" * 50
+    assert [len(trip) for trip in rig.tasks(tasks, FREE, nodes="ab").trips] == [50, 50]
+    assert len(rig.tasks(tasks, nodes="ab").trips) == 100
+
+
+def test_a_loop_is_one_round_trip_even_in_lockstep(rig):
+    assert [len(trip) for trip in rig.tasks("\n- {ping: , loop: [1, 2, 3]}", nodes="ab").trips] == [3, 3]
+
+
+def test_a_batch_ends_before_a_reader_even_through_an_inventory_variable(rig):
+    rig.write("group_vars/all.yml", "indirect: \"{{ first.ping | default('too early') }}\"")
+    ran = rig.tasks(
+        """
+        - {name: one, ping: , register: first}
+        - {name: two, ping: }
+        - {name: three, ping: {data: "{{ indirect }}"}}
+        """
+    )
+    assert ran.trips == [["one", "two"], ["three"]]
+    assert ran.of("three").values["ping"] == "pong"
+
+
+def test_an_interruption_ends_a_batch_and_all_that_ran_is_reported(rig):
+    def interrupt(event, interruption):
+        if isinstance(event, TaskFinished) and not interruption.requested:
+            interruption.request()
+
+    ran = rig.tasks('\n- shell: "echo x >> {{ dir }}/log; sleep 0.3"' * 10, watch=interrupt)
+    assert len(ran.steps()) == (rig.dir / "log").read_text().count("x") < 10
+    assert ran.end.exit_code is ExitCode.INTERRUPTED
+
+
+TASKS = st.fixed_dictionaries(
+    {
+        "ending": st.sampled_from(
+            ["true", "true", "false", "test {{ item | default(1) }} = 1", "echo {{ r.rc | default(9) }}"]
+        )
+    },
+    optional={
+        "register": st.just("r"),
+        "when": st.sampled_from(["r.rc | default(0) == 0", "r is defined", False]),
+        "loop": st.just([1, 2, 1]),
+        "ignore_errors": st.booleans(),
+        "failed_when": st.sampled_from([False, True]),
+        "changed_when": st.sampled_from([False, "nothing.here"]),
+    },
+)
+
+
+@settings(max_examples=25, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@given(st.lists(TASKS, min_size=2, max_size=6))
+def test_batching_changes_no_order_no_stop_and_no_result(rig, drawn):
+    tasks = [
+        {"shell": f"echo {number} >> {{{{ dir }}}}/log; {task['ending']}"}
+        | {key: value for key, value in task.items() if key != "ending"}
+        for number, task in enumerate(drawn)
+    ]
+    play = [{"hosts": "all", "gather_facts": False, "tasks": [{"block": tasks, "rescue": tasks}]}]
+
+    def observe():
+        (rig.dir / "log").write_text("")
+        ran = rig.run(yaml.safe_dump(play))
+        printed = [event.outcome.values.get("stdout") for event in ran.results()]
+        return ran.steps(), printed, ran.end.hosts["a"].tally, (rig.dir / "log").read_text()
+
+    batched = observe()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(visit, "send_ahead", lambda *_: None)
+        assert observe() == batched
+
+
+@pytest.mark.parametrize(
+    ("between", "reason"),
+    [
+        ('\n- {ping: , register: r}\n- {name: t, ping: {data: "{{ r.ping }}"}}', "`t` reads the result"),
+        ("\n- {name: t, set_fact: {a: 1}}", "`t` runs on the controller"),
+        ("\n- {name: t, ping: , until: true}", "`t` has `until`"),
+        ("\n- {name: t, ping: , failed_when: 1 == 2}", "depends on its result"),
+        ("\n- {name: t, include_tasks: more.yml}", "`t` stands between them"),
+    ],
+)
+def test_a_stop_of_the_runtime_is_refused_where_its_start_cannot_travel_with_it(rig, between, reason):
+    rig.write("more.yml", "- ping:")
+    ran = rig.tasks("\n- {name: before, ping: }" + STOP + between + START)
+    assert ran.trips == [["before"]]
+    assert reason in ran.of("stop").message
+    assert "Nothing was stopped" in ran.of("stop").message
