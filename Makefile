@@ -1,7 +1,7 @@
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: soak docs demo test chromium quick lint format lock
+.PHONY: bench soak docs demo test chromium quick lint format lock
 
 test: lint chromium  ## Everything; boots the lab and stops it again
 	$(BIN)/pytest

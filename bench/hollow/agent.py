@@ -1,0 +1,65 @@
+"""Speaks the agent's protocol for a node that does not exist, and on which every task is converged."""
+
+from functools import cache
+
+from runner.agent.context import Context
+from runner.agent.dispatch import run_module
+from runner.agent.result import Result
+from runner.agent.runtime.frames import VERSION, Decoder, encode, from_json, to_json
+
+# These only read, so the real modules answer once for this machine, with results of the real size.
+REHEARSALS = {
+    "setup": {},
+    "stat": {"path": __file__},
+    "command": {"argv": ["echo", "hollow"]},
+}
+
+
+class HollowAgent:
+    def __init__(self, pod, write):
+        self.ended = False
+        self._pod = pod
+        self._write = write
+        self._decoder = Decoder()
+        self._sequence = 0
+
+    def feed(self, data):
+        answers = [encode(answer) for message in self._decoder.feed(data) for answer in self._answer(message)]
+        if answers:
+            self._write(b"".join(answers))
+
+    def _answer(self, message):
+        match message["type"]:
+            case "hello" if message["pod"] == self._pod:
+                yield {"type": "welcome", "version": VERSION}
+            case "ping":
+                yield {"type": "ping"}
+            case "run":
+                for line in message["data"].splitlines():
+                    yield self._numbered("result", data=_result_of(from_json(line)))
+                yield self._numbered("done")
+            case "open" | "debts" | "close":
+                yield self._numbered("done")
+            case "bye":
+                self.ended = True
+            case "halt" | "cancel":
+                pass
+            case _:
+                yield {"type": "refused", "reason": f"a hollow agent did not expect `{message['type']}`"}
+
+    def _numbered(self, kind, **fields):
+        self._sequence += 1
+        return {"type": kind, "seq": self._sequence, **fields}
+
+
+def _result_of(call):
+    if call["module"] in REHEARSALS:
+        return _rehearsed(call["module"])
+    return to_json(Result(**{f"asked_{name}": value for name, value in call["args"].items()}).to_wire())
+
+
+@cache
+def _rehearsed(module):
+    result = run_module(module, REHEARSALS[module], Context(False, False, {}, lambda path: None))
+    result.warnings.clear()
+    return to_json(result.to_wire())
