@@ -4,7 +4,8 @@ READY := .venv/ready
 .PHONY: bench soak docs demo test chromium quick lint format lock
 
 test: lint chromium  ## Everything; boots the lab and stops it again
-	$(BIN)/pytest
+	$(BIN)/pytest -n 3 --dist loadgroup --no-loadscope-reorder -m "not alone"
+	$(BIN)/pytest -m alone
 
 quick: lint  ## What needs neither the lab nor Ansible
 	$(BIN)/pytest -n auto -m "not cluster and not oracle and not browser"

@@ -1,4 +1,10 @@
 import pytest
 
 pytest.register_assert_rewrite("tests.modules.harness", "tests.oracle.compare")
-pytest_plugins = ["tests.lab.fixtures", "tests.cluster.cli", "tests.modules.targets", "tests.oracle.twins"]
+pytest_plugins = [
+    "tests.lab.fixtures",
+    "tests.cluster.cli",
+    "tests.modules.targets",
+    "tests.oracle.twins",
+    "tests.scheduling",
+]

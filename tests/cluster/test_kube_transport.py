@@ -191,6 +191,7 @@ def test_a_job_costs_four_requests_and_a_node_that_waits_its_turn_is_served(lab,
     assert len(requests) <= 3 * 4 + 3
 
 
+@pytest.mark.alone
 def test_a_session_and_the_watches_outlive_a_restart_of_the_api_server(lab, node):
     async def scenario():
         async with running(lab) as run:

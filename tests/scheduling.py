@@ -1,0 +1,17 @@
+"""Tells pytest-xdist which tests must share a worker, and starts the slowest first."""
+
+import pytest
+
+# Tests that use one of these fixtures take turns with it. Any other test stays with its file.
+SHARED = ("vm", "twins")
+
+
+def _group(item):
+    return next((name for name in SHARED if name in item.fixturenames), item.path.stem)
+
+
+@pytest.hookimpl(tryfirst=True)  # before xdist reads the groups
+def pytest_collection_modifyitems(items):
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(_group(item)))
+    items.sort(key=lambda item: (_group(item) not in SHARED, "lab" not in item.fixturenames))
