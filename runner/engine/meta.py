@@ -8,7 +8,6 @@ from runner.engine.actions.meta import Params
 from runner.engine.attempts import first_false
 from runner.engine.cursor import Cursor
 from runner.engine.step import Passage
-from runner.model.calls import Parting
 from runner.model.errors import KplayError
 from runner.model.events import TaskFinished
 from runner.template import unblocked
@@ -59,8 +58,6 @@ async def _reset(action: str, walk: "Walk", cursor: Cursor) -> None:
     stage = walk.scene.stage
     if action == "clear_facts":
         cursor.state.clear_facts()
-    elif action == "reset_connection":
-        await stage.pool.disconnect(cursor.state.host, Parting.NEXT_LINK)
     elif action == "clear_host_errors":
         for state in walk.scene.hosts:
             state.out = False

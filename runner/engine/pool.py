@@ -47,6 +47,7 @@ class Pool:
         slot = self._slot(host)
         async with slot.turn:
             if link and slot.link and link is not slot.link and host.node:
+                self._interruption.check()  # The node would stay held for a Job that never comes.
                 await self._close(slot, Parting.NEXT_LINK)
             connection = slot.connection or await self._open(slot, link)
             slot.link = slot.link or link

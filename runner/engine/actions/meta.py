@@ -25,4 +25,4 @@ class Params(Parameters):
         "reset_connection",
         "refresh_inventory",
         "noop",
-    ] = param("What to do. `reset_connection` starts a new Job; `refresh_inventory` reads the nodes again.")
+    ] = param("What to do. `reset_connection` has nothing to do: every task gets a fresh login's groups.")
