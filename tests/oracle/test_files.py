@@ -44,3 +44,7 @@ def test_editors(tmp_path):
 def test_downloads_and_archives(tmp_path):
     with serving({"/app.tgz": (200, {}, tar(*APP))}) as web:
         compare(tmp_path, "web", ignore=("src", "elapsed", "extract_results", "uri: body"), web=web)
+
+
+def test_pam_rules_blacklists_and_keys(tmp_path):
+    compare(tmp_path, "hardening", ignore=("copy: src", "fingerprint", "public_key"))

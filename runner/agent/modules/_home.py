@@ -9,6 +9,7 @@ from runner.agent.host.accounts import User
 from runner.agent.host.attributes import UNSPECIFIED, FileAttributes
 from runner.agent.host.files import read_text, write_file
 from runner.agent.host.folders import combined, make_folders, walk
+from runner.agent.host.ssh_keys import generate_pair
 from runner.agent.result import Failure, Missing, Result
 from runner.agent.spec import HostPath, Parameters, param
 
@@ -69,7 +70,7 @@ def ensure_key_pair(user: User, params: KeyParameters, replace: bool, context: C
         refuse_planted_link(each, user)
     result = Result()
     if replace or not (os.path.exists(path) or os.path.exists(public)):
-        result = Result(True) if context.check else _generate(keygen, path, user, params, context)
+        result = Result(True) if context.check else _generate(path, user, params, context)
         result.diffs = [{"path": path, "prepared": f"A new {params.ssh_key_type} key pair.\n"}]
     result.values["ssh_key_file"] = path
     if text := read_text(public):
@@ -78,26 +79,16 @@ def ensure_key_pair(user: User, params: KeyParameters, replace: bool, context: C
     return result
 
 
-def _generate(keygen: str, path: str, user: User, params: KeyParameters, context: Context) -> Result:
-    from tempfile import TemporaryDirectory
-
+def _generate(path: str, user: User, params: KeyParameters, context: Context) -> Result:
     if path.startswith(user.home) and not os.path.isdir(user.home):
         raise Missing(f"{user.name} has no home folder at {user.home}", "Set `create_home: true`.")
     comment = params.ssh_key_comment
     if comment is None:
         comment = f"ansible-generated on {os.uname().nodename}"
-    size = ["-b", str(params.ssh_key_bits)] if params.ssh_key_bits else []
-    with TemporaryDirectory() as folder:
-        commands.run_checked(
-            [keygen, "-q", "-t", params.ssh_key_type, *size, "-C", comment, "-f", f"{folder}/key"],
-            stdin=f"{params.ssh_key_passphrase}\n" * 2,  # With no terminal, it asks here.
-            env={"SSH_ASKPASS_REQUIRE": "never"},
-            shielded=True,
+    pair = generate_pair(params.ssh_key_type, params.ssh_key_bits, comment, params.ssh_key_passphrase)
+    steps = [make_folders(context, os.path.dirname(path), owned_by(user, "0700"))]
+    for text, suffix, mode in zip(pair, ("", ".pub"), ("0600", "0644"), strict=True):
+        steps.append(
+            write_file(context, path + suffix, text, owned_by(user, mode), follow=False, secret=True)
         )
-        steps = [make_folders(context, os.path.dirname(path), owned_by(user, "0700"))]
-        for suffix, mode in (("", "0600"), (".pub", "0644")):
-            text = read_text(f"{folder}/key{suffix}") or ""
-            steps.append(
-                write_file(context, path + suffix, text, owned_by(user, mode), follow=False, secret=True)
-            )
     return combined(steps)
