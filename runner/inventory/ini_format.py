@@ -19,7 +19,7 @@ _KINDS = ("hosts", "vars", "children")
 def read_ini(text: str, file: Path, sources: Sources) -> None:
     sources.has_static_file = True
     group, kind = UNGROUPED, "hosts"
-    for number, raw in enumerate(text.split("\n"), start=1):
+    for number, raw in enumerate(re.split(r"\r\n?|\n", text), start=1):
         line = Authored(raw.strip(), Position(str(file), number, len(raw) - len(raw.lstrip()) + 1))
         if not line or line.startswith(("#", ";")):
             continue

@@ -27,7 +27,7 @@ class Problems:
                 self.add(single, fatal=fatal)
 
     def distinct_warnings(self) -> list[KplayError]:
-        """Each warning once, at its first place: a role may call a module that kplay lacks dozens of times."""
+        """Each warning once, at its first place: a role may call one missing module dozens of times."""
         alike: dict[str, list[KplayError]] = {}
         for warning in self.warnings:
             alike.setdefault(warning.message, []).append(warning)

@@ -11,6 +11,7 @@ QUOTE_TEMPLATE = 'Put quotes around the whole value: "{{ name }}".'
 
 _BARE_TEMPLATE = re.compile(r"(?:^\s*-|:)\s+(\{[{%])")
 _INDENTING_TAB = re.compile(r"^[ -]*(\t)")
+_PASTED_SPACE = re.compile(r"^[ -]*(?:[\w.-]+:)?(\N{NO-BREAK SPACE})")
 _REMEDIES = {
     "mapping values are not allowed": "Quote a value that holds `: `, and indent sibling keys alike.",
     "unknown escape character": "Use single quotes, or double the backslash.",
@@ -34,7 +35,15 @@ def explain_syntax_error(error: yaml.YAMLError, text: str, name: str) -> KplayEr
     complaint = " ".join(filter(None, (error.problem, error.context)))
     unclosed = error.context_mark if re.search("quoted scalar|simple key", complaint) else None
     mark = unclosed or error.problem_mark
-    line = "".join(text.split("\n")[mark.line : mark.line + 1])
+    lines = text.split("\n")
+    line = "".join(lines[mark.line : mark.line + 1])
+    # It makes its line plain text, which the parser may notice only on a later one.
+    for number, earlier in enumerate(lines[: mark.line + 1], 1):
+        if space := _PASTED_SPACE.match(earlier):
+            position = Position(name, number, space.start(1) + 1)
+            return KplayError("this is a no-break space", "Type an ordinary space in its place.", position)
+    if line.startswith("```"):
+        return KplayError("this is a Markdown fence", "Remove the line.", Position(name, mark.line + 1, 1))
     if tab := _INDENTING_TAB.match(line):
         position = Position(name, mark.line + 1, tab.start(1) + 1)
         return KplayError("this line is indented with a tab", "YAML indents with spaces only.", position)

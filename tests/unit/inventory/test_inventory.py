@@ -74,9 +74,10 @@ def test_an_inventory_that_defines_a_group_overrides_the_role(tmp_path):
     "text",
     [
         "\ufeff[web]\r\nn[08:10:2]:22 # two\r\n[site:children]\r\nweb\r\n[site:vars]\r\nx=1\r\n",
+        "# note\r[web]\rn[08:10:2]:22\r[site:children]\rweb\r[site:vars]\rx=1\r",
         "# note\nsite:\n  vars: {x: 1}\n  children:\n    web:\n      hosts:\n        n[08:10:2]:22:\n",
     ],
-    ids=["ini", "yaml"],
+    ids=["ini", "ini with bare carriage returns", "yaml"],
 )
 def test_a_static_inventory_holds_only_the_nodes_that_it_lists(tmp_path, text):
     inventory = inventory_in(tmp_path, {"inventory/hosts": text}, ["n08", "n09", "n10"])

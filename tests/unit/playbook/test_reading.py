@@ -84,6 +84,8 @@ def alias_tower(base, width, levels):
     [
         ("a:\n\tb: 1", "indented with a tab", 2),
         ("a:\n  b: 1\n\tc: 1", "indented with a tab", 3),
+        ("- a:\N{NO-BREAK SPACE}1\n  b: 2", "no-break space", 1),
+        ("```yaml\na: 1\n```", "Markdown fence", 1),
         ("a: 1\nb: 2\na: 3", "duplicate key `a`; the first is on line 1", 3),
         ('{"a": 1,\n "a": 2}', "duplicate key", 2),
         ("a: 1\nb: {{ x }}", "must be quoted", 2),
