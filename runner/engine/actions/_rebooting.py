@@ -39,7 +39,7 @@ class Rebooting:
         params, context = self._params, self._context
         await context.sleep(params.pre_reboot_delay)
         before = _values(await context.send(replace(context.call_for("_reboot", self._look), owes=())))
-        published = await self._current()
+        published = await context.unless_stopped(self._current())
         await self._order()
         started = time.monotonic()
         context.leave_notice("reboot", "The node was told to reboot, and kplay did not see it return.")
