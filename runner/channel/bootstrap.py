@@ -8,6 +8,7 @@ each start, so they hold nothing of the run and stay tiny.
 _SOCKET = "os.environ.get('KPLAY_SOCKET', '/dev/kplay.sock')"
 
 # Waits for one whole code frame. A new connection displaces the last, which may have been cut unnoticed.
+# The agent's slowest imports come first, while the controller is still dialling.
 _AGENT = f"""\
 import sys
 if sys.version_info < (3, 11): sys.exit('kplay needs Python 3.11 or later in its image')
@@ -15,7 +16,7 @@ import _socket, os, select, time
 door = _socket.socket(_socket.AF_UNIX)
 door.bind({_SOCKET})
 door.listen(8)
-import json, zlib
+import contextlib, json, subprocess, typing, zlib
 limit = time.monotonic() + float(os.environ.get('KPLAY_PATIENCE', 100))
 peer, data, size = [], b'', 5
 while len(data) < size:

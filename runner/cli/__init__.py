@@ -1,5 +1,6 @@
 """The command line."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -10,6 +11,7 @@ import click
 from runner.cli import commands
 
 _NOTHING_RAN, _INTERRUPTED = 1, 130
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # At Python's 700, an eighth of a large run goes on finding no garbage.
 
 
 class _Commands(click.Group):
@@ -47,6 +49,7 @@ def kplay() -> None:
 
 def main() -> None:
     """A command returns its exit code, or None for 0."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         code = kplay.main(standalone_mode=False)
     except click.ClickException as error:
@@ -63,6 +66,7 @@ def main() -> None:
         print_error(error)
         code = _NOTHING_RAN
     _drop_unread_output()
+    gc.freeze()  # Spares the exit its search through every object.
     sys.exit(int(code or 0))
 
 

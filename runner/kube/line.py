@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from runner.channel.bootstrap import RELAY_COMMAND
+from runner.channel.bundle import code_frame
 from runner.kube import diagnosis, kubelet
 from runner.kube.cluster import Cluster, Object, core_path, jobs_path
 from runner.kube.observer import Observer, Sighting
@@ -66,6 +67,7 @@ class JobLine:
             deadline = time.monotonic() + shared.settings.start_timeout
             await self._wait(lambda: bool(sighting.uid), deadline)
         self.identity = sighting.uid
+        code_frame()  # Packed now, while there is nothing to do but wait for the pod.
         vigil = asyncio.create_task(self._watch_for_a_dead_kubelet())
         try:
             await self._wait(lambda: sighting.running, deadline)
