@@ -151,7 +151,9 @@ def test_a_rolling_reboot_with_a_real_kernel_in_it(kplay, lab, vm, new_node):
     before = [boot_id(node) for node in nodes]
     tasks = {"cordon": {}}, {"reboot": {}}, {"command": "true"}, {"uncordon": {}}
     ran = kplay.play(play(*tasks, serial=1), "-l", ",".join(node.name for node in nodes), timeout=280)
-    assert ran.code == 0, ran
+    if ran.code:
+        kplay.play(play({"uncordon": {}}), "-l", vm.name)
+    assert ran.code == 0, ran.text
     for node, old in zip(nodes, before, strict=True):
         found = lab.get("node", node.name)
         assert old != boot_id(node) == found["status"]["nodeInfo"]["bootID"]
