@@ -6,6 +6,7 @@ import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from queue import SimpleQueue
 
@@ -13,6 +14,7 @@ from runner.kube import names
 from tests.cluster.cli import Kplay
 from tests.lab.choice import choose_lab
 from tests.lab.lease import leased
+from tests.lab.system import LabError, wait_for
 from tests.soak.trial import CUT, DELETE, RESTART, Trial, statuses, untruths
 
 # Each prints something only if it has hit.
@@ -59,7 +61,7 @@ class Soak:
         if ran.code and trial.must_succeed:
             problems.append(f"it lost no pod, yet failed: {report['hosts'][node.name]['reason']}")
         selector = f"{names.RUN}={report['run']['id']}"
-        if left := self._lab.kubectl("get", "jobs", "-n", "kplay", "-l", selector, "-o", "name").split():
+        if left := self._kubectl("get", "jobs", "-l", selector):
             problems.append(f"it left {left}")
         lines = [f"lines reported as {status}" for status in statuses(report).values()]
         return [f"runs with exit code {ran.code}", *lines, *hits, *["lines written"] * len(written)], problems
@@ -81,18 +83,26 @@ class Soak:
 
     def _delete_pod(self, node):
         selector = f"{names.NODE}={node.name}"
-        return self._lab.kubectl(
-            "delete", "pods", "-n", "kplay", "-l", selector, "--wait=false", "-o", "name"
-        )
+        return self._kubectl("delete", "pods", "-l", selector, "--wait=false")
+
+    def _kubectl(self, *args):
+        """The names that it prints. Another user of the lab may be restarting the API server."""
+
+        def answer():
+            with suppress(LabError):
+                return [self._lab.kubectl(*args, "-n", "kplay", "-o", "name")]
+
+        return wait_for("the API server", answer, seconds=120, interval=1)[0].split()
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.soak", description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--first", type=int, default=1, help="the number of the first run, to repeat some")
     parser.add_argument("--nodes", type=int, default=6, help="how many runs go on side by side")
     options = parser.parse_args()
-    trials = [Trial.drawn(options.seed, number) for number in range(1, options.runs + 1)]
+    trials = [Trial.drawn(options.seed, options.first + index) for index in range(options.runs)]
     counts, bad, started = Counter(), 0, time.monotonic()
     with leased(choose_lab()) as lab, tempfile.TemporaryDirectory() as folder:
         nodes = lab.add_nodes(*["debian"] * options.nodes)
@@ -105,7 +115,7 @@ def main():
                     if problems:
                         print(trial, *problems, sep="\n  ", flush=True)
                     if trial.number % 20 == 0 or trial is trials[-1]:
-                        print(f"After {trial.number} runs and {time.monotonic() - started:.0f} s:")
+                        print(f"Up to run {trial.number}, in {time.monotonic() - started:.0f} s:")
                         print(*(f"{counts[what]:6} {what}" for what in sorted(counts)), sep="\n", flush=True)
         finally:
             for node in nodes:
