@@ -94,10 +94,11 @@ class Visit:
 
     async def _item(self, scope: Scope, item: Item | None, index: int, sent: Sent | None) -> Outcome:
         try:
+            if sent:
+                self._read_policy(scope)  # First, since the answer may be that the node is lost.
             if sent and (early := await sent.take(index)):
                 if isinstance(early, Outcome):
                     return early
-                self._read_policy(scope)
                 early.errand.scope = scope
                 return await self._finish(early.errand, early.result)
             self._stage.interruption.check()
