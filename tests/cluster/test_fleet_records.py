@@ -49,7 +49,7 @@ def test_drift_is_found_and_only_real_runs_are_recorded(lab, kplay, pair, both):
 
     assert record(lab, edited, "motd") == written
     described = lab.kubectl("describe", "node", untouched.name)
-    assert described.count("motd: ") == 2  # The annotation and one Event.
+    assert described.count("PlaybookSucceeded") == 1
     assert f"motd: changed (run {written['run']} by {written['user']})" in described
 
 
@@ -114,3 +114,11 @@ def test_kubectl_finds_the_plugin(lab, kplay, pair):
         [lab.kubectl_path, "kplay", "nodes", "-l", pair[0].name], env=env, text=True
     )
     assert pair[0].name in listed
+
+
+def test_exec_asks_before_running_on_every_node(kplay):
+    keyboard, terminal = os.openpty()
+    with open(keyboard, "wb", buffering=0) as keys, open(terminal) as stdin:
+        keys.write(b"n\n")
+        ran = kplay.finish(kplay.start("exec", "--", "true", stdin=stdin))
+    assert ran.code == 1 and "every node" in ran.err and not ran.out, ran

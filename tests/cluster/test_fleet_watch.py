@@ -57,6 +57,7 @@ def test_a_tainted_node_that_gains_the_label_is_converged_and_untainted(lab, kpl
     assert (runs(inside), taints(lab, inside)) == (1, {"dedicated"})
     assert (runs(outside), taints(lab, outside)) == (0, {TAINT})
 
+    lab.restart_api_server()
     lab.kubectl("label", "node", outside.name, f"{label}=yes")
     watch.says("removed the taint", times=2)
     assert watch.stop().code == 0

@@ -26,6 +26,7 @@ from runner.model.hosts import Node
 
 GATHER_SECONDS = 1.0  # Arrivals this close together share a run,
 LONGEST_GATHERING = 4.0  # but the first waits no longer than this.
+_SET_UP_WRONGLY = (400, 403, 422)  # Such as a bad pod patch, or a namespace that refuses the pods.
 
 
 class Watch:
@@ -40,6 +41,7 @@ class Watch:
         self._holds = Holds(self._digests)
         self._nodes = LiveNodes(self._on_change)
         self._changed = asyncio.Event()
+        self._has_run = False
         self._said: dict[str, str] = {}  # Why each node is passed over, so as to say it once.
 
     async def run(self, confirm: Callable[[Selection], Awaitable[None]] | None = None) -> ExitCode:
@@ -175,9 +177,12 @@ class Watch:
         try:
             finished = await replace(launch, scribe=scribe).run(selection)
         except ClusterError as error:
+            if not self._has_run and error.status in _SET_UP_WRONGLY:
+                raise
             launch.listener(Notice(f"nothing ran: {error.message}", error.remedy))
             self._back_off(nodes)
             return None
+        self._has_run = True
         outcomes = {node.uid: _verdict(scribe, node, finished.hosts.get(node.name)) for node in nodes}
         # A node that has meanwhile left the limit, or joined another group, is not known to be prepared.
         current = survey[1] if self._taint and (survey := self._survey()) else {}
