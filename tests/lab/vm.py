@@ -27,8 +27,10 @@ exec ssh -F /dev/null -T -p 2222 -i "$KEY" -o BatchMode=yes -o LogLevel=error -o
     -o ServerAliveInterval=10 "root@$ADDRESS" "cd / && exec env -i $LOGIN ${*@Q}"
 """
 
+# Emulation is slow. With only a fair share of a busy machine, its kubelet would miss its heartbeats.
 POWER = """\
-exec qemu-system-x86_64 -accel tcg -smp 1 -m 2G -nodefaults -display none -serial stdio \\
+echo -10 > /proc/self/autogroup || true
+exec nice -n -10 qemu-system-x86_64 -accel tcg -smp 1 -m 2G -nodefaults -display none -serial stdio \\
     -device virtio-rng-pci -nic "tap,ifname=$LINK,script=no,downscript=no,model=virtio,mac=$MAC" \\
     -drive file=disk,format=raw,if=virtio,cache=unsafe -kernel "$SYSTEM/vmlinuz" -initrd "$SYSTEM/initrd" \\
     -append 'rw console=ttyS0 quiet mitigations=off panic=1'
