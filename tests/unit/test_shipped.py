@@ -23,7 +23,7 @@ def read(path):
 
 
 def test_the_promised_playbooks_are_shipped():
-    promised = {"iscsi", "longhorn", "nfs-client", "sysctl", "ca-certificate", "registry-mirror"}
+    promised = {"iscsi", "longhorn", "nfs-client", "sysctl", "ca-certificate", "registry-mirror", "os-update"}
     assert promised <= {playbook.stem for playbook in PLAYBOOKS}
 
 
