@@ -109,7 +109,9 @@ def no_module(action: str, modules: Modules, role: Role | None = None) -> KplayE
     if action in ("include", "ansible.builtin.include"):
         remedy = "Write `import_tasks`, or `include_tasks` for a loop or a name that depends on the host."
         return KplayError("`include` was removed in ansible-core 2.16", remedy, position_of(action))
-    hint = near_miss(action.rpartition(".")[2], modules.names())
+    collection, _, name = action.rpartition(".")
+    # A community's module is far more likely one that kplay lacks than a slip for one that it has.
+    hint = near_miss(name, modules.names()) if not collection or collection.startswith("ansible.") else ""
     return KplayError(f"no module `{action}`{hint}", "`kplay doc` lists the modules.", position_of(action))
 
 

@@ -92,6 +92,8 @@ class Environment(SandboxedEnvironment):
     def getitem(self, obj: Any, argument: Any) -> Any:
         if isinstance(obj, Missing):
             return obj
+        if isinstance(argument, Missing):
+            raise Tripped(argument)
         return super().getitem(str(obj) if isinstance(obj, Authored) else obj, argument)
 
     def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:

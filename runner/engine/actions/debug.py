@@ -1,6 +1,7 @@
 """Print a message or a variable."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, Self
 
 from runner.agent.result import Result
 from runner.agent.spec import Parameters, exclusive, param
@@ -22,6 +23,12 @@ class Params(Parameters):
     verbosity: int = param("Print only with at least so many `-v`.", 0)
 
     rules = (exclusive("msg", "var"),)
+
+    @classmethod
+    def parse(cls, args: Mapping[str, Any], *, expand_paths: bool = True) -> Self:
+        params = super().parse(args, expand_paths=expand_paths)
+        params.msg = args.get("msg", params.msg)  # Null is a value to print here, not a call for the default.
+        return params
 
 
 async def run(params: Params, context: ActionContext) -> Result:

@@ -128,6 +128,11 @@ def test_a_thorough_check_looks_behind_templated_includes_and_into_templates(rig
     assert ("pacman" in module.message, "home_made" in filter_.message) == (True, True)
 
 
+def test_another_collections_module_is_not_taken_for_a_typo(rig):
+    (error,) = errors(rig, with_task("community.general.seport:"))
+    assert error.message == "no module `community.general.seport`"
+
+
 def test_a_warning_that_repeats_is_given_once(rig):
     tasks = "    - {pacman: , when: false}\n" * 3
     (warning,) = rig.load(f"- hosts: all\n  tasks:\n{tasks}").warnings

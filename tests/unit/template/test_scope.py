@@ -129,6 +129,8 @@ def test_an_encrypted_value_is_opened_only_when_used():
     [
         ("{{ pakages }}", UndefinedVariable, "'pakages' is undefined; did you mean `packages`?"),
         ("{{ d.colour }}", UndefinedVariable, "no attribute 'colour'; did you mean `color`?"),
+        ("{{ d[d.colour].a }}", UndefinedVariable, "no attribute 'colour'"),
+        ("{{ packages[nope] }}", UndefinedVariable, "'nope' is undefined"),
         ("{{ 1 | too_json }}", Lacking, "no filter named 'too_json'; did you mean `to_json`?"),
         ("{{ 1 | dict2items }}", TemplateError, "The filter 'dict2items' failed: it needs a dictionary"),
         ("{{ lookup('env', 'A', defualt=1) }}", TemplateError, "no option 'defualt'"),

@@ -12,6 +12,9 @@
     - debug: var=result
     - {debug: {msg: "{{ item }}"}, loop: "{{ words }}", when: item == 'two', register: result}
     - debug: var=result
+    - debug: {msg: "{{ none }}"}
+    - {debug: {msg: "{{ words[nope] | default(1) }}"}, ignore_errors: true}
+    - {debug: {msg: "{{ hostvars[groups.nope.0].a | default(1) }}"}, ignore_errors: true}
     - {debug: , loop: [], register: result}
     - debug: var=result
     - {debug: , loop: [1], when: false, register: result}
