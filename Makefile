@@ -1,13 +1,13 @@
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: bench soak docs demo test chromium quick lint format lock
+.PHONY: bench soak docs demo test programs quick lint format lock
 
-test: lint chromium  ## Everything; boots the lab and stops it again
+test: lint programs  ## Everything; boots the lab and stops it again
 	$(BIN)/pytest -n 3 --dist loadgroup --no-loadscope-reorder -m "not alone"
 	$(BIN)/pytest -m alone
 
-quick: lint  ## What needs neither the lab nor Ansible
+quick: lint programs  ## What needs neither the lab nor Ansible
 	$(BIN)/pytest -n auto -m "not cluster and not oracle and not browser"
 
 demo: $(READY)  ## Check, apply and apply again on lab nodes; stops what it started
@@ -25,9 +25,10 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-chromium:  ## For the tests of the report page
-	@command -v chromium >/dev/null || { apt-get update -qq && \
-		DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends chromium fonts-dejavu-core; }
+programs:  ## For the tests of the report page and of shell completion
+	@for program in chromium zsh fish; do command -v $$program >/dev/null || { apt-get update -qq && \
+		DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends \
+		chromium fonts-dejavu-core zsh fish; } || exit; done
 
 format: $(READY)
 	$(BIN)/ruff check --fix

@@ -79,6 +79,7 @@ def test_a_reader_that_leaves_does_not_end_the_run(lab, kplay, node, gate, outpu
     assert objects_on(lab, node) == []
 
 
+@pytest.mark.alone
 def test_a_task_finishes_once_though_the_api_server_restarts(lab, kplay, node, gate):
     process = gate.start(kplay, play(gate.task, gate.note("next")), "--job-per", "task")
     with lab.api_server_stopped():

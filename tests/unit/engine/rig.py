@@ -76,7 +76,9 @@ class Rig:
         async def transport_for(host):
             if host.name in dead:
                 raise Unreachable("the node is NotReady", "Look at its kubelet.")
-            return _Counting(LocalTransport(identity, host.node and self.folder / f"state-{host.name}"), outcome)
+            return _Counting(
+                LocalTransport(identity, host.node and self.folder / f"state-{host.name}"), outcome
+            )
 
         async def nobody(*_):
             return None

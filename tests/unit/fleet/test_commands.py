@@ -101,8 +101,7 @@ def test_list_names_each_playbook_with_its_variables():
     ],
 )
 def test_a_shell_completes_a_playbook(shell, script, tmp_path):
-    if not shutil.which(shell):
-        pytest.skip(f"{shell} is not installed")
+    assert shutil.which(shell), f"{shell} is not on PATH; `make programs` installs it"
     env = os.environ | PATH | {"HOME": str(tmp_path)}
     done = subprocess.run([shell, "-c", script], env=env, cwd=tmp_path, capture_output=True, text=True)
     assert done.stdout.split() == ["longhorn"], done.stderr

@@ -14,7 +14,7 @@ FLAGS = (
 class Browser:
     def __init__(self, profile):
         program = shutil.which("chromium")
-        assert program, "chromium is not on PATH; `make chromium` installs it"
+        assert program, "chromium is not on PATH; `make programs` installs it"
         flags = [*FLAGS.split(), f"--user-data-dir={profile}", *["--no-sandbox"] * (os.geteuid() == 0)]
         # Chromium reads commands on descriptor 3 and answers on 4.
         command = ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1', "sh", program, *flags]
