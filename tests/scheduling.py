@@ -10,8 +10,9 @@ def _group(item):
     return next((name for name in SHARED if name in item.fixturenames), item.path.stem)
 
 
-@pytest.hookimpl(tryfirst=True)  # before xdist reads the groups
+def pytest_itemcollected(item):
+    item.add_marker(pytest.mark.xdist_group(_group(item)))
+
+
 def pytest_collection_modifyitems(items):
-    for item in items:
-        item.add_marker(pytest.mark.xdist_group(_group(item)))
     items.sort(key=lambda item: (_group(item) not in SHARED, "lab" not in item.fixturenames))

@@ -114,7 +114,6 @@ class Task:
     async_limit: Any = None
     poll: Any = 15
     listen: tuple[str, ...] = ()
-    implicit: bool = False  # Added by kplay: the gathering of facts, or a role's argument check.
 
     @property
     def role(self) -> Role | None:

@@ -192,5 +192,4 @@ class _PlayReader:
             keywords=replace(inherited, tags=(*inherited.tags, "always"), run_once=None),
             position=position_of(self._entry),
             name="Gathering Facts",
-            implicit=True,
         )

@@ -191,7 +191,6 @@ class RoleReader:
             keywords=replace(inside.keywords, tags=(*inside.keywords.tags, "always")),
             position=position_of(spec),
             name=f"Validating arguments against arg spec '{entry_point}'{summary}",
-            implicit=True,
         )
         return (task,)
 

@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from runner.kube import records
 from runner.kube.marks import MARKS
 from tests.cluster.rollouts import expect, play, pool_of
 from tests.lab.system import wait_for
@@ -235,7 +236,10 @@ def test_labels_annotations_and_taints(kplay, pool):
     def state():
         found = pool.node_object(node)
         taints = [each for each in found["spec"]["taints"] if not each["key"].startswith("node.")]
-        return found["metadata"]["labels"], found["metadata"]["annotations"], taints
+        # Every real run also leaves its record among the annotations.
+        annotations = found["metadata"]["annotations"].items()
+        notes = {key: text for key, text in annotations if not key.startswith(records.PREFIX)}
+        return found["metadata"]["labels"], notes, taints
 
     before = state()
     checked = kplay.play(play(*tasks), "-l", node.name, "--check", "--diff", *NO_JOB)
