@@ -11,7 +11,7 @@ import click
 from runner.cli import commands
 
 _NOTHING_RAN, _INTERRUPTED = 1, 130
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # At Python's 700, an eighth of a large run goes on finding no garbage.
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000  # At the default of 700, collecting takes an eighth of a large run.
 
 
 class _Commands(click.Group):

@@ -1,6 +1,5 @@
 """Errors and questions, which go to the user and never into a command's output."""
 
-import asyncio
 import getpass
 import sys
 import threading
@@ -26,6 +25,8 @@ def has_user() -> bool:
 
 async def ask(prompt: str, echo: bool) -> str | None:
     """A line from the user, or None without one. The event loop goes on meanwhile."""
+    import asyncio
+
     if not has_user():
         return None
     loop = asyncio.get_running_loop()

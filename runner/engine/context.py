@@ -2,10 +2,9 @@
 
 from collections.abc import Awaitable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from runner.agent.result import Result
-from runner.engine.interruption import T
 from runner.model.calls import ModuleCall, Parting, RunIdentity
 from runner.model.hosts import Host
 from runner.playbook.files import Files
@@ -13,6 +12,8 @@ from runner.template import Scope
 
 if TYPE_CHECKING:
     from runner.kube import Cluster
+
+T = TypeVar("T")
 
 
 class ActionContext(Protocol):
