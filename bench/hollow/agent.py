@@ -1,17 +1,23 @@
 """Speaks the agent's protocol for a node that does not exist, and on which every task is converged."""
 
-from functools import cache
-
 from runner.agent.context import Context
 from runner.agent.dispatch import run_module
 from runner.agent.result import Result
 from runner.agent.runtime.frames import VERSION, Decoder, encode, from_json, to_json
 
+
+def _rehearse(module, **args):
+    result = run_module(module, args, Context())
+    result.warnings.clear()
+    return to_json(result.to_wire())
+
+
 # These only read, so the real modules answer once for this machine, with results of the real size.
-REHEARSALS = {
-    "setup": {},
-    "stat": {"path": __file__},
-    "command": {"argv": ["echo", "hollow"]},
+# They run before any stream is open: a module's `select` takes no descriptor above 1023.
+REHEARSED = {
+    "setup": _rehearse("setup"),
+    "stat": _rehearse("stat", path=__file__),
+    "command": _rehearse("command", argv=["echo", "hollow"]),
 }
 
 
@@ -53,13 +59,6 @@ class HollowAgent:
 
 
 def _result_of(call):
-    if call["module"] in REHEARSALS:
-        return _rehearsed(call["module"])
+    if call["module"] in REHEARSED:
+        return REHEARSED[call["module"]]
     return to_json(Result(**{f"asked_{name}": value for name, value in call["args"].items()}).to_wire())
-
-
-@cache
-def _rehearsed(module):
-    result = run_module(module, REHEARSALS[module], Context(False, False, {}, lambda path: None))
-    result.warnings.clear()
-    return to_json(result.to_wire())
