@@ -59,7 +59,8 @@ def _values(loop: Loop, module: str | None, scope: Scope) -> Any:
     if module != "assert" or not isinstance(values, list):
         return values
     # `that: "{{ item }}"` runs the item as an expression, which only the author's own text may be.
-    own = {text: text for text in as_tuple(scope.open(loop.terms)) if isinstance(text, Authored)}
+    written = as_tuple(scope.open(loop.terms))
+    own: dict[str, str] = {text: text for text in written if isinstance(text, Authored)}
     return [own.get(value, value) if isinstance(value, str) else value for value in values]
 
 
