@@ -79,7 +79,7 @@ async def test_changes_are_audited_without_their_arguments_and_no_state_stays(la
         await results(
             connection, replace(PING, title="Look"), copy(b"hunter2", "/etc/audited", title="Write")
         )
-        log = lab.kubectl("logs", "-n", "kplay", pod_of(lab, node))
+        log = lab.logs("kplay", pod_of(lab, node))
     lines = [f'user="alice" run={run.id} task="{task}"' for task in ("Look", "Write")]
     assert log.splitlines() == [f"{lines[0]} outcome=ok", f"{lines[1]} outcome=changed"]
     journal = node.sh("journalctl -t kplay -o cat").splitlines()

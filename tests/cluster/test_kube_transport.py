@@ -35,7 +35,7 @@ def test_a_job_is_pinned_holds_no_argument_and_is_gone_with_the_run(lab, node):
             connection = await run.open(node.name)
             assert not (await connection.call(ModuleCall("ping", {"data": "s3cret"}))).failed
             job, pod = run.objects()
-            log = lab.kubectl("logs", "-n", "kplay", pod["metadata"]["name"])
+            log = lab.logs("kplay", pod["metadata"]["name"])
             assert "s3cret" not in json.dumps([job, pod, lab.get("events", "-n", "kplay")]) + log
             assert len(pod["spec"]["nodeName"]) == 253
             assert job["metadata"]["annotations"][names.NODE] == pod["spec"]["nodeName"] == node.name

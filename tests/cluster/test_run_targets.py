@@ -32,7 +32,7 @@ def test_a_job_for_each_task_makes_a_chain_that_ends_at_a_failure(lab, kplay, no
         gate.open()
         ran = kplay.finish(process)
         pods = [pod["metadata"]["name"] for pod in objects_on(lab, node, "pods")]
-        logs = [lab.kubectl("logs", "-n", "kplay", pod).splitlines() for pod in pods]
+        logs = [lab.logs("kplay", pod).splitlines() for pod in pods]
     finally:
         delete_jobs_on(lab, node)
     assert (ran.code, len(meanwhile)) == (2, 2), ran

@@ -50,6 +50,10 @@ class Lab(ABC):
         """`kubectl get`, parsed."""
         return json.loads(self.kubectl("get", *args, "-o", "json"))
 
+    def logs(self, namespace, pod):
+        """A pod's log, once it has one. The kubelet serves it a moment later than it serves exec."""
+        return wait_for(f"the log of {pod}", lambda: self.kubectl("logs", "-n", namespace, pod, check=False))
+
     def add_nodes(self, *families, **options):
         """A new node for each family named, all booted at once."""
         with ThreadPoolExecutor(len(families)) as pool:
