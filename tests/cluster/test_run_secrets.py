@@ -5,7 +5,6 @@ import json
 
 import pytest
 
-from runner.kube import names
 from tests.cluster.kube import created, unique
 from tests.cluster.rollouts import play
 from tests.cluster.runs import delete_jobs_on, objects_on, own_node
@@ -28,7 +27,7 @@ def test_arguments_reach_no_object_or_log_and_kept_jobs_keep_their_audit(lab, kp
     try:
         assert (ran.code, node.sh(f"cat /run/{secret}")) == (2, secret), ran
         kept = objects_on(lab, node)
-        log = lab.kubectl("logs", "-n", "kplay", "-l", f"{names.NODE}={node.name}", "--tail=-1")
+        log = "".join(lab.logs("kplay", pod["metadata"]["name"]) for pod in objects_on(lab, node, "pods"))
         journal = node.sh("journalctl --all -o export | tr -cd '[:print:]\\n'")
         events = lab.get("events", "--all-namespaces")
     finally:
