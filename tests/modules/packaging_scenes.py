@@ -18,10 +18,11 @@ def rpm(*names):
     return "rpm -U " + " ".join(f"/opt/lab/repository/{name}-1.noarch.rpm" for name in names) + ";"
 
 
+# apt trusts its cache while dpkg's status keeps its size and its second, as it may from one case to the next.
 RESET_DEBS = f"""
     dpkg --purge --force-all {LAB_PACKAGES}
     lab-stale | grep -q 1.0 || {deb("lab-stale_1.0")}
-    rm -f /var/lib/apt/extended_states
+    rm -f /var/lib/apt/extended_states /var/cache/apt/pkgcache.bin
 """
 RESET_RPMS = f"""
     rpm -qa {LAB_PACKAGES} | xargs -r rpm -e
