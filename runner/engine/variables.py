@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from runner.engine.state import HostState
 from runner.model.source import is_template
-from runner.model.tasks import Play, Role, Task, Variables
+from runner.model.tasks import Play, Role, Task, Variables, merged
 from runner.playbook.keywords import as_tuple
 from runner.playbook.vars_files import load_vars_file
 from runner.template import Scope
@@ -148,11 +148,11 @@ class PlayVariables:
 
     def _task_layers(self, task: Task | None) -> tuple[Variables, ...]:
         roles = [*self._public, *([task.role] if task and task.role else [])]
-        defaults = _merged(role.defaults for role in roles)
-        inner = _merged([*(role.vars for role in roles), *(task.keywords.vars if task else ())])
+        defaults = merged(role.defaults for role in roles)
+        inner = merged([*(role.vars for role in roles), *(task.keywords.vars if task else ())])
         if task is None:
             return {}, {}, inner, defaults
-        params = _merged([task.role.params if task.role else {}, *task.surroundings.include_params])
+        params = merged([task.role.params if task.role else {}, *task.surroundings.include_params])
         return _task_magic(task), params, inner, defaults
 
 
@@ -165,10 +165,6 @@ def search_path(task: Task) -> list[str]:
     roles = [around.role, *around.role.parents] if around.role else []
     folders = [*(role.path for role in roles), *around.folders[:1], around.playbook_dir]
     return list(dict.fromkeys(map(str, folders)))
-
-
-def _merged(layers: Iterable[Variables]) -> Variables:
-    return {name: value for layer in layers for name, value in layer.items()}
 
 
 def _task_magic(task: Task) -> Variables:

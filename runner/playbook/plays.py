@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from runner.model.errors import KplayError, TemplateError
 from runner.model.source import Position, derived, position_of
-from runner.model.tasks import Keywords, Play, Surroundings, Task, Variables
+from runner.model.tasks import Keywords, Play, Surroundings, Task, Variables, merged
 from runner.playbook import keywords
 from runner.playbook.imports import check_import
 from runner.playbook.keywords import as_tuple, expect, inherit, refuse_unknown, typed
@@ -79,7 +79,7 @@ class _PlayReader:
         self._playbook = outer.imports[-1]
         # An import's variables are the play's own, and outrank those that the play sets.
         layers = (keywords.variables(entry), *outer.keywords.vars)
-        self._vars = {name: value for layer in layers for name, value in layer.items()}
+        self._vars = merged(layers)
         own = {name: value for name, value in entry.items() if name in keywords.PLAY and name != "vars"}
         self._around = replace(outer, keywords=inherit(replace(outer.keywords, vars=()), own))
         self._reader = StepReader(library, problems, self._early_variables(library))

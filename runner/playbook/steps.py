@@ -8,7 +8,7 @@ from typing import Any
 from runner.agent.result import Failure
 from runner.model.errors import KplayError, TemplateError, near_miss
 from runner.model.source import Position, derived, is_template, position_of
-from runner.model.tasks import Block, Fragment, Role, Step, Surroundings, Task, Variables
+from runner.model.tasks import Block, Fragment, Role, Step, Surroundings, Task, Variables, merged
 from runner.playbook import keywords
 from runner.playbook.files import Files
 from runner.playbook.imports import check_import
@@ -88,9 +88,7 @@ class StepReader:
         if around.role:
             layers.append({"role_path": str(around.role.path), "role_name": around.role.name})
         try:
-            return self.library.render(
-                value, {name: each for layer in layers for name, each in layer.items()}
-            )
+            return self.library.render(value, merged(layers))
         except TemplateError as error:
             error.remedy = (
                 "This is read before any host is known, so facts and inventory variables are not there. "
