@@ -94,6 +94,17 @@ def test_a_node_keeps_its_labels_and_disk_over_a_reboot_and_leaves_nothing_when_
     assert not created & {Path(cgroup).stat().st_ino for cgroup in cgroups if Path(cgroup).exists()}
 
 
+def test_a_command_that_a_shutdown_pauses_does_not_hold_the_node_up(new_node):
+    node = new_node()
+    with subprocess.Popen([*node.exec_argv, "sh", "-c", "kill -STOP $$"]) as command:
+        wait_for("the command", lambda: node.sh("pgrep --runstates T", check=False))
+        node.sh("kill -CONT $(pgrep --runstates T)")
+        try:
+            assert command.wait(60) == 0
+        finally:
+            command.kill()
+
+
 def test_the_node_of_a_dead_process_is_removed(lab):
     lab.node("redhat-1")  # only the lab proper has nodes that come and go
     script = "from tests.lab.native import NativeLab; print(NativeLab().add_node().name)"

@@ -4,5 +4,7 @@ if ! read -r init 2> /dev/null < "$NODE/init.pid" || ! [ "/proc/$init/ns/net" -e
     exit 255
 fi
 for cgroup in $CGROUPS; do echo $$ > "$cgroup/cgroup.procs"; done
-exec nsenter --target "$init" --mount --uts --ipc --net --pid --cgroup \
+# A shutdown pauses every process for a moment. An nsenter that forks would pause with its child, for good,
+# and the node would never go down. So unshare does the fork, which the PID namespace needs.
+exec nsenter --no-fork --target "$init" --mount --uts --ipc --net --pid --cgroup /usr/bin/unshare --fork \
     /usr/bin/setpriv --bounding-set $DENIED /usr/bin/env -i $LOGIN "$@"
