@@ -3,7 +3,7 @@
 import tomllib
 
 from tests.cluster.test_roles_storage import changes, limit
-from tests.lab.settings import FAMILIES
+from tests.lab.settings import FAMILIES, SOURCE
 from tests.lab.system import wait_for
 
 CONFIG = "/etc/containerd/config.toml"
@@ -12,7 +12,8 @@ MIRROR = ("-e", "registry_mirror_registry=localhost:5001 registry_mirror_url=htt
 
 
 def runtime_pid(node):
-    return node.sh("pgrep -x containerd")
+    """The oldest: a child that containerd has just forked has its name too."""
+    return node.sh("pgrep --oldest -x containerd")
 
 
 def pull_error(lab, node, image):
@@ -21,6 +22,16 @@ def pull_error(lab, node, image):
     message = ("get", "pod", node.name, "-o", "jsonpath={.status.containerStatuses[0].state.waiting.message}")
     wait_for("the pull to fail", lambda: "failed to" in lab.kubectl(*message))
     return lab.kubectl(*message)
+
+
+def test_a_child_that_containerd_has_just_forked_is_not_taken_for_it(new_node):
+    node, script = new_node(), SOURCE.parents[1] / "roles/registry_mirror/files/find-containerd.sh"
+    node.sh("cp /bin/sh /srv/containerd; systemd-run --unit forks /srv/containerd -c '(sleep 600; :) & wait'")
+    wait_for("the fork", lambda: node.sh("pgrep -c -f '^/srv/containerd'", check=False) == "2\n")
+
+    found = node.sh("sh", input=script.read_text())
+
+    assert sorted(line.split()[0] for line in found.splitlines()) == ["containerd", "forks"]
 
 
 def test_containerd_restarts_once_and_then_asks_the_mirror(kplay, lab, new_nodes):
@@ -71,8 +82,8 @@ def test_a_generated_configuration_is_followed_and_never_edited(kplay, new_node)
     unit = "--unit k3s -p Type=notify -p Delegate=yes -p KillMode=process"
     node.sh(f"systemctl stop containerd; systemd-run {unit} containerd -c {folder}/config.toml")
     node.sh("systemctl restart kubelet")
-    state = f"cat {CONFIG} {folder}/config.toml {theirs}; pgrep -x containerd"
-    before = node.sh(state)
+    state = f"cat {CONFIG} {folder}/config.toml {theirs}"
+    before = node.sh(state), runtime_pid(node)
     run = ("run", "registry-mirror", *limit(node), *MIRROR)
 
     changes(kplay(*run))
@@ -81,4 +92,4 @@ def test_a_generated_configuration_is_followed_and_never_edited(kplay, new_node)
     hosts = tomllib.loads(node.sh(f"cat {folder}/certs.d/localhost:5001/hosts.toml"))
     assert hosts == {"host": {"http://127.0.0.1:5002": {"capabilities": ["pull", "resolve"]}}}
     assert refused.code == 2 and "/etc/rancher/k3s/registries.yaml" in refused.out, refused.text
-    assert node.sh(state) == before
+    assert (node.sh(state), runtime_pid(node)) == before
