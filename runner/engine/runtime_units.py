@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from runner.agent.runtime.units import VITAL
 from runner.engine.cursor import Cursor
 from runner.engine.scene import Scene
 from runner.model.calls import ModuleCall
@@ -12,9 +13,7 @@ from runner.model.source import is_template
 from runner.model.tasks import Task
 from runner.plan.graph import Kind
 
-UNITS = frozenset(
-    {"kubelet", "containerd", "crio", "docker", "k3s", "k3s-agent", "rke2-server", "rke2-agent"}
-)
+UNITS = frozenset(unit.removesuffix(".service") for unit in VITAL)
 SERVICE_MODULES = ("service", "systemd")
 _STARTING = ("started", "restarted", "reloaded")
 

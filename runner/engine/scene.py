@@ -1,6 +1,7 @@
 """One play while it runs: its variables, its handlers, and the graphs that its includes bring."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -35,6 +36,7 @@ class Scene:
         self._handler_index: HandlerIndex | None = None
         self._handler_graph: Graph | None = None
         self._included: dict[tuple[Task, str], Graph] = {}
+        self._behind: dict[Task, list[Task]] = {}
 
     def begin_batch(self, batch: Sequence[HostState]) -> None:
         self.batch = batch
@@ -117,11 +119,12 @@ class Scene:
 
     def tasks_behind(self, include: Task) -> list[Task]:
         """What an include will bring, as far as can be told without running it."""
-        try:
-            reader = StepReader(self.stage.project.library, Problems(), self.variables.early)
-            return list(tasks_of(reader.included(include, include.args).steps))
-        except KplayError:
-            return []
+        if include not in self._behind:
+            self._behind[include] = []
+            with suppress(KplayError):
+                reader = StepReader(self.stage.project.library, Problems(), self.variables.early)
+                self._behind[include] += tasks_of(reader.included(include, include.args).steps)
+        return self._behind[include]
 
     def _handler_name(self, handler: Task) -> str | None:
         return handler.name and self.name_of(handler, self.variables.scope(None, handler))

@@ -5,6 +5,7 @@ import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from runner.agent.runtime.units import VITAL
 from runner.engine import visit
 from runner.model.events import ExitCode, TaskFinished
 
@@ -100,4 +101,11 @@ def test_a_stop_of_the_runtime_is_refused_where_its_start_cannot_travel_with_it(
     ran = rig.tasks("\n- {name: before, ping: }" + STOP + between + START)
     assert ran.trips == [["before"]]
     assert reason in ran.of("stop").message
+    assert "Nothing was stopped" in ran.of("stop").message
+
+
+@pytest.mark.parametrize("unit", VITAL)
+def test_every_unit_that_the_node_guards_is_stopped_only_with_its_start(rig, unit):
+    stop, start = (task.replace("containerd", unit.removesuffix(".service")) for task in (STOP, START))
+    ran = rig.tasks(stop + "\n- set_fact: {a: 1}" + start)
     assert "Nothing was stopped" in ran.of("stop").message
