@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.cluster.cli import PROGRAM
-from tests.cluster.fleet import record, unique
+from tests.cluster.fleet import nodes_by_name, record, unique
 
 MOTD = """
     - hosts: all
@@ -18,10 +18,8 @@ MOTD = """
 
 @pytest.fixture(scope="module")
 def pair(lab):
-    nodes = sorted(lab.add_nodes("debian", "suse"), key=lambda node: node.name)
-    yield nodes
-    for node in nodes:
-        node.remove()
+    with nodes_by_name(lab, "debian", "suse") as nodes:
+        yield nodes
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.cluster.fleet import TAINT, Watching, record, taints, unique
+from tests.cluster.fleet import TAINT, Watching, nodes_by_name, record, taints, unique
 from tests.lab.system import wait_for
 
 # Each run adds a line to the node's file, and fails where the node has /run/fail.
@@ -21,10 +21,8 @@ def runs(node):
 
 @pytest.fixture(scope="module")
 def shared_pair(lab):
-    nodes = sorted(lab.add_nodes("debian", "debian"), key=lambda node: node.name)
-    yield nodes
-    for node in nodes:
-        node.remove()
+    with nodes_by_name(lab, "debian", "debian") as nodes:
+        yield nodes
 
 
 @pytest.fixture
