@@ -11,7 +11,7 @@ from runner.cli.terminal import SECRETS
 from runner.engine.options import ProjectOptions, RunOptions
 from runner.engine.project import load_project
 from runner.model.events import Event, Notice, Outcome, Progress, RunStarted, TaskFinished
-from runner.model.tasks import Keywords, Play, Surroundings, Task
+from runner.model.tasks import Keywords, Play, Surroundings, Targets, Task
 from runner.plan.compiler import compile_play
 from runner.report.text import TextReport
 
@@ -33,7 +33,7 @@ class OneTask(Console):
     ) -> None:
         here, name = Path.cwd(), title.partition(" ")[0]
         task = Task(module, module, args, Surroundings(here), Keywords(timeout=timeout), name=title)
-        play = Play(name, identity=name, hosts="all", directory=here, tasks=(task,))
+        play = Play(name, name, "all", lambda _groups: Targets("all"), here, tasks=(task,))
         project = replace(
             load_project(variables, SECRETS),
             options=replace(variables, playbooks=(title,)),

@@ -30,7 +30,7 @@ async def run_plays(stage: Stage, prompted: Sequence[Variables]) -> set[str]:
 
 def hosts_of(play: Play, inventory: Inventory, selected: Sequence[Host]) -> list[Host]:
     allowed = set(selected)
-    hosts = [host for host in inventory.match(play.hosts) if host in allowed]
+    hosts = [host for host in inventory.match(play.targets(inventory.groups).hosts) if host in allowed]
     if play.order.endswith("sorted"):
         hosts.sort(key=lambda host: host.name)
     elif play.order == "shuffle":
@@ -61,7 +61,7 @@ async def _run_play(stage: Stage, index: int, prompted: Variables, needed_later:
         stage.report.warn(KplayError(f"no selected host matches `{play.hosts}`", position=play.position))
     scene = Scene(stage, index, matched, prompted)
     waiting = [state for state in matched if not state.out]
-    sizes = list(batch_sizes(play.serial, len(waiting)))
+    sizes = list(batch_sizes(play.targets(stage.inventory.groups).serial, len(waiting)))
     for number, size in enumerate(sizes, 1):
         batch, waiting = waiting[:size], waiting[size:]
         names = [state.host.name for state in batch]

@@ -3,7 +3,7 @@
 A field typed Any holds what the author wrote, which may be a template.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -166,11 +166,18 @@ class Fragment:
     public_roles: tuple[Role, ...] = ()
 
 
+@dataclass(frozen=True, slots=True)
+class Targets:
+    hosts: str
+    serial: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Play:
     name: str
     identity: str  # The same from run to run and from machine to machine.
-    hosts: str
+    hosts: str  # As far as it is known without the inventory.
+    targets: Callable[[Mapping[str, Sequence[str]]], Targets]  # Given its groups.
     directory: Path
     position: Position | None = None
     vars: Variables = field(default_factory=dict)
@@ -183,7 +190,6 @@ class Play:
     post_tasks: tuple[Step, ...] = ()
     handlers: tuple[Task, ...] = ()
     public_roles: tuple[Role, ...] = ()  # Those whose variables the whole play sees.
-    serial: tuple[str, ...] = ()
     free: bool = False
     order: str = "inventory"
     max_fail_percentage: float | None = None

@@ -58,6 +58,11 @@ def as_tuple(value: Any) -> tuple[Any, ...]:
     return () if value is None else tuple(value) if isinstance(value, list) else (value,)
 
 
+def key_in(entry: Mapping[Any, Any], name: str) -> object:
+    """The key as it was written, for its position; or the entry, if it lacks the key."""
+    return next((key for key in entry if key == name), entry)
+
+
 def typed(name: str, value: Any, kind: Any, near: object = None) -> Any:
     """A keyword's value as its type. `near` places the error if the value cannot."""
     try:

@@ -1,20 +1,20 @@
 """Reads playbooks into plays."""
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
 from runner.model.errors import KplayError, TemplateError
-from runner.model.source import Position, derived, position_of
+from runner.model.source import Position, position_of
 from runner.model.tasks import Keywords, Play, Surroundings, Task, Variables, merged
 from runner.playbook import keywords
 from runner.playbook.imports import check_import
-from runner.playbook.keywords import as_tuple, expect, inherit, refuse_unknown, typed
+from runner.playbook.keywords import as_tuple, expect, inherit, key_in, refuse_unknown, typed
 from runner.playbook.problems import Problems
 from runner.playbook.search import find_playbook, shipped_playbooks
 from runner.playbook.steps import Library, StepReader
+from runner.playbook.targets import TargetReader
 from runner.playbook.vars_files import load_vars_file
 
 _IMPORTS = ("import_playbook", "ansible.builtin.import_playbook", "ansible.legacy.import_playbook")
@@ -98,13 +98,15 @@ class _PlayReader:
             reader.steps(entry.get(section), self._around, f"`{section}`")
             for section in ("pre_tasks", "tasks", "post_tasks")
         )
-        hosts = self._hosts()
+        aim = TargetReader(entry, self._render_with)
+        hosts = aim.early_pattern()
         strategy = str(self._setting("strategy", Any, "linear")).removeprefix("ansible.builtin.")
         unnamed = " ".join([hosts, *(run.role.name for run in roles)])
         return Play(
             name=self._name() or hosts,
             identity=f"{self._playbook.stem}: {entry.get('name') or unnamed}",
             hosts=hosts,
+            targets=aim.targets,
             directory=self._around.playbook_dir,
             position=position_of(entry),
             vars=self._vars,
@@ -117,7 +119,6 @@ class _PlayReader:
             post_tasks=post_tasks,
             handlers=tuple(reader.handlers),
             public_roles=tuple(reader.public_roles),
-            serial=self._serial(),
             free=typed("strategy", strategy, _Strategy, entry.get("strategy")) != "linear",
             order=self._setting("order", _Order, "inventory"),
             max_fail_percentage=self._percentage(),
@@ -140,10 +141,10 @@ class _PlayReader:
     def _setting(self, name: str, kind: Any, default: Any) -> Any:
         written = self._entry.get(name)
         value = self._reader.render(written, self._around)
-        return default if value is None else typed(name, value, kind, self._key(name))
+        return default if value is None else typed(name, value, kind, key_in(self._entry, name))
 
-    def _key(self, name: str) -> object:
-        return next((key for key in self._entry if key == name), self._entry)
+    def _render_with(self, value: Any, known: Variables) -> Any:
+        return self._reader.render(value, replace(self._around, include_params=(known,)))
 
     def _name(self) -> str:
         try:
@@ -151,24 +152,14 @@ class _PlayReader:
         except TemplateError:
             return str(self._entry["name"])
 
-    def _hosts(self) -> str:
-        hosts = ",".join(map(str, as_tuple(self._setting("hosts", Any, None))))
-        if not hosts.strip():
-            remedy = "Add `hosts: all`, or a group or a label selector."
-            raise KplayError("this play names no hosts", remedy, position_of(self._key("hosts")))
-        return derived(hosts, self._key("hosts"))
-
-    def _serial(self) -> tuple[str, ...]:
-        sizes = tuple(str(size).strip() for size in as_tuple(self._setting("serial", Any, None)))
-        if not all(re.fullmatch(r"-?\d+|\d+(\.\d+)?%", size) for size in sizes):
-            message = "`serial` must be a number, a percentage such as `20%`, or a list of those"
-            raise KplayError(message, position=position_of(self._key("serial")))
-        return sizes
-
     def _percentage(self) -> float | None:
         name = "max_fail_percentage"
         value = self._setting(name, str, None)
-        return None if value is None else float(typed(name, value.removesuffix("%"), float, self._key(name)))
+        return (
+            None
+            if value is None
+            else float(typed(name, value.removesuffix("%"), float, key_in(self._entry, name)))
+        )
 
     def _prompts(self) -> tuple[Variables, ...]:
         prompts = as_tuple(self._entry.get("vars_prompt"))

@@ -107,11 +107,11 @@ class Watch:
         """The hosts, and the groups and plays of each node that some play is for."""
         try:
             selection = self._select()
-        except KplayError as error:  # A new label has made the limit ambiguous.
+            inventory = selection.inventory
+            plays = [set(hosts_of(play, inventory, selection.hosts)) for play in self._launch.project.plays]
+        except KplayError as error:  # A new label has made the limit ambiguous, or a play's group is empty.
             self._launch.listener(Notice(f"waiting: {error.message}", error.remedy))
             return None
-        inventory = selection.inventory
-        plays = [set(hosts_of(play, inventory, selection.hosts)) for play in self._launch.project.plays]
         return selection, {
             host.node.uid: (tuple(inventory.group_names(host)), tuple(host in play for play in plays))
             for host in selection.hosts

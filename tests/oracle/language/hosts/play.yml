@@ -25,6 +25,18 @@
   tasks:
     - {debug: {var: own}, throttle: 1}
 
+- hosts: "{{ groups.others[1:] + [groups.pair | first] }}"
+  gather_facts: false
+  serial: "{{ groups.pair | default([]) | length - 1 }}"
+  tasks:
+    - debug: {var: ansible_play_batch}
+
+- hosts: "{{ target }}"
+  gather_facts: false
+  vars: {target: "{{ groups.others | default(['nobody']) | first }}"}
+  tasks:
+    - debug: {var: ansible_play_hosts}
+
 - hosts: nobody
   tasks:
     - debug:
