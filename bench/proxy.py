@@ -12,6 +12,7 @@ class Tally:
 
     preamble: int  # How many of the client's bytes are still to pass before the count starts.
     started: int = 0
+    asked: int = 0
     arrived: int = 0
     answered: int = 0
 
@@ -19,7 +20,8 @@ class Tally:
         if self.preamble > 0:
             self.preamble -= size
             self.started = self.answered + 1
-        return self.answered + 1
+        self.asked = self.answered + 1
+        return self.asked
 
     def server_sends(self, _size):
         return self.arrived
@@ -40,9 +42,12 @@ class DelayingProxy:
         self._tallies = []
 
     def take_round_trips(self):
-        """For each connection since the last call that got past its preamble."""
+        """For each connection since the last call that got past its preamble.
+
+        The client's last words are its hang-up. It does not wait for their answer, which may or may not arrive.
+        """
         tallies, self._tallies = self._tallies, []
-        return [tally.answered - tally.started for tally in tallies if tally.preamble <= 0]
+        return [tally.asked - 1 - tally.started for tally in tallies if tally.preamble <= 0]
 
     @contextmanager
     def running(self):
