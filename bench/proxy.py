@@ -44,7 +44,7 @@ class DelayingProxy:
     def take_round_trips(self):
         """For each connection since the last call that got past its preamble.
 
-        The client's last words are its hang-up. It does not wait for their answer, which may or may not arrive.
+        The client's last words are its hang-up, whose answer it does not wait for.
         """
         tallies, self._tallies = self._tallies, []
         return [tally.asked - 1 - tally.started for tally in tallies if tally.preamble <= 0]

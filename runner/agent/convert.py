@@ -57,7 +57,7 @@ def _to_dict(value: object) -> dict[str, Any]:
     raise ValueError(f"must be a mapping, not {value!r}")
 
 
-def _to_choice(value: object, choices: tuple[Any, ...]) -> Any:
+def to_choice(value: object, choices: tuple[Any, ...]) -> Any:
     for choice in choices:
         # YAML reads an unquoted `yes` as a boolean, even where it is one choice among words.
         spellings = (_TRUE if value else _FALSE) if isinstance(value, bool) else {str(value)}
@@ -85,7 +85,7 @@ def convert(value: Any, kind: Any, expand_paths: bool) -> Any:
     if kind == HostPath:
         return os.path.expanduser(os.path.expandvars(str(value))) if expand_paths else str(value)
     if origin is Literal:
-        return _to_choice(value, get_args(kind))
+        return to_choice(value, get_args(kind))
     if origin is list:
         return [convert(member, get_args(kind)[0], expand_paths) for member in _to_list(value)]
     return _SIMPLE[origin](value)
