@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 from runner.agent.result import Result
 from runner.model.calls import ModuleCall, Parting, RunIdentity
 from runner.model.hosts import Host
+from runner.model.tasks import Task
 from runner.playbook.files import Files
 from runner.template import Scope
 
@@ -17,6 +18,7 @@ T = TypeVar("T")
 
 
 class ActionContext(Protocol):
+    task: Task  # As it was written.
     host: Host  # Whose variables the task sees.
     target: Host  # Where it runs: the same, unless it is delegated.
     scope: Scope

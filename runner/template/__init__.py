@@ -1,6 +1,6 @@
 """Jinja2 as ansible-core 2.19 uses it: lazy variables, native types, and only the author's text rendered."""
 
-from runner.template.analysis import Reads, check_syntax, reads
+from runner.template.analysis import Reads, authored_texts, check_syntax, reads
 from runner.template.catalog import Lacking, has_lookup
 from runner.template.markers import OMIT
 from runner.template.scope import Scope, Services, Templar
@@ -15,6 +15,7 @@ __all__ = [
     "Scope",
     "Services",
     "Templar",
+    "authored_texts",
     "check_syntax",
     "find_file",
     "has_lookup",

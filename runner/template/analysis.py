@@ -42,6 +42,16 @@ def reads(value: Any, conditions: Iterable[object] = ()) -> Reads:
     return found
 
 
+def authored_texts(value: Any, variables: Mapping[str, Any]) -> Iterator[Authored]:
+    """What the author wrote in `value`, and in the variables that it reads, however indirectly."""
+    waiting, seen = [value], set[str]()
+    for each in waiting:
+        yield from _authored(each)
+        names = reads(each).names - seen
+        seen |= names
+        waiting += (variables[name] for name in names if name in variables)
+
+
 def check_syntax(value: Any, conditions: Iterable[object] = ()) -> list[KplayError]:
     """Syntax errors, and a Lacking for each filter, test or lookup that kplay does not have."""
     errors: list[KplayError] = []
@@ -67,15 +77,19 @@ def _sources(value: Any, conditions: Iterable[object]) -> Iterator[tuple[Authore
 
 
 def _templates(value: Any) -> Iterator[Authored]:
-    if compiler.needs_rendering(value):
+    return filter(compiler.needs_rendering, _authored(value))
+
+
+def _authored(value: Any) -> Iterator[Authored]:
+    if isinstance(value, Authored):
         yield value
-    elif isinstance(value, Mapping):
+    elif isinstance(value, dict):
         for key, member in value.items():
-            yield from _templates(key)  # `set_fact` renders its keys.
-            yield from _templates(member)
+            yield from _authored(key)  # `set_fact` renders its keys.
+            yield from _authored(member)
     elif isinstance(value, list | tuple):
         for member in value:
-            yield from _templates(member)
+            yield from _authored(member)
 
 
 def _tree(source: str, bare: bool) -> nodes.Template:

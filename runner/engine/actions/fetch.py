@@ -4,7 +4,6 @@ import base64
 import hashlib
 import os
 import shutil
-from itertools import dropwhile
 from pathlib import Path
 
 from runner.agent.host import staging
@@ -12,6 +11,7 @@ from runner.agent.host.content import OnDisk, digest
 from runner.agent.modules._fetch import PIECE
 from runner.agent.result import Failure, Result
 from runner.agent.spec import Parameters, param
+from runner.engine.actions._destinations import refuse_steering
 from runner.engine.context import ActionContext
 
 EXAMPLE = """
@@ -60,7 +60,7 @@ async def run(params: Params, context: ActionContext) -> Result:
 
 def _destination(params: Params, context: ActionContext, expanded: str) -> Path:
     """`expanded` is the node's word, and `src` may be too. Neither can lead out of the folder."""
-    _refuse_doubling_back(params.dest, context)
+    refuse_steering(params.dest, context)
     folder = Path(os.path.normpath(context.playbook_dir / os.path.expanduser(params.dest)))
     if params.flat and not params.dest.endswith("/"):
         if folder.is_dir():
@@ -70,17 +70,6 @@ def _destination(params: Params, context: ActionContext, expanded: str) -> Path:
     if not params.flat:
         folder = _within(folder, context.host.name)
     return _within(folder, os.path.basename(source) if params.flat else source)
-
-
-def _refuse_doubling_back(dest: str, context: ActionContext) -> None:
-    """In `saved/{{ ansible_hostname }}`, a `..` is the node's doing. An author puts it first."""
-    anchors = (context.scope.get(name, None) for name in ("role_path", "inventory_dir", "playbook_dir"))
-    anchor = next((f"{it}/" for it in anchors if it and dest.startswith(f"{it}/")), "")
-    if ".." in dropwhile(lambda part: part == "..", Path(dest.removeprefix(anchor)).parts):
-        raise Failure(
-            f"refusing to save to {dest!r}: a `..` leads outside a folder that it names",
-            "If that is meant, write `..` only at the start of `dest`, or use the `realpath` filter.",
-        )
 
 
 def _within(folder: Path, name: str) -> Path:

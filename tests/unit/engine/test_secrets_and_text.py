@@ -1,5 +1,7 @@
 """Secrets stay out of every event, and what a node says stays data."""
 
+import json
+
 import pytest
 
 from runner.playbook import vault
@@ -57,3 +59,41 @@ def test_a_result_is_never_a_template(rig):
         """
     )
     assert ran.of("show").items[0].values["msg"] == ["{{ 6 * 7 }}"] * 2
+
+
+def fetch_with_a_fact(rig, dest, said):
+    """The node's local fact `it` holds what it said."""
+    rig.write("scratch/facts/it.fact", json.dumps(said.format(dir=rig.dir)))
+    rig.write("scratch/source", "text")
+    return rig.tasks(
+        f"""
+        - setup: {{gather_subset: [local], fact_path: "{{{{ dir }}}}/facts"}}
+        - {{name: fetch, fetch: {{src: "{{{{ dir }}}}/source", dest: "{dest}", flat: true}}}}
+        """,
+        play="""
+        vars:
+          indirect: "{{ ansible_facts.ansible_local.it }}"
+          above: "../{{ playbook_dir | basename }}"
+        """,
+    ).of("fetch")
+
+
+@pytest.mark.parametrize(
+    ("dest", "said"),
+    [
+        ("{{ ansible_local.it }}/saved", "{dir}"),
+        ("{{ indirect }}/saved", "{dir}"),
+        ("{{ ansible_local.it }}{{ '/' }}{{ dir }}/saved", ""),
+        ("{{ ansible_local.it }}/saved", "../elsewhere"),
+        ("{{ playbook_dir }}/{{ indirect }}/saved", "../elsewhere"),
+        ("../{{ indirect }}/saved", "../elsewhere"),
+    ],
+)
+def test_a_fact_cannot_choose_the_folder_that_fetch_saves_in(rig, dest, said):
+    assert "refusing to save" in fetch_with_a_fact(rig, dest, said).message
+
+
+@pytest.mark.parametrize("dest", ["{{ dir }}/{{ indirect }}", "{{ above }}/scratch/{{ indirect }}"])
+def test_a_fact_may_name_the_file_in_the_authors_folder(rig, dest):
+    fetch_with_a_fact(rig, dest, "/saved")
+    assert (rig.dir / "saved").read_text() == "text"
