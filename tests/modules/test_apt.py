@@ -76,7 +76,7 @@ CASES = {
         "apt",
         {"name": "lab-hello"},
         given=f"{INDEX} touch /var/lib/dpkg/updates/0000",
-        fails="dpkg was interrupted",
+        fails="dpkg was interrupted earlier on this node",  # apt has the first three words too
         cleanup="rm /var/lib/dpkg/updates/0000",
     ),
 }
