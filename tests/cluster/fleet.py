@@ -3,27 +3,11 @@
 import json
 import signal
 import threading
-import uuid
-from contextlib import contextmanager
 
 from tests.cluster.cli import Ran
 from tests.lab.system import wait_for
 
 TAINT = "example.com/unprepared"
-
-
-def unique(prefix):
-    return f"{prefix}-{uuid.uuid4().hex[:6]}"
-
-
-@contextmanager
-def nodes_by_name(lab, *families):
-    nodes = sorted(lab.add_nodes(*families), key=lambda node: node.name)
-    try:
-        yield nodes
-    finally:
-        for node in nodes:
-            node.remove()
 
 
 def record(lab, node, playbook):

@@ -98,15 +98,12 @@ def _phase(pod):
 @contextmanager
 def pool_of(lab, *families):
     name = unique("rollout")
-    lab.kubectl("create", "namespace", name)
-    nodes = lab.add_nodes(*families, labels={POOL: name}, taints=[f"{POOL}={name}:NoSchedule"])
-    try:
-        with created(lab, *rbac_objects(f"{name}-jobs", [subject("User", name)])):
-            yield Pool(lab, name, nodes)
-    finally:
-        lab.kubectl("delete", "namespace", name, "--wait=false")
-        for node in nodes:
-            node.remove()
+    namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}
+    with (
+        lab.temporary_nodes(*families, labels={POOL: name}, taints=[f"{POOL}={name}:NoSchedule"]) as nodes,
+        created(lab, namespace, *rbac_objects(f"{name}-jobs", [subject("User", name)])),
+    ):
+        yield Pool(lab, name, nodes)
 
 
 def boot_id(node):

@@ -1,7 +1,5 @@
 """Holds a run of the real command at a known task, and looks at what it leaves."""
 
-from contextlib import contextmanager
-
 from runner.kube import names
 from tests.cluster.kube import unique
 from tests.lab.system import wait_for
@@ -57,12 +55,3 @@ def results(report, node):
 
 def statuses(report, node):
     return {name: result["status"] for name, result in results(report, node).items()}
-
-
-@contextmanager
-def own_node(lab, **options):
-    node = lab.add_node(**options)
-    try:
-        yield node
-    finally:
-        node.remove()

@@ -32,9 +32,8 @@ def run(params, context):
 
 @pytest.fixture(scope="module")
 def node(lab):
-    node = lab.add_node()
-    yield node
-    node.remove()
+    with lab.temporary_nodes("debian") as (node,):
+        yield node
 
 
 @in_loop

@@ -13,9 +13,8 @@ CONFIG = "/etc/containerd/config.toml"
 
 @pytest.fixture(scope="module")
 def spare(lab):
-    node = lab.add_node()
-    yield node
-    node.remove()
+    with lab.temporary_nodes("debian") as (node,):
+        yield node
 
 
 @pytest.fixture

@@ -8,7 +8,8 @@ import pytest
 import yaml
 
 from runner.playbook.vault import encrypt
-from tests.cluster.fleet import TAINT, record, taints, unique
+from tests.cluster.fleet import TAINT, record, taints
+from tests.cluster.kube import unique
 from tests.lab.system import LabError, wait_for
 
 ROOT = Path(__file__).parents[2]
@@ -40,10 +41,9 @@ def image(lab, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def node(lab, image):
-    [node] = lab.add_nodes("debian", taints=[f"{TAINT}:NoSchedule"])
-    lab.load_image(image, node)
-    yield node
-    node.remove()
+    with lab.temporary_nodes("debian", taints=[f"{TAINT}:NoSchedule"]) as (node,):
+        lab.load_image(image, node)
+        yield node
 
 
 @pytest.fixture

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from tests.cluster.cli import PROGRAM
-from tests.cluster.fleet import nodes_by_name, record, unique
+from tests.cluster.fleet import record
+from tests.cluster.kube import unique
 
 MOTD = """
     - hosts: all
@@ -18,8 +19,8 @@ MOTD = """
 
 @pytest.fixture(scope="module")
 def pair(lab):
-    with nodes_by_name(lab, "debian", "suse") as nodes:
-        yield nodes
+    with lab.temporary_nodes("debian", "suse") as nodes:
+        yield sorted(nodes, key=lambda node: node.name)
 
 
 @pytest.fixture

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from tests.cluster.fleet import TAINT, Watching, nodes_by_name, record, taints, unique
+from tests.cluster.fleet import TAINT, Watching, record, taints
+from tests.cluster.kube import unique
 from tests.lab.system import wait_for
 
 # Each run adds a line to the node's file, and fails where the node has /run/fail.
@@ -21,8 +22,8 @@ def runs(node):
 
 @pytest.fixture(scope="module")
 def shared_pair(lab):
-    with nodes_by_name(lab, "debian", "debian") as nodes:
-        yield nodes
+    with lab.temporary_nodes("debian", "debian") as nodes:
+        yield sorted(nodes, key=lambda node: node.name)
 
 
 @pytest.fixture

@@ -30,9 +30,8 @@ def says(kplay):
 
 @pytest.fixture(scope="module")
 def node(lab):
-    node = lab.add_node()
-    yield node
-    node.remove()
+    with lab.temporary_nodes("debian") as (node,):
+        yield node
 
 
 def annotations(lab, node):

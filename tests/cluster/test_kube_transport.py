@@ -23,10 +23,10 @@ AUTOSCALER, KARPENTER = MARKS
 def node(lab):
     """Cordoned, tainted, and with the longest name that there can be."""
     name = ".".join([unique("kube").ljust(61, "x"), *["y" * 63] * 3])
-    node = lab.add_node(name=name, taints=["dedicated=db:NoSchedule", "etcd=true:NoExecute"])
-    lab.kubectl("cordon", node.name)
-    yield node
-    node.remove()
+    taints = ["dedicated=db:NoSchedule", "etcd=true:NoExecute"]
+    with lab.temporary_nodes("debian", name=name, taints=taints) as (node,):
+        lab.kubectl("cordon", node.name)
+        yield node
 
 
 def test_a_job_is_pinned_holds_no_argument_and_is_gone_with_the_run(lab, node):

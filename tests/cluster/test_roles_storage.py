@@ -35,10 +35,8 @@ def write_name_file(node, text):
 @pytest.fixture(scope="module")
 def fleet(lab):
     """A node of each family, for tests that set up whatever they depend on."""
-    nodes = lab.add_nodes(*FAMILIES)
-    yield nodes
-    for node in nodes:
-        node.remove()
+    with lab.temporary_nodes(*FAMILIES) as nodes:
+        yield nodes
 
 
 def test_iscsi_is_predicted_applied_and_then_quiet(kplay, lab, new_nodes):

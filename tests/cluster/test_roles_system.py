@@ -12,10 +12,8 @@ SYSCTL_FILE = "/etc/sysctl.d/99-zz-kplay.conf"
 
 @pytest.fixture(scope="module")
 def fleet(lab):
-    nodes = lab.add_nodes(*FAMILIES)
-    yield nodes
-    for node in nodes:
-        node.remove()
+    with lab.temporary_nodes(*FAMILIES) as nodes:
+        yield nodes
 
 
 def authority(name):

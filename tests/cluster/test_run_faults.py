@@ -8,13 +8,13 @@ import pytest
 
 from runner.kube import names
 from tests.cluster.rollouts import play
-from tests.cluster.runs import Gate, delete_jobs_on, objects_on, own_node, results, statuses
+from tests.cluster.runs import Gate, delete_jobs_on, objects_on, results, statuses
 from tests.lab.system import wait_for
 
 
 @pytest.fixture(scope="module")
 def node(lab):
-    with own_node(lab) as node:
+    with lab.temporary_nodes("debian") as (node,):
         yield node
 
 

@@ -7,12 +7,12 @@ import pytest
 
 from tests.cluster.kube import created, unique
 from tests.cluster.rollouts import play
-from tests.cluster.runs import delete_jobs_on, objects_on, own_node
+from tests.cluster.runs import delete_jobs_on, objects_on
 
 
 @pytest.fixture(scope="module")
 def node(lab):
-    with own_node(lab) as node:
+    with lab.temporary_nodes("debian") as (node,):
         yield node
 
 

@@ -3,7 +3,7 @@
 import json
 from abc import ABC, abstractmethod
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -50,9 +50,14 @@ class Lab(ABC):
         """`kubectl get`, parsed."""
         return json.loads(self.kubectl("get", *args, "-o", "json"))
 
-    def logs(self, namespace, pod):
-        """A pod's log, once it has one. The kubelet serves it a moment later than it serves exec."""
-        return wait_for(f"the log of {pod}", lambda: self.kubectl("logs", "-n", namespace, pod, check=False))
+    def logs(self, namespace, pod, lines=1):
+        """A pod's log, once it has so many lines. The kubelet serves it a moment later than it serves exec."""
+
+        def log():
+            text = self.kubectl("logs", "-n", namespace, pod, check=False)
+            return text.count("\n") >= lines and text
+
+        return wait_for(f"the log of {pod}", log)
 
     def add_nodes(self, *families, **options):
         """A new node for each family named, all booted at once."""
@@ -63,6 +68,15 @@ class Lab(ABC):
                 node.remove()
             raise failures[0]
         return [future.result() for future in added]
+
+    @contextmanager
+    def temporary_nodes(self, *families, **options):
+        nodes = self.add_nodes(*families, **options)
+        try:
+            yield nodes
+        finally:
+            for node in nodes:
+                node.remove()
 
     def wait_until_ready(self, name, seconds=180):
         """Until the kubelet reports Ready, and the scheduler would use the node."""

@@ -79,11 +79,7 @@ class Twins:
 
 @pytest.fixture(scope="session")
 def twins(lab, tmp_path_factory):
-    nodes = lab.add_nodes("debian", "debian")
-    try:
+    with lab.temporary_nodes("debian", "debian") as nodes:
         pair = Twins(lab, nodes, tmp_path_factory)
         pair.sh(_PREPARATION)
         yield pair
-    finally:
-        for node in nodes:
-            node.remove()
