@@ -7,7 +7,7 @@ from typing import Any
 
 from runner.model.errors import KplayError, TemplateError, near_miss
 from runner.model.source import Position
-from runner.template.markers import Missing, Tripped
+from runner.template.markers import Missing, Tripped, complaint
 
 Function = Callable[..., Any]
 
@@ -52,7 +52,7 @@ class Catalog:
         return Lacking(f"kplay has no {self.kind} named {name!r}{suggestion}", position=position)
 
     def failure(self, name: str, error: Exception) -> TemplateError:
-        return TemplateError(f"The {self.kind} {name!r} failed: {error}")
+        return TemplateError(f"The {self.kind} {name!r} failed: {complaint(error)}")
 
 
 FILTERS = Catalog("filter", "runner.template.filters", "FILTERS")

@@ -1,5 +1,6 @@
 """What stands in for a value that is absent, or that could not be rendered."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NoReturn
 
@@ -8,6 +9,8 @@ from jinja2.utils import missing
 
 from runner.model.errors import KplayError, TemplateError, UndefinedVariable, near_miss
 from runner.model.source import Position
+
+_CARRIERS = re.compile(r"""(?<=['"])(?:(Authored|Decrypted)|LazyDict|LazyMapping)(?=['"])""")
 
 
 class Omit:
@@ -91,7 +94,12 @@ def marker_for(error: Exception) -> Missing:
         return Missing.caused_by(error)
     if isinstance(error, RecursionError):
         return Missing.caused_by(TemplateError("The template or its data nests too deeply"))
-    return Missing.caused_by(TemplateError(f"The template failed: {error}"))
+    return Missing.caused_by(TemplateError(f"The template failed: {complaint(error)}"))
+
+
+def complaint(error: Exception) -> str:
+    """Python's words, with the types that carry values here named as an author knows them."""
+    return _CARRIERS.sub(lambda found: "str" if found[1] else "dict", str(error))
 
 
 def type_name(value: object) -> str:

@@ -192,3 +192,16 @@ def test_yaml_aliases_are_bounded():
     text = "a0: &a0 [1]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 40))
     with pytest.raises(TemplateError, match="aliases expand"):
         scope_of(text=text).render(Authored("{{ text | from_yaml }}"))
+
+
+@pytest.mark.parametrize(
+    ("expression", "words"),
+    [
+        ("port > 1", "'str' and 'int'"),
+        ("ports + 1", "'dict' and 'int'"),
+        ("[port, 1] | sum", "'int' and 'str'"),
+    ],
+)
+def test_an_error_names_types_as_an_author_knows_them(expression, words):
+    with pytest.raises(TemplateError, match=words):
+        scope_of(port=Authored("80"), ports={"a": 1}).render(Authored(f"{{{{ {expression} }}}}"))
