@@ -78,10 +78,10 @@ async def test_changes_are_audited_without_their_arguments_and_no_state_stays(la
         await results(
             connection, replace(PING, title="Look"), copy(b"hunter2", "/etc/audited", title="Write")
         )
-        log = lab.logs("kplay", pod_of(lab, node))
+        log = lab.logs("kplay", pod_of(lab, node), lines=2)
     lines = [f'user="alice" run={run.id} task="{task}"' for task in ("Look", "Write")]
     assert log.splitlines() == [f"{lines[0]} outcome=ok", f"{lines[1]} outcome=changed"]
-    journal = node.sh("journalctl -t kplay -o cat").splitlines()
+    journal = node.sh("journalctl --sync; journalctl -t kplay -o cat").splitlines()
     assert [line for line in journal if run.id in line] == [f"{lines[1]} outcome=changed"]
     assert node.sh("ls -d /var/lib/kplay", check=False) == ""
 

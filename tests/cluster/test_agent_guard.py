@@ -58,18 +58,20 @@ async def test_units_left_stopped_are_started_again(lab, node):
 @in_loop
 async def test_a_stop_that_takes_effect_after_its_task_is_seen_too(lab, node):
     async with agent_on(lab, node) as connection:
-        await connection.call(shell("(sleep 0.5; systemctl stop kubelet; touch /run/late) >/dev/null 2>&1 &"))
+        stop = "until [ -e /run/now ]; do sleep 0.1; done; systemctl stop kubelet; touch /run/late"
+        await connection.call(shell(f"({stop}) >/dev/null 2>&1 &"))
+        node.sh("touch /run/now")
         await until(lambda: node.sh("ls /run/late", check=False) and up(node))
         assert await connection.close() == ["kubelet.service was left stopped, so the node started it again."]
 
 
 @in_loop
 async def test_a_batch_may_keep_the_runtime_down_for_longer_than_the_agents_patience(lab, node):
-    async with agent_on(lab, node, timing=BRISK._replace(patience=4, rejoin=4, silence=2)) as connection:
+    async with agent_on(lab, node, timing=BRISK._replace(patience=12, rejoin=12, silence=4)) as connection:
         outcomes = await results(
             connection,
             ModuleCall("service", {"name": "containerd", "state": "stopped"}),
-            shell("sleep 5; ! systemctl is-active containerd"),
+            shell("sleep 13; ! systemctl is-active containerd"),
             ModuleCall("service", {"name": "containerd", "state": "started"}),
         )
     assert [(each.changed, each.failed, each.warnings) for each in outcomes] == [(True, False, [])] * 3
@@ -92,7 +94,7 @@ async def test_an_unguarded_call_may_leave_a_unit_stopped(lab, node):
 @in_loop
 async def test_the_node_revives_itself_even_if_the_agent_is_killed(lab, node, victims):
     async with agent_on(lab, node) as connection:
-        task = await running(connection, node, "systemctl stop kubelet; sleep 2")
+        task = await running(connection, node, "systemctl stop kubelet; sleep 5")
         await until(lambda: not up(node))
         pids = " ".join(agents_of(node)) if victims == "all" else in_pods(node)
         node.sh(f"kill -9 {pids}", check=False)

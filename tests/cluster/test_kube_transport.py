@@ -109,7 +109,7 @@ def test_a_task_is_unknown_once_its_pod_or_node_is_deleted(lab, node, new_node, 
         async with running(lab) as run:
             connection = await run.open(target.name)
             task = asyncio.create_task(
-                connection.call(ModuleCall("shell", {"cmd": f"touch {flag}; sleep 8"}))
+                connection.call(ModuleCall("shell", {"cmd": f"touch {flag}; sleep 20"}))
             )
             await until(lambda: asyncio.to_thread(target.sh, f"ls {flag}", check=False))
             name = run.objects("pods")[0]["metadata"]["name"] if kind == "pod" else target.name

@@ -69,7 +69,7 @@ def test_drain_follows_kubectls_rules(kplay, pool):
             {"drain": options, "register": "second"},
             {"command": "test -e /tmp/agent-is-here"},
             {
-                "wait_for_workloads": {"workloads": "{{ first.workloads }}", "timeout": 1},
+                "wait_for_workloads": {"workloads": "{{ first.workloads }}", "timeout": 4},
                 "ignore_errors": True,
             },
             expect(
@@ -84,7 +84,7 @@ def test_drain_follows_kubectls_rules(kplay, pool):
     node.sh("rm /etc/static/pod.json; systemctl restart kubelet")
     assert ran.code == 0, ran
     assert pool.cordoned() == [node.name] and f"uncordon {node.name}" in ran.out
-    assert f"not ready again after 1 s: StatefulSet {here}cache (0 of 1 ready)" in ran.out
+    assert f"not ready again after 4 s: StatefulSet {here}cache (0 of 1 ready)" in ran.out
     after = pool.pods()
     assert daemon in after and not {"bare", "done"} & after.keys()
     assert "nodeName" not in after["cache-0"]["spec"]
@@ -107,7 +107,7 @@ def test_a_blocked_drain_explains_itself_and_takes_its_cordon_back(kplay, pool):
             {"drain": {"timeout": 1}, "ignore_errors": True},
             {"uncordon": {}, "register": "earlier_cordon"},
             expect("earlier_cordon is changed"),
-            {"drain": {"timeout": 1}},
+            {"drain": {"timeout": 4}},
         ),
         *("-l", node.name, *NO_JOB, *pool.least_role),
     )
@@ -139,7 +139,7 @@ def test_a_drain_names_overlapping_budgets_and_pods_that_never_end(kplay, pool):
     pool.create(pool.pod("twice", first), pool.budget("one", "twice"), pool.budget("two", "twice"), stuck)
     pool.wait_for_pods("Ready", "Ready")
     giving_up = {"force": True, "skip_wait_for_delete_timeout": 1}
-    patient = "{{ 2 if inventory_hostname == stuck_on else 60 }}"
+    patient = "{{ 4 if inventory_hostname == stuck_on else 60 }}"
     try:
         ran = kplay.play(
             play(
@@ -187,11 +187,11 @@ def test_max_unavailable_counts_nodes_that_others_took_out(kplay, pool):
     down.sh("systemctl stop kubelet")
     not_ready = '{"status":{"conditions":[{"type":"Ready","status":"False"}]}}'
     pool.lab.kubectl("patch", "node", down.name, "--subresource=status", "-p", not_ready)
-    drain = {"node_selector": pool.selector, "timeout": 1}
+    drain = {"node_selector": pool.selector, "timeout": 4}
     try:
         ran = kplay.play(
             play(
-                {"drain": drain | {"max_unavailable": 3}},
+                {"drain": drain | {"max_unavailable": 3, "timeout": 60}},
                 {"uncordon": {}},
                 {"drain": drain | {"max_unavailable": "67%"}},
             ),

@@ -134,16 +134,16 @@ def test_wait_for_connection_waits_for_a_kubelet(kplay, pool, lab):
     not_ready = '{"status":{"conditions":[{"type":"Ready","status":"False","message":"stopped"}]}}'
     lab.kubectl("patch", "node", node.name, "--subresource=status", "-p", not_ready)
     tasks = [
-        {"wait_for_connection": {"timeout": 1}, "ignore_errors": True},
+        {"wait_for_connection": {"timeout": 4}, "ignore_errors": True},
         {"file": {"path": str(kplay.folder / "waiting"), "state": "touch"}, "delegate_to": "localhost"},
-        {"wait_for_connection": {"timeout": 25}},
+        {"wait_for_connection": {"timeout": 120}},
     ]
     process = kplay.start("run", kplay.write("play.yml", play(*tasks)), "-l", node.name)
     wait_for("the first wait to time out", lambda: (kplay.folder / "waiting").exists() or process.poll())
     node.sh("systemctl start kubelet")
     ran = kplay.finish(process)
     assert ran.code == 0 and ran.recap[node.name]["ignored"] == 1, ran
-    assert "timed out after 1 s waiting for the node: the node is NotReady: stopped" in ran.out
+    assert "timed out after 4 s waiting for the node: the node is NotReady: stopped" in ran.out
 
 
 def test_a_rolling_reboot_with_a_real_kernel_in_it(kplay, lab, vm, new_node):

@@ -44,7 +44,7 @@ def kill(lab, process, gate):
 def test_an_interrupt_lets_the_task_finish_and_cleans_up(lab, kplay, node, gate, number):
     process = gate.start(kplay, play(gate.task, gate.note("next")))
     interrupt(process, "Press Ctrl-C again", number)
-    time.sleep(1)  # For the word to reach the agent.
+    time.sleep(3)  # For the word to reach the agent.
     gate.open()
     ran = kplay.finish(process)
     assert (ran.code, ran.recap[node.name]["changed"]) == (130, 1), ran

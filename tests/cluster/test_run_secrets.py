@@ -27,8 +27,8 @@ def test_arguments_reach_no_object_or_log_and_kept_jobs_keep_their_audit(lab, kp
     try:
         assert (ran.code, node.sh(f"cat /run/{secret}")) == (2, secret), ran
         kept = objects_on(lab, node)
-        log = "".join(lab.logs("kplay", pod["metadata"]["name"]) for pod in objects_on(lab, node, "pods"))
-        journal = node.sh("journalctl --all -o export | tr -cd '[:print:]\\n'")
+        log = "".join(lab.logs("kplay", pod["metadata"]["name"], 3) for pod in objects_on(lab, node, "pods"))
+        journal = node.sh("journalctl --sync; journalctl --all -o export | tr -cd '[:print:]\\n'")
         events = lab.get("events", "--all-namespaces")
     finally:
         delete_jobs_on(lab, node)

@@ -50,6 +50,7 @@ def test_a_delegate_outside_the_limit_may_be_tainted_and_cordoned(lab, kplay, pa
     assert objects_on(lab, other) == []
 
 
+@pytest.mark.alone  # It leaves its record on every node, those of other tests too.
 @pytest.mark.parametrize(
     ("answer", "args", "asks", "code"),
     [("", [], True, 1), ("y", [], True, 0), ("n", ["-y"], False, 0), ("n", ["--check"], False, 0)],

@@ -51,7 +51,7 @@ class Lab(ABC):
         return json.loads(self.kubectl("get", *args, "-o", "json"))
 
     def logs(self, namespace, pod, lines=1):
-        """A pod's log, once it has so many lines. The kubelet serves it a moment later than it serves exec."""
+        """A pod's log, once it has so many lines. The kubelet serves it later than it serves exec."""
 
         def log():
             text = self.kubectl("logs", "-n", namespace, pod, check=False)

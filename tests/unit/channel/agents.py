@@ -43,6 +43,11 @@ async def until(condition, seconds=20):
         await asyncio.sleep(0.02)
 
 
+def waiting_for(path):
+    """A command that ends once the test makes that file."""
+    return f"timeout 60 sh -c 'until [ -e {path} ]; do sleep 0.02; done'"
+
+
 async def started(connection, path, then, **options):
     """A call that is known to be running."""
     task = asyncio.create_task(connection.call(shell(f"echo $$ > {path}; {then}", **options)))

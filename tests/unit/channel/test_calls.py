@@ -24,6 +24,7 @@ from tests.unit.channel.agents import (
     shell,
     started,
     until,
+    waiting_for,
 )
 
 
@@ -77,13 +78,13 @@ async def test_a_batch_ends_after_a_failure_or_facts():
 
 @in_loop
 async def test_a_batch_streams_and_halts(tmp_path):
-    wait = f"touch {tmp_path}/running; until [ -e {tmp_path}/go ]; do sleep 0.02; done"
+    wait = f"touch {tmp_path}/running; {waiting_for(tmp_path / 'go')}"
     async with agent() as connection:
         batch = connection.batch([PING, shell(wait), shell(f"touch {tmp_path}/late")])
         await anext(batch)
         await until((tmp_path / "running").exists)
         await connection.halt()
-        await asyncio.sleep(0.2)
+        await asyncio.sleep(1.5)  # For the word to reach the worker.
         (tmp_path / "go").touch()
         assert [result.failed async for result in batch] == [False]
         assert len(await results(connection, PING, PING)) == 2
@@ -119,8 +120,8 @@ async def test_cancel_stops_the_command_and_its_children_but_no_daemon(tmp_path,
 @in_loop
 async def test_a_timeout_stops_the_command(tmp_path):
     async with agent() as connection:
-        result = await (await started(connection, tmp_path / "pid", "sleep 30", timeout=1))
-    assert (result.failed, result.values["timedout"]) == (True, {"period": 1})
+        result = await (await started(connection, tmp_path / "pid", "sleep 30", timeout=3))
+    assert (result.failed, result.values["timedout"]) == (True, {"period": 3})
     assert not alive(int((tmp_path / "pid").read_text()))
 
 
@@ -187,7 +188,7 @@ async def outcome_of(connection, job):
 
 @in_loop
 async def test_a_background_job_outlives_its_agent(tmp_path):
-    wait = f"until [ -e {tmp_path}/go ]; do sleep 0.02; done; echo done"
+    wait = f"{waiting_for(tmp_path / 'go')}; echo done"
     async with agent(state_dir=tmp_path) as connection:
         job = await connection.call(shell(wait, async_limit=30))
     jid = {"jid": job.values["ansible_job_id"]}

@@ -20,6 +20,7 @@ from tests.unit.channel.agents import (
     shell,
     started,
     until,
+    waiting_for,
 )
 
 
@@ -50,8 +51,8 @@ async def test_a_silent_stream_is_displaced():
 @in_loop
 async def test_heartbeats_keep_both_ends_patient_through_a_long_task():
     line = FaultyLine()
-    async with agent(line, timing=BRISK._replace(silence=1, patience=1)) as connection:
-        assert not (await connection.call(shell("sleep 1.5"))).failed
+    async with agent(line, timing=BRISK._replace(silence=3, patience=3)) as connection:
+        assert not (await connection.call(shell("sleep 4"))).failed
     assert len(line.streams) == 1
 
 
@@ -78,7 +79,8 @@ async def test_a_killed_agent_means_unknown_then_unreachable(tmp_path, victim):
     line = FaultyLine()
     async with agent(line) as connection:
         worker = line.worker
-        task = await started(connection, tmp_path / "pid", f"sleep 0.3; touch {tmp_path}/finished")
+        command = f"{waiting_for(tmp_path / 'go')}; touch {tmp_path}/finished"
+        task = await started(connection, tmp_path / "pid", command)
         waiting = asyncio.create_task(connection.call(PING))
         os.kill(worker if victim == "worker" else line.process.pid, signal.SIGKILL)
         with pytest.raises(UnknownOutcome, match="killed by signal 9"):
@@ -86,6 +88,7 @@ async def test_a_killed_agent_means_unknown_then_unreachable(tmp_path, victim):
         with pytest.raises(Unreachable) as unreached:
             await waiting
         assert unreached.value.remedy
+    (tmp_path / "go").touch()
     await until(lambda: (tmp_path / "finished").exists() and not alive(worker))
 
 
@@ -93,27 +96,30 @@ async def test_a_killed_agent_means_unknown_then_unreachable(tmp_path, victim):
 @in_loop
 async def test_a_line_that_stays_down_is_given_up(tmp_path, sent, error):
     line = FaultyLine()
-    async with agent(line, timing=BRISK._replace(reach_idle=0.5, reach_call=0.5)) as connection:
-        task = await started(connection, tmp_path / "pid", "sleep 0.2") if sent else None
+    async with agent(line, timing=BRISK._replace(reach_idle=3, reach_call=3)) as connection:
+        task = await started(connection, tmp_path / "pid", waiting_for(tmp_path / "go")) if sent else None
         await line.take_down()
+        (tmp_path / "go").touch()
         await asyncio.sleep(0.1)
-        with pytest.raises(error, match=r"could not be reached for 0\.5 s: no route"):
+        with pytest.raises(error, match=r"could not be reached for 3 s: no route"):
             await (task or connection.call(PING))
 
 
 @in_loop
 async def test_without_its_controller_the_agent_finishes_the_task_starts_no_other_and_exits(tmp_path):
     line = FaultyLine()
-    first = shell(f"touch {tmp_path}/started; sleep 0.4; touch {tmp_path}/finished")
-    async with agent(line, timing=BRISK._replace(rejoin=0.8)) as connection:
+    first = shell(f"touch {tmp_path}/started; {waiting_for(tmp_path / 'go')}; touch {tmp_path}/finished")
+    async with agent(line, timing=BRISK._replace(rejoin=3)) as connection:
         worker = line.worker
         task = asyncio.create_task(results(connection, first, shell(f"touch {tmp_path}/next")))
         await until((tmp_path / "started").exists)
         await line.take_down()
+        await asyncio.sleep(1.5)  # For the word to reach the worker, while its supervisor still lives.
+        (tmp_path / "go").touch()
         with pytest.raises(UnknownOutcome, match="the run that started this agent is gone"):
             await task
         await until(lambda: not alive(worker))
-    assert sorted(os.listdir(tmp_path)) == ["finished", "started"]
+    assert sorted(os.listdir(tmp_path)) == ["finished", "go", "started"]
 
 
 @in_loop
