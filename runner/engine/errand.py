@@ -11,9 +11,9 @@ from runner.agent.result import Result
 from runner.engine.arguments import arguments_of, environment_of, module_of, setting
 from runner.engine.cursor import Cursor
 from runner.engine.interruption import Interrupted, T
-from runner.engine.runtime_units import refuse_unsafe_stop
 from runner.engine.scene import Scene
 from runner.engine.state import HostState
+from runner.engine.stops import refuse_unsafe_stop
 from runner.engine.variables import search_path
 from runner.model.calls import ModuleCall, Parting
 from runner.model.errors import KplayError, Unreachable, near_miss

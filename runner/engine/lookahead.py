@@ -17,8 +17,9 @@ from runner.engine.debts import terms_of
 from runner.engine.errand import Errand
 from runner.engine.interruption import Interrupted
 from runner.engine.loops import Item, loop_items
-from runner.engine.runtime_units import SERVICE_MODULES, start_follows, started_by, stopped_by
+from runner.engine.runtime_units import SERVICE_MODULES, started_by, stopped_by
 from runner.engine.scene import Scene
+from runner.engine.stops import start_left_behind
 from runner.model.calls import ModuleCall
 from runner.model.errors import KplayError, UnknownOutcome
 from runner.model.events import Outcome
@@ -137,7 +138,9 @@ class _Scout:
                     break  # The first task is skipped; the next will look ahead for itself.
         except _Obstacle as obstacle:
             self._cursor.obstacle = str(obstacle)
-        if self._stopped and start_follows(self._scene, self._cursor, self._stopped):
+        if self._stopped and start_left_behind(
+            self._scene, self._cursor, self._stopped, self._parts[-1].vertex
+        ):
             return self._parts[: self._before_stop]
         return self._parts
 

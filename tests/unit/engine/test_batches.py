@@ -1,5 +1,7 @@
 """Tasks that are sent ahead give what they would give one by one."""
 
+import os
+
 import pytest
 import yaml
 from hypothesis import HealthCheck, given, settings
@@ -12,6 +14,14 @@ from runner.model.events import ExitCode, TaskFinished
 FREE = "strategy: free"
 STOP = "\n- {name: stop, systemd: {name: containerd, state: stopped}}"
 START = "\n- {name: start, service: {name: containerd.service, state: started}}"
+
+
+@pytest.fixture(autouse=True)
+def systemctl(rig, monkeypatch):
+    """A stand-in: these nodes are this machine, whose own units no test may touch."""
+    program = rig.write("bin/systemctl", "#!/bin/sh\n")
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{program.parent}:{os.environ['PATH']}")
 
 
 def test_independent_tasks_share_a_round_trip_under_free_but_not_in_lockstep(rig):
@@ -109,3 +119,40 @@ def test_every_unit_that_the_node_guards_is_stopped_only_with_its_start(rig, uni
     stop, start = (task.replace("containerd", unit.removesuffix(".service")) for task in (STOP, START))
     ran = rig.tasks(stop + "\n- set_fact: {a: 1}" + start)
     assert "Nothing was stopped" in ran.of("stop").message
+
+
+NOTIFYING_STOP = STOP.removesuffix("}") + ", notify: start, ignore_errors: true}"
+BLOCKED = "\n- {set_fact: {a: 1}}\n- {name: work, ping: }"
+HANDLERS = """
+vars: {runtime: containerd, other: chrony}
+handlers:
+  - {name: start, service: {name: "{{ runtime }}", state: started}}
+  - {name: another, service: {name: "{{ other }}", state: restarted}}
+"""
+
+
+@pytest.mark.parametrize(
+    "tasks",
+    [
+        NOTIFYING_STOP + BLOCKED,
+        STOP + BLOCKED + "\n- {ping: , notify: start}",
+        STOP + BLOCKED + "\n- command: systemctl --no-block restart kubelet containerd.service",
+        STOP + BLOCKED + "\n- command: {argv: [systemctl, enable, --now, containerd]}",
+        STOP + BLOCKED + "\n- shell: sync && service containerd start",
+    ],
+)
+def test_so_is_a_stop_whose_start_is_a_handler_or_a_command(rig, tasks):
+    assert "Nothing was stopped" in rig.tasks(tasks, HANDLERS).of("stop").message
+
+
+@pytest.mark.parametrize(
+    ("tasks", "trip"),
+    [
+        (NOTIFYING_STOP + "\n- {name: work, ping: }\n- set_fact: {a: 1}", ["stop", "work"]),
+        (STOP + "\n- {name: start, command: systemctl start containerd}" + BLOCKED, ["stop", "start"]),
+        (STOP + BLOCKED + "\n- {ping: , notify: another}", ["stop"]),
+        (STOP + BLOCKED + "\n- service: {name: '{{ other }}', state: started}", ["stop"]),
+    ],
+)
+def test_a_stop_is_sent_if_no_start_is_parted_from_it(rig, tasks, trip):
+    assert rig.tasks(tasks, HANDLERS, nodes="ab").trips[0] == trip
