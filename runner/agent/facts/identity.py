@@ -11,11 +11,8 @@ from runner.agent.facts.sources import Facts, Gathering, read, within
 from runner.agent.host.accounts import find_user
 from runner.agent.host.commands import run, which
 
-_PYTHONS = (
-    *(f"python3.{minor}" for minor in range(13, 7, -1)),
-    "/usr/bin/python3",
-    "python3",
-)  # Ansible's order.
+# In Ansible's order.
+_PYTHONS = (*(f"python3.{minor}" for minor in range(13, 7, -1)), "/usr/bin/python3", "python3")
 
 
 def platform(gathering: Gathering) -> Facts:

@@ -109,9 +109,8 @@ def _mounts(links: Links, gathering: Gathering) -> list[Facts]:
         return []
     kernel = {mount.path: mount for mount in mounted()}
     mounts: list[Facts] = []
-    paths: dict[
-        str, str
-    ] = {}  # One for each file system: a node has hundreds of bind mounts of the same few.
+    # One for each file system: a node has hundreds of bind mounts of the same few.
+    paths: dict[str, str] = {}
     for line in table.split("\n"):
         source, path, fstype, options, dump, passno = map(unescape, line.split(" "))
         if (source.startswith(("/", "\\")) or ":/" in source) and fstype != "none" and path in kernel:

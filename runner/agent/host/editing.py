@@ -91,8 +91,8 @@ class Document:
 _ATTRIBUTES_CHANGED = "ownership, perms or SE linux context changed"
 
 
-def split_lines(text: str) -> list[str]:
-    """With their ends. Unlike `str.splitlines`, only a newline ends a line."""
+def lines_with_ends(text: str) -> list[str]:
+    """Unlike `str.splitlines`, only a newline ends a line."""
     return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 

@@ -27,29 +27,10 @@ _SWITCHES = {
     "-j": ("flatten", True),
 }
 # These ask for what happens anyway.
-_IMPLIED = {
-    *(
-        "--wildcards",
-        "--anchored",
-        "--overwrite",
-        "--keep-directory-symlink",
-        "--gzip",
-        "--gunzip",
-        "--bzip2",
-    ),
-    *(
-        "--xz",
-        "--zstd",
-        "-z",
-        "-J",
-        "-o",
-        "-q",
-        "-v",
-        "--verbose",
-        "--show-stored-names",
-        "--show-transformed-names",
-    ),
-}
+_IMPLIED = (
+    "--wildcards --anchored --overwrite --keep-directory-symlink --gzip --gunzip --bzip2 --xz --zstd -z -J "
+    "-o -q -v --verbose --show-stored-names --show-transformed-names"
+)
 
 
 class TarOptions:
@@ -71,7 +52,7 @@ class TarOptions:
                 setattr(self, *_SWITCHES[word])
             elif not word.startswith("-"):
                 self.include.append(word)
-            elif word not in _IMPLIED:
+            elif word not in _IMPLIED.split():
                 raise Failure(
                     f"the option `{name}` in `extra_opts` is not supported",
                     "Give each word as an item of its own, or run tar with `command`.",

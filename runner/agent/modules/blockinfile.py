@@ -4,7 +4,7 @@ import re
 from typing import Literal
 
 from runner.agent.context import Context
-from runner.agent.host.editing import Document, insert_lines, pattern, split_lines, terminated
+from runner.agent.host.editing import Document, insert_lines, lines_with_ends, pattern, terminated
 from runner.agent.host.files import Replacing
 from runner.agent.result import Result
 from runner.agent.spec import HostPath, exclusive, param
@@ -43,7 +43,7 @@ def run(params: Params, context: Context) -> Result:
     if not document.exists and params.state == "absent":
         return Result(msg=f"File {params.path} not present")
     begin, end = (params.marker.replace("{mark}", mark) for mark in (params.marker_begin, params.marker_end))
-    lines = split_lines(document.text)
+    lines = lines_with_ends(document.text)
     index = _cut(lines, begin, end)
     message = "Block removed"
     if params.state == "present" and params.block:

@@ -135,9 +135,8 @@ def _with_job(lines: list[str], params: Params) -> list[str]:
             edited.append(line)
     if mark in lines or not entry:
         return edited
-    for index, line in enumerate(
-        lines
-    ):  # The same job, put there by hand, is adopted so as not to run twice.
+    # The same job, put there by hand, is adopted so as not to run twice.
+    for index, line in enumerate(lines):
         if line == job and not (index and lines[index - 1].startswith(_MARK)):
             return [*lines[:index], mark, *lines[index:]]
     return lines + entry

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from runner.agent.context import Context
 from runner.agent.host.attributes import DESCRIBED, FileAttributes, describe
-from runner.agent.host.editing import Document, split_lines, terminated
+from runner.agent.host.editing import Document, lines_with_ends, terminated
 from runner.agent.result import Failure, Result
 from runner.agent.spec import HostPath, param
 from runner.agent.spec import exclusive as only_one
@@ -59,7 +59,7 @@ def run(params: Params, context: Context) -> Result:
     document = Document(params.path, params)
     if not (document.exists or params.create):
         raise document.absent("Destination")
-    lines = split_lines(terminated(document.text))
+    lines = lines_with_ends(terminated(document.text))
     message = _edit(lines, params, values)
     text = "".join(lines) if document.text or message != "OK" else ""
     result = document.save(context, text, message, backup=params.backup, follow=params.follow)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Literal
 
 from runner.agent.context import Context
-from runner.agent.host.editing import Document, insert_lines, pattern, split_lines, terminated
+from runner.agent.host.editing import Document, insert_lines, lines_with_ends, pattern, terminated
 from runner.agent.host.files import Replacing
 from runner.agent.result import Failure, Result
 from runner.agent.spec import HostPath, exclusive, one_of, param, required_if
@@ -51,7 +51,7 @@ def run(params: Params, context: Context) -> Result:
     if "" in (params.regexp, params.search_string):
         context.warn("An empty `regexp` or `search_string` matches every line.")
     document = Document(params.path, params)
-    lines = split_lines(document.text)
+    lines = lines_with_ends(document.text)
     counts = {}
     if params.state == "present":
         if not (document.exists or params.create):

@@ -183,9 +183,8 @@ def _modify(user: User, params: Params, context: Context) -> Result:
     result = Result(bool(changes), append=params.append, move_home=params.move_home)
     if changes:
         options = _options(changes, params)
-        options += ["-a"] * (params.append and "groups" in changes) + ["-m"] * (
-            params.move_home and "home" in changes
-        )
+        options += ["-a"] * (params.append and "groups" in changes)
+        options += ["-m"] * (params.move_home and "home" in changes)
         result.values |= _call("usermod", options, params, context)
         result.diffs = [
             fields_diff(f"user {user.name}", {field: current[field] for field in changes}, changes)

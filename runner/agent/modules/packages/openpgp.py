@@ -13,9 +13,8 @@ ARMOUR = b"-----BEGIN PGP PUBLIC KEY BLOCK-----"
 
 _PUBLIC_KEY, _PUBLIC_SUBKEY = 6, 14
 _BLOCK = re.compile(ARMOUR + rb"(.*?)-----END PGP PUBLIC KEY BLOCK-----", re.S)
-_BASE64_LINE = re.compile(
-    rb"^[ \t]*([A-Za-z0-9+/][A-Za-z0-9+/=]*|=+)[ \t\r]*$", re.M
-)  # No header or checksum.
+# Matches neither a header nor the checksum.
+_BASE64_LINE = re.compile(rb"^[ \t]*([A-Za-z0-9+/][A-Za-z0-9+/=]*|=+)[ \t\r]*$", re.M)
 
 
 class Key(NamedTuple):
