@@ -56,7 +56,7 @@ class HostState:
 
 _NEVER_FACTS = frozenset(
     {
-        *("ansible_facts", "ansible_connection", "ansible_host", "ansible_user"),
+        *("ansible_facts", "ansible_connection", "ansible_host", "ansible_ssh_host", "ansible_user"),
         *("ansible_become", "ansible_become_user", "kplay_guard", "kplay_node"),
     }
 )

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from runner.engine.state import HostState
-from runner.model.source import is_template
+from runner.model.source import Authored, is_template
 from runner.model.tasks import Play, Role, Task, Variables, merged
 from runner.playbook.keywords import as_tuple
 from runner.playbook.vars_files import load_vars_file
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 # The language that kplay speaks, for roles that ask.
 ANSIBLE_VERSION = {"full": "2.19.0", "string": "2.19.0", "major": 2, "minor": 19, "revision": 0}
+_CONNECTION = {"ansible_connection": "kplay", "ansible_ssh_host": Authored("{{ ansible_host }}")}
 
 
 class Layers(Mapping[str, Any]):
@@ -154,9 +155,6 @@ class PlayVariables:
             return {}, {}, inner, defaults
         params = merged([task.role.params if task.role else {}, *task.surroundings.include_params])
         return _task_magic(task), params, inner, defaults
-
-
-_CONNECTION = {"ansible_connection": "kplay"}
 
 
 def search_path(task: Task) -> list[str]:

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from tests.cluster.kube import created, unique
-from tests.cluster.rollouts import play
+from tests.cluster.rollouts import expect, play
 from tests.cluster.runs import delete_jobs_on, objects_on
 
 
@@ -73,3 +73,21 @@ def test_a_nodes_words_are_neither_control_characters_nor_templates(kplay, node)
     assert r"\xff {{ 6 * 7 }}" in ran.out
     assert r"\xff 42" not in ran.out
     assert all(line.isprintable() for line in ran.text.split("\n"))
+
+
+def test_an_interfaces_name_cannot_choose_where_or_as_whom_a_task_runs(kplay, new_node):
+    node = new_node()
+    node.sh(
+        "ip link add connection type veth peer name user && ip link add host type veth peer name ssh_host"
+    )
+    playbook = play(
+        {"command": "id -un", "register": "user"},
+        expect(
+            "ansible_facts.user.device == 'user'",
+            "[user.stdout, ansible_connection] == ['root', 'kplay']",
+            "ansible_host == ansible_ssh_host == kplay_node.addresses[0].address",
+        ),
+        gather_facts=True,
+    )
+    ran = kplay.play(playbook, "-l", node.name)
+    assert ran.code == 0, ran

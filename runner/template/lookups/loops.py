@@ -42,6 +42,10 @@ def nested(scope: Scope, terms: list[Any]) -> list[Any]:
     return [items(scope, list(row)) for row in itertools.product(*_columns(terms))]
 
 
+def cartesian(scope: Scope, terms: list[Any]) -> list[Any]:
+    return nested(scope, [[term] if isinstance(term, str | int | float) else term for term in terms])
+
+
 def together(scope: Scope, terms: list[Any]) -> list[Any]:
     return [items(scope, list(row)) for row in itertools.zip_longest(*_columns(terms))]
 
@@ -110,7 +114,7 @@ def _numbers(start: int, end: int | None, count: int | None, stride: int) -> ran
 
 
 LOOKUPS: dict[str, Any] = {
-    "cartesian": nested,
+    "cartesian": cartesian,
     "dict": dictionary,
     "flattened": flattened,
     "indexed_items": indexed_items,

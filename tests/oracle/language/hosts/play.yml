@@ -18,6 +18,7 @@
     - debug: {msg: "{{ [hostvars.c.from_a, hostvars.b.own, 'own' in hostvars.d, 'of_play' in hostvars.a, groups] }}"}
     - group_by: {key: "named {{ inventory_hostname }}", parents: named}
     - debug: {var: group_names}
+    - debug: {msg: "{{ [ansible_host, ansible_ssh_host] }}"}
 
 - hosts: named:!a
   gather_facts: false
