@@ -54,7 +54,7 @@ class Launch:
         )
         self._announce(identity, hosts, selection)
         await self.confirm()
-        self.project.services.object_named = self.site.read_object
+        self.project.services.objects_matching = self.site.read_objects
         transports = _Transports(self, identity)
         world = World(
             identity, selection.inventory, transports.to, self.site.cluster, self.ask, self.interruption

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from runner.model.errors import TemplateError
+from runner.model.queries import ObjectQuery
 from runner.model.secrets import Secrets
 from runner.playbook import vault
 from runner.playbook.files import Files
@@ -23,7 +24,7 @@ class TemplateServices:
     def __init__(self, files: Files) -> None:
         self._files = files
         self.hosts_matching: Callable[[str], list[str]] = _too_early
-        self.object_named: Callable[[str, str | None, str], dict[str, Any] | None] = _too_early
+        self.objects_matching: Callable[[ObjectQuery], list[dict[str, Any]]] = _too_early
         self.warning: Callable[[str], None] = lambda message: None
 
     @property
@@ -39,8 +40,8 @@ class TemplateServices:
     def match_hosts(self, pattern: str) -> list[str]:
         return self.hosts_matching(pattern)
 
-    def read_object(self, kind: str, namespace: str | None, name: str) -> dict[str, Any] | None:
-        return self.object_named(kind, namespace, name)
+    def read_objects(self, query: ObjectQuery) -> list[dict[str, Any]]:
+        return self.objects_matching(query)
 
     def encrypt(self, text: str, password: str, label: str) -> str:
         return vault.encrypt(text.encode(errors="surrogateescape"), password, label)

@@ -15,6 +15,7 @@ from runner.inventory.patterns import LOCAL_NAMES
 from runner.kube.settings import ClusterSettings
 from runner.model.errors import KplayError
 from runner.model.hosts import LOCALHOST, Host
+from runner.model.queries import ObjectQuery
 
 if TYPE_CHECKING:
     from runner.kube import Cluster
@@ -34,7 +35,7 @@ class Site:
         self.connected: Cluster | None = None
         self._settings = settings
         self._reading = threading.Lock()
-        self._objects: dict[tuple[str, str | None, str], tuple[float, dict[str, Any] | None]] = {}
+        self._objects: dict[ObjectQuery, tuple[float, list[dict[str, Any]]]] = {}
         self._sources = sources
         self._user: asyncio.Task[str] | None = None
 
@@ -65,18 +66,18 @@ class Site:
         """Who the cluster takes us for."""
         return await self._ask_user(await self.cluster())
 
-    def read_object(self, kind: str, namespace: str | None, name: str) -> dict[str, Any] | None:
+    def read_objects(self, query: ObjectQuery) -> list[dict[str, Any]]:
         """For the `k8s` lookup. A template cannot await, so this blocks, on a connection of its own."""
 
-        async def read() -> dict[str, Any] | None:
+        async def read() -> list[dict[str, Any]]:
             async with Site(self._settings, self._sources) as site:
-                return await (await site.cluster()).read_object(kind, namespace or "default", name)
+                return await (await site.cluster()).read_objects(query)
 
         with self._reading, ThreadPoolExecutor(1) as thread:
-            until, found = self._objects.get((kind, namespace, name), (0.0, None))
+            until, found = self._objects.get(query, (0.0, []))
             if time.monotonic() > until:
                 found = thread.submit(asyncio.run, read()).result()
-                self._objects[kind, namespace, name] = time.monotonic() + OBJECT_SECONDS, found
+                self._objects[query] = time.monotonic() + OBJECT_SECONDS, found
         return found
 
     async def inventory(self) -> Inventory:

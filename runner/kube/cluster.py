@@ -14,6 +14,7 @@ from runner.kube.refusals import Outage, Refusal
 from runner.kube.settings import ClusterSettings
 from runner.model.errors import ClusterError
 from runner.model.hosts import Node
+from runner.model.queries import READABLE_KINDS, ObjectQuery
 
 Object = dict[str, Any]
 
@@ -22,7 +23,6 @@ PAGE_SIZE = 500
 LIST_ATTEMPTS = 3
 WATCH_SECONDS = 120
 REWATCH_SECONDS = 0.5
-_READABLE = {"Secret": "secrets", "ConfigMap": "configmaps"}
 
 
 class Cluster:
@@ -63,9 +63,14 @@ class Cluster:
         """Apply a JSON merge patch."""
         return Node.from_object(await self.request("PATCH", node_path(name), patch))
 
-    async def read_object(self, kind: str, namespace: str, name: str) -> Object | None:
-        """A Secret or a ConfigMap."""
-        return await self.find(f"{core_path(namespace, _READABLE[kind])}/{quote(name, safe='')}")
+    async def read_objects(self, query: ObjectQuery) -> builtins.list[Object]:
+        version, resource = READABLE_KINDS[query.kind]
+        path = namespaced_path(version, query.namespace, resource)
+        if query.name:
+            found = await self.find(f"{path}/{quote(query.name, safe='')}")
+            return [found] if found else []
+        listed = await self.list(path, {"labelSelector": query.label_selector})
+        return [{"apiVersion": version, "kind": query.kind, **each} for each in listed]
 
     async def request(self, method: str, path: str, body: Any = None, params: Params | None = None) -> Object:
         """PATCH takes a merge patch, or a list for a JSON patch.
@@ -164,12 +169,17 @@ def node_path(name: str) -> str:
     return f"{NODES}/{quote(name, safe='')}"
 
 
+def namespaced_path(api_version: str, namespace: str, resource: str) -> str:
+    root = "apis" if "/" in api_version else "api"
+    return f"/{root}/{api_version}/namespaces/{quote(namespace, safe='')}/{resource}"
+
+
 def core_path(namespace: str, resource: str) -> str:
-    return f"/api/v1/namespaces/{quote(namespace, safe='')}/{resource}"
+    return namespaced_path("v1", namespace, resource)
 
 
 def jobs_path(namespace: str) -> str:
-    return f"/apis/batch/v1/namespaces/{quote(namespace, safe='')}/jobs"
+    return namespaced_path("batch/v1", namespace, "jobs")
 
 
 def _noted(known: dict[str, Object], kind: str, changed: Object) -> tuple[str, Object]:

@@ -10,6 +10,7 @@ from typing import Any, Protocol
 from jinja2.utils import missing
 
 from runner.model.errors import KplayError, TemplateError
+from runner.model.queries import ObjectQuery
 from runner.model.secrets import Secrets
 from runner.model.source import Authored, Encrypted, Position, position_of
 from runner.template.compiler import (
@@ -43,8 +44,8 @@ class Services(Protocol):
 
     def match_hosts(self, pattern: str) -> list[str]: ...
 
-    def read_object(self, kind: str, namespace: str | None, name: str) -> dict[str, Any] | None:
-        """A Secret or ConfigMap, or None if there is none. It blocks, and is never called on the loop."""
+    def read_objects(self, query: ObjectQuery) -> list[dict[str, Any]]:
+        """Asks the cluster. It blocks, and is never called on the loop."""
 
     def encrypt(self, text: str, password: str, label: str) -> str: ...
 

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from tests.cluster.rollouts import pool_of
 from tests.lab.settings import FAMILIES
 
 NAME_FILE = "/etc/iscsi/initiatorname.iscsi"
@@ -112,6 +113,31 @@ def test_a_strict_preflight_stops_at_its_warnings(kplay, new_node):
 
     assert ran.code == 2 and ran.recap[node.name]["changed"] == 0, ran.text
     assert "multipathd is active" in ran.out and "NFS version below 4" in ran.out
+
+
+def test_the_preflight_wants_two_ready_replicas_of_the_dns(kplay, lab):
+    with pool_of(lab, "debian") as pool:
+        run = ("run", "longhorn", "-l", pool.selector, "--check", "-e", f"longhorn_dns_namespace={pool.name}")
+        dns = pool.workload("Deployment", "coredns")
+        dns["metadata"]["labels"] = {"k8s-app": "kube-dns"}
+
+        def warns(*flags):
+            ran = kplay(*run, *flags)
+            assert ran.code == 0, ran.text
+            return "DNS has 1 of the 2 ready replicas" in ran.out
+
+        def roll_out(name):
+            lab.kubectl("rollout", "status", "-n", pool.name, f"deployment/{name}", "--timeout=60s")
+
+        pool.create(dns, pool.workload("Deployment", "unrelated"))
+        roll_out("coredns")
+        roll_out("unrelated")
+        assert warns()
+        assert not warns(*pool.least_role)
+
+        lab.kubectl("scale", "-n", pool.name, "deployment/coredns", "--replicas=2")
+        roll_out("coredns")
+        assert "DNS has" not in kplay(*run).out
 
 
 def test_the_selinux_module_is_installed_once(kplay, fleet):

@@ -44,6 +44,13 @@
   ansible.builtin.include_tasks: v2_preflight.yml
   when: longhorn_v2_engine | bool and not longhorn_in_container
 
+- name: Look at the cluster's DNS  # noqa: run-once[task] (kplay honours it under every strategy)
+  ansible.builtin.set_fact:
+    longhorn_dns: >-
+      {{ query('kubernetes.core.k8s', kind='Deployment', namespace=longhorn_dns_namespace,
+               label_selector='k8s-app=kube-dns', errors='ignore') | map(attribute='status') }}
+  run_once: true
+
 - name: Gather the warnings
   ansible.builtin.set_fact:
     longhorn_warnings: "{{ (lookup('ansible.builtin.template', 'warnings.j2') or '').splitlines() }}"

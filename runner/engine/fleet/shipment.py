@@ -20,7 +20,8 @@ from runner.playbook.files import variable_files
 
 MAX_UNPACKED_BYTES = 16 * 1024 * 1024
 _ROLLOUT_MODULES = {"cordon", "drain", "reboot", "uncordon", "wait_for_connection", "wait_for_workloads"}
-_CLUSTER_LOOKUP = re.compile(rb"""\(\s*['"](?:[\w.]+\.)?k8s['"]""")
+# The `lookups` feature grants Secrets and ConfigMaps, which one that reads Deployments has no use for.
+_CLUSTER_LOOKUP = re.compile(rb"""\(\s*['"](?:[\w.]+\.)?k8s['"](?![^)]*kind=['"]Deployment)""")
 
 
 class Shipment:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from runner.kube.cluster import Cluster, Object, core_path
+from runner.kube.cluster import Cluster, Object, core_path, namespaced_path
 from runner.kube.refusals import Refusal
 from runner.kube.rollout.nodes import pauses
 from runner.kube.rollout.pods import Rules, is_written_off, name_of, pods_on, selector_text
@@ -85,7 +85,7 @@ async def budgets_over(cluster: Cluster, node: str, pods: Iterable[Object]) -> l
     wanted = {name_of(pod): pod["metadata"]["namespace"] for pod in pods}
     found = []
     for namespace in sorted(set(wanted.values())):
-        for budget in await cluster.list(f"/apis/policy/v1/namespaces/{namespace}/poddisruptionbudgets"):
+        for budget in await cluster.list(namespaced_path("policy/v1", namespace, "poddisruptionbudgets")):
             if (selector := budget["spec"].get("selector")) is None:
                 continue
             matching = map(name_of, await pods_on(cluster, node, selector_text(selector)))

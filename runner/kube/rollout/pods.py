@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from runner.kube import names
-from runner.kube.cluster import Cluster, Object
+from runner.kube.cluster import Cluster, Object, namespaced_path
 
 PODS = "/api/v1/pods"
 _MIRROR = "kubernetes.io/config.mirror"
@@ -91,8 +91,8 @@ async def _options_needed(cluster: Cluster, pod: Object) -> list[str]:
         return []
     owner = controller_of(pod)
     if owner.get("kind") == "DaemonSet":
-        path = f"/apis/apps/v1/namespaces/{pod['metadata']['namespace']}/daemonsets/{owner['name']}"
-        if owner["apiVersion"] != "apps/v1" or await cluster.find(path):
+        path = namespaced_path("apps/v1", pod["metadata"]["namespace"], "daemonsets")
+        if owner["apiVersion"] != "apps/v1" or await cluster.find(f"{path}/{owner['name']}"):
             return ["ignore_daemonsets"]
         owner = {}
     has_data = any("emptyDir" in volume for volume in pod["spec"].get("volumes", ()))

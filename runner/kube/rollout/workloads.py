@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from urllib.parse import quote
 
-from runner.kube.cluster import Cluster, Object, core_path
+from runner.kube.cluster import Cluster, Object, core_path, namespaced_path
 from runner.kube.rollout.pods import controller_of, selector_text
 
 API_VERSIONS = {"ReplicaSet": "apps/v1", "StatefulSet": "apps/v1", "ReplicationController": "v1"}
@@ -46,13 +46,12 @@ async def shortfalls(cluster: Cluster, workloads: list[Workload]) -> list[str]:
 
 async def _count(cluster: Cluster, workload: Workload) -> tuple[int, int]:
     """Its ready and its wanted pods. The pods are counted, as its own status lags behind an eviction."""
-    is_core = API_VERSIONS[workload.kind] == "v1"
-    namespace, name = (quote(word, safe="") for word in (workload.namespace, workload.name))
-    root = "/api/v1" if is_core else "/apis/apps/v1"
-    found = await cluster.find(f"{root}/namespaces/{namespace}/{workload.kind.lower()}s/{name}")
+    version = API_VERSIONS[workload.kind]
+    path = namespaced_path(version, workload.namespace, f"{workload.kind.lower()}s")
+    found = await cluster.find(f"{path}/{quote(workload.name, safe='')}")
     if not found:
         return 0, 0
-    selector = {"matchLabels": found["spec"]["selector"]} if is_core else found["spec"]["selector"]
+    selector = {"matchLabels": found["spec"]["selector"]} if version == "v1" else found["spec"]["selector"]
     pods = await cluster.list(
         core_path(workload.namespace, "pods"), {"labelSelector": selector_text(selector)}
     )

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from runner.model.queries import READABLE_KINDS, ObjectQuery
 from runner.template.filters.formats import b64decode
 from runner.template.scope import Scope
 from runner.template.timing import about_to_block
@@ -93,23 +94,24 @@ def k8s(
     *,
     kind: str | None = None,
     resource_name: str | None = None,
+    label_selector: str | None = None,
     namespace: str | None = None,
     api_version: str = "v1",
 ) -> list[Any]:
-    kinds = {"secret": "Secret", "configmap": "ConfigMap"}
-    if terms or api_version != "v1" or str(kind).lower() not in kinds or not resource_name:
-        raise ValueError(
-            "it reads one object: give kind='Secret' or 'ConfigMap', resource_name and namespace"
-        )
+    kind = {known.lower(): known for known in READABLE_KINDS}.get(str(kind).lower())
+    if terms or not kind or api_version not in ("v1", READABLE_KINDS[kind][0]):
+        raise ValueError(f"give one of these as `kind`: {', '.join(READABLE_KINDS)}")
+    if bool(resource_name) == bool(label_selector) or (label_selector and not namespace):
+        raise ValueError("give either `resource_name`, or `label_selector` and `namespace`")
     before_slow_work(scope, "the cluster")
-    kind = kinds[str(kind).lower()]
-    found = scope.services.read_object(kind, namespace, resource_name)
-    if found is None:
-        return []
-    if kind == "Secret":
-        for encoded in (found.get("data") or {}).values():
+    query = ObjectQuery(
+        kind, str(namespace or "default"), str(resource_name or ""), str(label_selector or "")
+    )
+    found = scope.services.read_objects(query)
+    for secret in found if kind == "Secret" else ():
+        for encoded in (secret.get("data") or {}).values():
             scope.services.secrets.add([encoded, b64decode(encoded)])
-    return [found]
+    return list(found)
 
 
 LOOKUPS: dict[str, Any] = {"k8s": k8s, "lines": lines, "pipe": pipe, "url": url}

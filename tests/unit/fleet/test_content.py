@@ -127,3 +127,10 @@ def test_too_much_content_names_the_largest_file_and_the_remedy(project):
 def test_a_drain_behind_an_include_is_granted(project):
     files = {"play.yml": "- {hosts: all, tasks: [include_tasks: 'do-{{ x }}.yml']}", "do-it.yml": "- drain:"}
     assert Shipment(project(files)).features() == {"rollouts"}
+
+
+@pytest.mark.parametrize(("kind", "features"), [("Secret", {"lookups"}), ("Deployment", set())])
+def test_secrets_are_granted_only_to_a_lookup_that_may_read_them(project, kind, features):
+    lookup = f"{{{{ query('k8s', namespace='a', kind='{kind}', resource_name='b') }}}}"
+    files = {"play.yml": f'- {{hosts: all, vars: {{found: "{lookup}"}}}}'}
+    assert Shipment(project(files)).features() == features

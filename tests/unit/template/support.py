@@ -27,8 +27,8 @@ class LocalServices:
     def match_hosts(self, pattern):
         return fnmatch.filter(self.hosts, "*" if pattern == "all" else pattern)
 
-    def read_object(self, kind, namespace, name):
-        return self.objects.get((kind, namespace, name))
+    def read_objects(self, query):
+        return self.objects.get(query, [])
 
     def encrypt(self, text, password, label):
         return vault.encrypt(text.encode(), password, label)

@@ -5,13 +5,14 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from runner.model.errors import TemplateError
+from runner.model.queries import ObjectQuery
 from runner.model.source import Authored
 from tests.unit.template.support import LocalServices, scope_of
 
 
 def test_k8s_reads_a_secret_and_masks_it():
     secret = {"data": {"token": "aHVudGVyMg=="}}
-    services = LocalServices(objects={("Secret", "infra", "join"): secret})
+    services = LocalServices(objects={ObjectQuery("Secret", "infra", "join"): [secret]})
     call = "query('kubernetes.core.k8s', kind='secret', namespace='infra', resource_name='{}')".format
     assert scope_of(services).evaluate(Authored(call("join"))) == [secret]
     assert scope_of(services).evaluate(Authored(call("absent"))) == []
@@ -20,7 +21,14 @@ def test_k8s_reads_a_secret_and_masks_it():
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
-    [("kind='Pod', resource_name='a'", "ConfigMap"), ("kind='Secret', label_selector='a'", "label_selector")],
+    [
+        ("kind='Pod', resource_name='a'", "ConfigMap"),
+        ("kind='Secret', api_version='apps/v1', resource_name='a'", "ConfigMap"),
+        ("kind='Secret', field_selector='a'", "field_selector"),
+        ("kind='Secret', namespace='a'", "either"),
+        ("kind='Secret', label_selector='a'", "and `namespace`"),
+        ("kind='Secret', namespace='a', resource_name='a', label_selector='a'", "either"),
+    ],
 )
 def test_k8s_refuses_the_rest(arguments, message):
     with pytest.raises(TemplateError, match=message):
