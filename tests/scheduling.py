@@ -10,9 +10,14 @@ def _group(item):
     return next((name for name in SHARED if name in item.fixturenames), item.path.stem)
 
 
+def _turn(item):
+    uses = item.fixturenames
+    return _group(item) not in SHARED, "lab" not in uses, "spare_vm" in uses  # it removes the node
+
+
 def pytest_itemcollected(item):
     item.add_marker(pytest.mark.xdist_group(_group(item)))
 
 
 def pytest_collection_modifyitems(items):
-    items.sort(key=lambda item: (_group(item) not in SHARED, "lab" not in item.fixturenames))
+    items.sort(key=_turn)

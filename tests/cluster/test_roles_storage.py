@@ -154,21 +154,9 @@ def test_the_selinux_module_is_installed_once(kplay, fleet):
     assert redhat.sh("cat /run/modules") == "base\nlonghorn_iscsid\n"
 
 
-@pytest.fixture
-def restored_vm(vm):
-    installed = "dpkg-query --show --showformat '${Package}\\n'"
-    kept = "/etc/modules-load.d /etc/sysctl.d"
-    before = set(vm.sh(f"{installed}; tar -cPf /run/before-roles.tar {kept}").split())
-    yield vm
-    vm.sh("systemctl stop iscsid.socket iscsid.service; echo 0 > /proc/sys/vm/nr_hugepages")
-    if added := set(vm.sh(installed).split()) - before:
-        vm.sh(f"dpkg --purge {' '.join(added)}")
-    vm.sh(f"rm -rf /etc/iscsi {kept} && tar -xPf /run/before-roles.tar")
-
-
 @pytest.mark.timeout(900)
-def test_longhorn_on_a_real_kernel(kplay, restored_vm):
-    vm = restored_vm
+def test_longhorn_on_a_real_kernel(kplay, spare_vm):
+    vm = spare_vm
     options = {
         "longhorn_v2_engine": True,
         "longhorn_v2_huge_pages_mib": 16,

@@ -17,10 +17,17 @@ def lab(request):
         yield lab
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def vm(lab):
     """The QEMU node. It is shared, so put back what you change."""
     return lab.vm()
+
+
+@pytest.fixture
+def spare_vm(lab, vm):
+    """The QEMU node, removed after the test: emulated, purging packages takes longer than a new boot."""
+    yield lab.vm()
+    vm.remove()
 
 
 @pytest.fixture
