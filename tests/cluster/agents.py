@@ -51,7 +51,8 @@ async def running(connection, node, command):
 
 
 def pod_of(lab, node):
-    selector = f"--field-selector=spec.nodeName={node.name},status.phase=Running"
+    # An agent can answer before its kubelet has reported the pod as Running.
+    selector = f"--field-selector=spec.nodeName={node.name},status.phase!=Succeeded,status.phase!=Failed"
     pods = lab.get("pods", "-n", "kplay", selector)["items"]
     return max(pods, key=lambda pod: pod["metadata"]["creationTimestamp"])["metadata"]["name"]
 
@@ -61,6 +62,11 @@ def agents_of(node, command="no.run.connected"):
     pattern = f"[{command[0]}]{command[1:]}"
     paths = node.sh(f"grep -ls '{pattern}' /proc/[0-9]*/cmdline", check=False).split()
     return [path.split("/")[2] for path in paths]
+
+
+def streams_of(node):
+    """The ids of the processes that carry a controller's stream to a node's agent."""
+    return agents_of(node, "does.not.listen")
 
 
 def in_pods(node):

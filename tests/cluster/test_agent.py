@@ -10,8 +10,8 @@ from runner.agent.runtime.timing import Timing
 from runner.channel import bundle
 from runner.model.calls import ModuleCall, Parting
 from runner.model.errors import UnknownOutcome, Unreachable
-from tests.cluster.agents import a_run, agent_on, agents_of, in_pods, pod_of, running
-from tests.unit.channel.agents import PING, copy, in_loop, results, shell, until
+from tests.cluster.agents import a_run, agent_on, agents_of, in_pods, pod_of, running, streams_of
+from tests.unit.channel.agents import PING, copy, in_loop, results, shell, until, waiting_for
 
 PROBE = """
 import os
@@ -107,8 +107,9 @@ async def test_a_daemon_and_a_background_job_outlive_the_pod(lab, node, vm, cgro
 @in_loop
 async def test_a_cut_stream_costs_nothing(lab, node):
     async with agent_on(lab, node) as connection:
-        task = await running(connection, node, "sleep 1; echo once >> /run/cut; cat /run/cut")
-        node.sh(f"kill {agents_of(node, 'does.not.listen')[0]}")
+        append = f"{waiting_for('/run/was-cut')}; echo once >> /run/cut; cat /run/cut"
+        task = await running(connection, node, append)
+        node.sh(f"kill {streams_of(node)[0]} && touch /run/was-cut")
         assert (await task).values["stdout"] == "once"
 
 
@@ -147,7 +148,7 @@ async def test_cancel_leaves_a_package_manager_to_finish(lab, node):
 @in_loop
 async def test_after_kill_9_of_the_command_the_task_finishes_and_the_agent_exits(lab, node):
     module = "tests.cluster.agents"
-    first = "touch /run/begun; sleep 2; echo first >> /run/killed"
+    first = f"touch /run/begun; {waiting_for('/run/orphaned')}; echo first >> /run/killed"
     command = await asyncio.create_subprocess_exec(
         sys.executable, "-m", module, node.name, first, "echo second >> /run/killed"
     )
@@ -155,6 +156,8 @@ async def test_after_kill_9_of_the_command_the_task_finishes_and_the_agent_exits
     pod = pod_of(lab, node)
     command.kill()
     await command.wait()
+    await until(lambda: not streams_of(node))
+    node.sh("touch /run/orphaned")
     await until(lambda: not agents_of(node), 30)
     lab.kubectl("delete", "job", "-n", "kplay", pod.rpartition("-")[0], "--wait=false")
     assert node.sh("cat /run/killed") == "first\n"
