@@ -118,9 +118,7 @@ async def test_a_cut_stream_costs_nothing(lab, node):
 async def test_losing_the_pod_means_unknown_and_the_task_still_finishes_once(lab, node, fault):
     node.sh("rm -f /run/lost /run/go")
     async with agent_on(lab, node) as connection:
-        task = await running(
-            connection, node, "until [ -e /run/go ]; do sleep 0.1; done; echo once >> /run/lost"
-        )
+        task = await running(connection, node, f"{waiting_for('/run/go')}; echo once >> /run/lost")
         if fault == "pod deleted":
             lab.kubectl("delete", "pod", "-n", "kplay", pod_of(lab, node), "--wait=false")
         else:

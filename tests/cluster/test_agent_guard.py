@@ -6,7 +6,7 @@ import pytest
 
 from runner.model.calls import ModuleCall, Parting
 from tests.cluster.agents import BRISK, a_run, agent_on, agents_of, in_pods, running
-from tests.unit.channel.agents import PING, copy, in_loop, results, shell, until
+from tests.unit.channel.agents import PING, copy, in_loop, results, shell, until, waiting_for
 
 CONFIG = "/etc/containerd/config.toml"
 
@@ -58,7 +58,7 @@ async def test_units_left_stopped_are_started_again(lab, node):
 @in_loop
 async def test_a_stop_that_takes_effect_after_its_task_is_seen_too(lab, node):
     async with agent_on(lab, node) as connection:
-        stop = "until [ -e /run/now ]; do sleep 0.1; done; systemctl stop kubelet; touch /run/late"
+        stop = f"{waiting_for('/run/now')}; systemctl stop kubelet; touch /run/late"
         await connection.call(shell(f"({stop}) >/dev/null 2>&1 &"))
         node.sh("touch /run/now")
         await until(lambda: node.sh("ls /run/late", check=False) and up(node))
