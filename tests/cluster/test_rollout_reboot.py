@@ -6,6 +6,7 @@ import pytest
 
 from tests.cluster.rollouts import boot_id, expect, play, pool_of
 from tests.lab.system import wait_for
+from tests.unit.channel.agents import waiting_for
 
 BOOTS = "/var/lib/boots"
 COUNT_BOOTS = f"""
@@ -72,7 +73,7 @@ def test_os_update_stops_at_a_bad_node_then_upgrades_every_family(kplay, pool):
 def test_a_reboot_waits_for_the_package_manager_and_keeps_the_runs_state(kplay, pool):
     node = pool.nodes[0]
     node.sh(COUNT_BOOTS + "apt-get update")
-    install = "systemd-run apt-get install -y lab-slow; until [ -e /var/lib/lab-slow ]; do sleep 0.1; done"
+    install = f"systemd-run apt-get install -y lab-slow; {waiting_for('/var/lib/lab-slow')}"
     gate = "touch /run/back; test -e /run/go"
     kplay.write(
         "play.yml",

@@ -44,8 +44,8 @@ async def until(condition, seconds=20):
 
 
 def waiting_for(path):
-    """A command that ends once the test makes that file."""
-    return f"timeout 60 sh -c 'until [ -e {path} ]; do sleep 0.02; done'"
+    """A command that ends once that file exists. If it never comes, the rest of the script does not run."""
+    return f"timeout 60 sh -c 'until [ -e {path} ]; do sleep 0.02; done' || exit"
 
 
 async def started(connection, path, then, **options):
