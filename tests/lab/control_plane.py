@@ -46,7 +46,9 @@ def stop():
 
 
 def stop_api_server():
+    """The controllers stop too: their watches back off further with each outage, and later tests pay."""
     DAEMONS["api-server"].stop()
+    DAEMONS["controllers"].stop()
 
 
 def issue_certificate(folder, user, groups=(), extensions=()):
