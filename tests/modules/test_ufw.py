@@ -4,13 +4,13 @@ from runner.agent.modules.ufw import admits_kubelet
 from tests.modules.harness import Case, cases
 
 INSTALL = "command -v ufw || { apt-get update -qq; DEBIAN_FRONTEND=noninteractive apt-get install -yqq ufw; }"
+# A reset aborts if there is a backup from the same second.
+RESET = "rm -f /etc/ufw/*.rules.[0-9]*; ufw -f reset"
 
 
 def ufw(args, given="", prints=None, **expected):
     then = "ufw status | head -n 1; ufw show added | tail -n +2"
-    return Case(
-        "ufw", args, f"{INSTALL}; {given}", then=then, prints=prints, cleanup="ufw -f reset", **expected
-    )
+    return Case("ufw", args, f"{INSTALL}; {given}", then=then, prints=prints, cleanup=RESET, **expected)
 
 
 CASES = {
@@ -24,6 +24,13 @@ CASES = {
         {"rule": "allow", "src": "10.42.0.0/16", "delete": True},
         "ufw allow from 10.42.0.0/16",
         "Status: inactive\n(None)\n",
+    ),
+    "resets several times in a row": ufw(
+        {"state": "reset"},
+        "ufw allow 22",
+        "Status: inactive\n(None)\n",
+        keywords={"loop": [1, 2, 3]},
+        changes_again=True,
     ),
     "does not lock kplay out": ufw(
         {"state": "enabled"}, "ufw allow 22", "Status: inactive\nufw allow 22\n", fails="port 10250"

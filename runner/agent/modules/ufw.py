@@ -4,6 +4,7 @@ kplay reaches a node through its kubelet, so it refuses to raise a firewall that
 """
 
 import re
+import time
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
@@ -82,6 +83,8 @@ def run(params: Params, context: Context) -> Result:
     steps = list(_steps(params, active))
     if not context.check:  # A check has not added the rules of the tasks before it.
         _protect_kubelet(params, active, steps)
+        if params.state == "reset":
+            time.sleep(1)  # ufw names its backups by the second, and aborts if the name is taken.
         for step in steps:
             _ufw(*step.arguments)
     lines = [" ".join(["ufw", *step.arguments]) for step in steps]
