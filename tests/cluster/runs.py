@@ -3,6 +3,7 @@
 from runner.kube import names
 from tests.cluster.kube import unique
 from tests.lab.system import wait_for
+from tests.unit.channel.agents import waiting_for
 
 
 class Gate:
@@ -14,7 +15,7 @@ class Gate:
         node.sh(f"mkdir {self.folder}; touch {self.folder}/lines")
         self.command = (
             f"echo started >> {self.folder}/lines; "
-            f"timeout 200 sh -c 'until [ -e {self.folder}/open ]; do sleep 0.1; done'; "
+            f"{waiting_for(f'{self.folder}/open', seconds=200)}; "
             f"echo finished >> {self.folder}/lines"
         )
         self.task = {"name": "gate", "shell": self.command}

@@ -3,6 +3,7 @@ import pytest
 from runner.model.events import Status
 from tests.modules.harness import Case, cases
 from tests.modules.packaging_scenes import RESET_DEBS, VERSIONS, deb, in_lab
+from tests.unit.channel.agents import waiting_for
 
 NO_INDEX = "rm -rf /var/lib/apt/lists/*_* /var/cache/apt/*.bin;"
 INDEX = "find /var/lib/apt/lists -name '*_Packages*' -mmin -30 | grep -q . || apt-get update;"
@@ -107,7 +108,7 @@ def test_check_mode_writes_no_cache(debian, scene):
 def test_a_lock_is_waited_for_and_its_holder_named(debian):
     debian.sh(f"""
         {INDEX} systemd-run dpkg -i /opt/lab/repository/lab-slow_1.0_all.deb
-        timeout 20 sh -c 'until [ -e /var/lib/lab-slow ]; do sleep 0.05; done'
+        {waiting_for("/var/lib/lab-slow", seconds=20)}
     """)
     impatient = debian.task({"apt": {"name": "lab-hello", "lock_timeout": 0}})
     assert "`dpkg` (process " in impatient.message

@@ -1,6 +1,7 @@
 from runner.model.events import Status
 from tests.modules.harness import Case, cases
 from tests.modules.packaging_scenes import RESET_RPMS, VERSIONS, in_lab, rpm
+from tests.unit.channel.agents import waiting_for
 
 INDEX = "ls /var/cache/dnf/lab.solv || dnf makecache;"
 CACHES = "find /var/cache/dnf /var/log/dnf* /var/lib/dnf -type f -printf '%p %T@\\n' 2>&1 | sort"
@@ -87,7 +88,7 @@ def test_rpm_s_lock_is_waited_for_and_its_holder_named(on_node):
     node.begin({})
     node.sh(f"""
         systemd-run {rpm("lab-slow-1.0")}
-        timeout 20 sh -c 'until [ -e /var/lib/lab-slow ]; do sleep 0.05; done'
+        {waiting_for("/var/lib/lab-slow", seconds=20)}
     """)
     try:
         assert "`rpm` (process " in node.task({"dnf": {"name": "lab-hello", "lock_timeout": 0}}).message

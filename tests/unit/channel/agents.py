@@ -43,9 +43,9 @@ async def until(condition, seconds=20):
         await asyncio.sleep(0.02)
 
 
-def waiting_for(path):
+def waiting_for(path, seconds=60):
     """A command that ends once that file exists. If it never comes, the rest of the script does not run."""
-    return f"timeout 60 sh -c 'until [ -e {path} ]; do sleep 0.02; done' || exit"
+    return f"timeout {seconds} sh -c 'until [ -e {path} ]; do sleep 0.02; done' || exit"
 
 
 async def started(connection, path, then, **options):
