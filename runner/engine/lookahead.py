@@ -83,8 +83,7 @@ def send_ahead(scene: Scene, cursor: Cursor) -> Sent | None:
     # In lockstep, no host may pass a task that the others have not finished.
     alone = len(scene.batch) == 1 or (scene.play.free and scene.play.max_fail_percentage is None)
     worthwhile = alone or task.loop or task.module in SERVICE_MODULES
-    held_back = scene.stage.interruption.requested or scene.stage.start_at is not None
-    if not worthwhile or held_back or cursor.state.host.node is None:
+    if not worthwhile or scene.stage.interruption.requested or cursor.state.host.node is None:
         return None
     parts = _Scout(scene, cursor, alone).parts()
     errands = [entry for part in parts for entry in part.entries if isinstance(entry, Early)]

@@ -7,6 +7,7 @@ from itertools import chain, repeat
 
 from runner.engine.scene import Scene
 from runner.engine.stage import Stage
+from runner.engine.start_at_task import Candidate, possible_starts
 from runner.engine.state import HostState
 from runner.engine.walk import Walk
 from runner.inventory import Inventory
@@ -20,11 +21,15 @@ from runner.model.tasks import Play, Variables
 async def run_plays(stage: Stage, prompted: Sequence[Variables]) -> set[str]:
     """Returns the hosts that still had something to do when the run stopped."""
     plays = stage.project.plays
+    if stage.start and not stage.start.found:
+        stage.start.find(_possible_starts(stage, prompted))
     for index in range(len(plays)):
         later = {state.host.name for play in plays[index + 1 :] for state in _hosts(stage, play)}
         unfinished = await _run_play(stage, index, prompted[index], later)
         if stage.halted or stage.interruption.requested:
             return unfinished | later
+    if stage.start and not stage.start.found:
+        raise stage.start.not_found()
     return set()
 
 
@@ -52,6 +57,13 @@ def batch_sizes(serial: Sequence[str], total: int) -> Iterator[int]:
 
 def _hosts(stage: Stage, play: Play) -> list[HostState]:
     return [stage.state(host) for host in hosts_of(play, stage.inventory, stage.selected)]
+
+
+def _possible_starts(stage: Stage, prompted: Sequence[Variables]) -> Iterator[Candidate]:
+    for index, play in enumerate(stage.project.plays):
+        scene = Scene(stage, index, _hosts(stage, play), prompted[index])
+        for vertex, task in possible_starts(scene.graph):
+            yield Candidate((index, vertex.number), task, scene.early_names(task))
 
 
 async def _run_play(stage: Stage, index: int, prompted: Variables, needed_later: set[str]) -> set[str]:

@@ -57,9 +57,6 @@ class Run:
         finally:
             await stage.pool.close()
             obeying.cancel()
-        if stage.start_at is not None and not stage.interruption.requested:
-            remedy = "`--list-tasks` shows the names. A task behind a dynamic include cannot be a start."
-            raise KplayError(f"no task `{stage.start_at}` to start at", remedy)
         hosts = {name: self._summary(name) for name in sorted(self._recapped())}
         objections = self._convergence.objections()
         code = self._exit_code(list(hosts.values()), bool(objections))
@@ -70,6 +67,7 @@ class Run:
         succeeded = [host for host in first.selected if not first.state(host).out]
         options = replace(first.options, check=True, verify=False)
         second = replace(first, options=options, selected=succeeded, verifying=True)
+        second.start = first.start
         if succeeded:
             await run_plays(second, prompted)
         for state in second.states.values():

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from fnmatch import fnmatchcase
 from typing import Any
 
 from runner.engine.cursor import Cursor, Frame
@@ -18,7 +17,7 @@ from runner.plan.handlers import HandlerIndex, handler_key
 from runner.playbook.keywords import as_tuple
 from runner.playbook.problems import Problems
 from runner.playbook.steps import StepReader, tasks_of
-from runner.template import OMIT, Scope
+from runner.template import OMIT, NotYetKnown, Scope
 
 
 class Scene:
@@ -65,21 +64,35 @@ class Scene:
     def wants(self, cursor: Cursor, frame: Frame, vertex: Vertex) -> bool:
         """Whether the tags, `--start-at-task` and the notifications let this host run a vertex."""
         task, stage = vertex.task, self.stage
-        if task is None:
-            return True
+        if task is None:  # A flush may run owed handlers, so it waits until the start is certain.
+            return stage.start is None or stage.start.found
         if frame.handlers:
             return task in cursor.notified
-        if stage.start_at is not None and task.action != "gather_facts":
-            name = self.name_of(task, self.scope(cursor, task))
-            if not any(
-                stage.start_at == each or fnmatchcase(each, stage.start_at)
-                for each in (name, task.titled(name))
-            ):
-                return False
-            stage.start_at = None
+        if task.action != "gather_facts" and self.is_before_start(cursor, frame, vertex):
+            return False
         return any(each.handlers for each in cursor.frames) or stage.options.tags.wants(
             self._tags(cursor, task)
         )
+
+    def is_before_start(self, cursor: Cursor, frame: Frame, vertex: Vertex) -> bool:
+        start, task = self.stage.start, vertex.task
+        if start is None:
+            return False
+        place = (self.index, *frame.place_of(vertex))
+        if task and is_template(task.name or task.action) and start.is_ahead_of(place):
+            start.offer(place, task, self.name_of(task, self.scope(cursor, task)))
+        return start.is_ahead_of(place)
+
+    def early_names(self, task: Task) -> set[str | None]:
+        """A task's name on each host before anything has run; None where that cannot be told."""
+        written = task.name or task.action
+
+        def on(state: HostState) -> str | None:
+            with suppress(KplayError, NotYetKnown):
+                return str(self.variables.scope(state, task).ahead(()).render(written))
+            return None
+
+        return set(map(on, self.hosts if is_template(written) else self.hosts[:1]))
 
     def handlers_notified_by(self, task: Task, scope: Scope) -> list[Task]:
         if task.keywords.notify is None:

@@ -10,6 +10,7 @@ from runner.engine.options import RunOptions
 from runner.engine.pool import Pool
 from runner.engine.project import Project
 from runner.engine.reporter import Reporter
+from runner.engine.start_at_task import StartAtTask
 from runner.engine.state import HostState
 from runner.inventory import Inventory
 from runner.model.calls import RunIdentity, Transport
@@ -48,7 +49,7 @@ class Stage:
         self.templar = Templar(self.project.services)
         self.states: dict[str, HostState] = {}
         self.forks = asyncio.Semaphore(self.options.forks or max(len(self.selected), 1))
-        self.start_at = self.options.start_at  # None once that task has been reached.
+        self.start = None if self.options.start_at is None else StartAtTask(self.options.start_at)
         self.halted: str | None = None  # Why no further batch or play starts.
 
     def state(self, host: Host) -> HostState:

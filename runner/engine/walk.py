@@ -220,7 +220,7 @@ class Walk:
 
     def _warn_of_skipped_producer(self, cursor: Cursor) -> None:
         frame, producer = cursor.frame, cursor.vertex
-        if frame.handlers or producer.task is None or self._stage.start_at is not None:
+        if frame.handlers or producer.task is None or self.scene.is_before_start(cursor, frame, producer):
             return
         for reader in frame.graph.readers(producer):
             names = sorted(reader.reads.intersection(produced(producer.task)))
