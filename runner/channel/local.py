@@ -6,7 +6,9 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from runner.agent.runtime.timing import Timing
@@ -23,8 +25,14 @@ _TIMING = Timing(rejoin=0, patience=7 * 24 * 3600, silence=7 * 24 * 3600)
 class LocalTransport:
     """With a `state_dir`, the agent keeps there the hold, debts and files that it would keep on a node."""
 
-    def __init__(self, run: RunIdentity, state_dir: Path | None = None) -> None:
+    def __init__(
+        self,
+        run: RunIdentity,
+        state_dir: Path | None = None,
+        progress: Callable[[str, str], None] = lambda host, text: None,
+    ) -> None:
         self._run = run
+        self._progress = progress
         self._state_dir = state_dir
 
     def keep(self, host: Host) -> None:
@@ -36,7 +44,12 @@ class LocalTransport:
         except OSError as error:
             raise Unreachable(f"cannot start the local agent: {error}") from None
         session = await open_session(
-            line, self._run, on_host=False, timing=_TIMING, state_dir=self._state_dir
+            line,
+            self._run,
+            on_host=False,
+            progress=partial(self._progress, host.name),
+            timing=_TIMING,
+            state_dir=self._state_dir,
         )
         line.remove_socket()  # Now, in case kplay is killed.
         return session

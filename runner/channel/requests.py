@@ -15,7 +15,7 @@ CHUNK = 2 * 1024 * 1024
 INLINE = 32 * 1024  # Up to this size, sending a file that may not be needed is cheaper than a round trip.
 _INLINE_BUDGET = 1024 * 1024  # For one batch.
 
-_AS_THEY_ARE = ("module", "check", "diff", "user", "timeout", "async_limit", "carry_on", "guarded")
+_AS_THEY_ARE = ("module", "check", "diff", "user", "timeout", "async_limit", "changes", "carry_on", "guarded")
 
 
 class Parcel:

@@ -3,6 +3,7 @@
 import asyncio
 import getpass
 import os
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -23,6 +24,8 @@ from runner.model.hosts import Host
 
 if TYPE_CHECKING:
     from runner.kube.transport import JobTransport
+
+HOSTS_NAMED_PER_WAIT = 10
 
 
 async def _nobody(_prompt: str = "", _echo: bool = True) -> None:
@@ -98,9 +101,10 @@ class _Transports:
     def __init__(self, launch: Launch, identity: RunIdentity) -> None:
         self._launch = launch
         self._identity = identity
-        self._local = LocalTransport(identity)
+        self._local = LocalTransport(identity, progress=self._progress)
         self._jobs: JobTransport | None = None
         self._preparing = asyncio.Lock()
+        self._waiting: defaultdict[str, set[str]] = defaultdict(set)
 
     async def to(self, host: Host) -> Transport:
         try:
@@ -124,4 +128,8 @@ class _Transports:
         return await self._jobs.aclose() if self._jobs else []
 
     def _progress(self, host: str, message: str) -> None:
-        self._launch.listener(Progress(host, message))
+        """Each wait gets a line, once: in a pipe there is no status line to show it."""
+        hosts = self._waiting[message]
+        lasting = host not in hosts and len(hosts) < HOSTS_NAMED_PER_WAIT
+        hosts.add(host)
+        self._launch.listener(Progress(host, self._launch.project.services.secrets.mask(message), lasting))

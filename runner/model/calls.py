@@ -31,6 +31,7 @@ class ModuleCall:
     user: str | None = None
     timeout: float | None = None
     async_limit: int | None = None  # Run in the background for at most so many seconds.
+    changes: bool | None = None  # A constant `changed_when`, which the node's journal follows.
     carry_on: bool = False  # A failure does not end the batch.
     guarded: bool = True  # The node brings back a kubelet or runtime that this call leaves down.
     owes: tuple[str, ...] = ()  # Debts that the node records if this call changes something.

@@ -12,8 +12,17 @@ _JOURNAL = "/run/systemd/journal/socket"
 _LONGEST = 500
 
 
-def outcome(result: Result) -> str:
-    words = {"failed": result.failed, "skipped": result.skipped, "changed": result.changed}
+def is_change(result: Result, changed_when: bool | None) -> bool:
+    return result.changed if changed_when is None else changed_when
+
+
+def outcome(result: Result, changed_when: bool | None) -> str:
+    words = {
+        "rolled-back": result.rolled_back,
+        "failed": result.failed,
+        "skipped": result.skipped,
+        "changed": is_change(result, changed_when),
+    }
     return next((word for word, applies in words.items() if applies), "ok")
 
 

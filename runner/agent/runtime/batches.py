@@ -58,7 +58,7 @@ class Batches:
             visit.setback = None
             setback.values["msg"] = f"This task did not run. After an earlier one, {setback.values['msg']}"
             return setback
-        services = tasks.Services(self._uplink.fetch, visit.preserve, self._cancelled)
+        services = tasks.Services(self._uplink.fetch, visit.preserve, self._cancelled, self._uplink.say)
         if call["check"]:
             return tasks.execute(call, services)
         warnings = visit.amend_debts(settle=call["settles"])
@@ -87,15 +87,15 @@ class Batches:
             result.values["msg"] = f"async task did not complete within the requested time - {limit}s"
         if guard:
             guard.after_call(True, result, last=True)
-        self._visit.journal(title, f"job-{audit.outcome(result)}")
+        self._visit.journal(title, f"job-{audit.outcome(result, call['changes'])}")
         return tasks.pack(result)
 
     def _report(self, title: str, call: Message, result: Result, last: bool) -> None:
         if result.failed and self._visit.on_host:
             _name_immutable_system(result)
         data = tasks.pack(result)
-        outcome = "rolled-back" if result.rolled_back else audit.outcome(result)
-        if (result.changed or result.rolled_back) and not call["check"]:
+        outcome = audit.outcome(result, call["changes"])
+        if (audit.is_change(result, call["changes"]) or result.rolled_back) and not call["check"]:
             self._visit.journal(title, outcome)
         # The last one leaves together with `done`.
         (self._uplink.queue if last else self._uplink.send)(

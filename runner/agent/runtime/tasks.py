@@ -7,6 +7,7 @@ from contextlib import suppress
 from time import monotonic
 from typing import NamedTuple
 
+from runner.agent import progress
 from runner.agent.context import Context, Preserve
 from runner.agent.dispatch import run_module
 from runner.agent.result import Failure, Result
@@ -25,11 +26,12 @@ class Services(NamedTuple):
     fetch: Fetch
     preserve: Preserve
     cancelled: Callable[[], bool] = lambda: False
+    say: Callable[[str], None] = lambda text: None
 
 
 def execute(call: Message, services: Services) -> Result:
     try:
-        with interruptible:
+        with interruptible, progress.sent_to(services.say):
             if services.cancelled():
                 raise Cancelled
             return _execute(call, services)
@@ -120,7 +122,9 @@ class _Fork:
                 message = pipe.inbox.popleft()
                 if message["type"] == "result":
                     return Result.from_wire(from_json(message["data"]))
-                if message["type"] == "preserve":
+                if message["type"] == "progress":
+                    self._services.say(message["text"])
+                elif message["type"] == "preserve":
                     self._services.preserve(message["path"], message["content"])
                     pipe.send({"type": "answer"})
                 else:
@@ -155,7 +159,11 @@ class _Fork:
         interrupts.reset()
         if self._account:
             login.become(self._account)
-        services = Services(lambda *place: ask({"type": "fetch", "place": place}), preserve)
+        services = Services(
+            lambda *place: ask({"type": "fetch", "place": place}),
+            preserve,
+            say=lambda text: pipe.send({"type": "progress", "text": text}),
+        )
         if any(os.access(folder, os.R_OK) for folder in sys.path):
             result = execute({**self._call, "user": None, "timeout": None}, services)
         else:

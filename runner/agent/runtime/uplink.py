@@ -40,6 +40,9 @@ class Uplink:
     def send(self, message: Message) -> None:
         self._pipe.send(message)
 
+    def say(self, text: str) -> None:
+        self.send({"type": "progress", "text": text})
+
     def listen(self, seconds: float = 0) -> None:
         """Take in all that has come, waiting so long for the first of it."""
         while self._pipe.wait(seconds):
