@@ -1,7 +1,7 @@
 """What a module may know about the call that it serves."""
 
-from collections.abc import Iterator, Mapping
-from typing import Protocol
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Literal, Protocol
 
 
 class Upload(Protocol):
@@ -13,12 +13,13 @@ class Upload(Protocol):
     def chunks(self) -> Iterator[bytes]: ...
 
 
-class Preserve(Protocol):
-    def __call__(self, path: str, /, content: bool = True) -> None:
-        """Without `content`, only the path's attributes are about to change."""
+# What is about to happen to a path. `replace` puts a new file there, whether or not there is one;
+# `overwrite` writes into the file that is there; `attributes` leaves its content alone.
+Intent = Literal["replace", "overwrite", "attributes", "remove"]
+Preserve = Callable[[str, Any], None]
 
 
-def preserve_nothing(path: str, content: bool = True) -> None:
+def preserve_nothing(path: str, intent: Intent) -> None:
     """Where no rollback can follow."""
 
 
@@ -33,9 +34,15 @@ class Context:
         self.check = check
         self.diff = diff
         self.uploads = uploads or {}
-        # Call with a path before creating, changing or removing it, so that a rollback can undo that.
-        self.preserve = preserve
         self.warnings: list[str] = []
+        self._preserve = preserve
+
+    def preserve(self, path: str, intent: Intent = "replace") -> None:
+        """Call before creating, changing or removing a path, so that a rollback can undo that.
+
+        Raises Failure where the node has no room to keep it.
+        """
+        self._preserve(path, intent)
 
     def warn(self, message: str) -> None:
         self.warnings.append(message)

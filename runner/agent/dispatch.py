@@ -9,9 +9,11 @@ from typing import Any
 from runner.agent.context import Context
 from runner.agent.result import Failure, Missing, Result
 
+_PATH_END = 200  # Characters shown from each end of a very long path.
 _REMEDIES = {
     errno.ENOSPC: "Free some space on that file system.",
     errno.EDQUOT: "Free some space on that file system, or raise the quota.",
+    errno.ENAMETOOLONG: "A name may have 255 bytes, and a whole path 4,095. A command can reach deeper.",
     errno.EROFS: "Remount that file system read-write, or choose a writable path.",
 }
 
@@ -33,7 +35,7 @@ def explain(module: str, error: Exception) -> Result:
     if isinstance(error, Failure):
         return error.result
     if isinstance(error, OSError):
-        message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        message = f"{_shortened(str(error.filename))}: {error.strerror}" if error.filename else str(error)
         kind = Missing if error.errno == errno.ENOENT else Failure
         return kind(message, _REMEDIES.get(error.errno or 0)).result
     if isinstance(error, re.error):
@@ -43,3 +45,7 @@ def explain(module: str, error: Exception) -> Result:
     message = f"`{module}` met an error that it did not expect: {error!r}"
     trace = "".join(format_exception(error))
     return Failure(message, "This is a fault in kplay; -v shows where.", exception=trace).result
+
+
+def _shortened(path: str) -> str:
+    return path if len(path) <= 2 * _PATH_END else f"{path[:_PATH_END]}...{path[-_PATH_END:]}"

@@ -79,7 +79,7 @@ def test_content_that_is_there_is_not_sent(old):
 
 def test_rollback_hears_of_each_path_before_it_changes(old):
     seen = []
-    context = Context(preserve=lambda path: seen.append((os.path.basename(path), os.path.exists(path))))
+    context = Context(preserve=lambda path, _: seen.append((os.path.basename(path), os.path.exists(path))))
     write_file(context, str(old.parent / "d/new"), "x", make_parents=True)
     assert seen == [("d", False), ("new", False)]
 

@@ -91,7 +91,7 @@ def apply_attributes(context: Context, path: str, attributes: FileAttributes) ->
     status = os.lstat(path)
     change = Change(path, attributes, status.st_uid, status.st_gid, status.st_mode)
     if change.after and not context.check:
-        context.preserve(path, content=False)
+        context.preserve(path, "attributes")
         change.apply()
     return Result(bool(change.after), diffs=change.diffs)
 

@@ -119,6 +119,7 @@ class Extraction:
 
     def _set_time(self, path: str, member: Member) -> None:
         if not (self._context.check or self._options.touch or self._given.attributes):
+            self._context.preserve(path, "attributes")
             os.utime(path, (member.mtime, member.mtime))
 
     def _attributes(self, member: Member) -> FileAttributes:

@@ -106,7 +106,7 @@ def remove_file(context: Context, path: str) -> Result:
     old = OnDisk(path) if os.path.isfile(path) else None
     result = Result(True, diffs=[content_diff(path, old, None)] if context.diff else [])
     if not context.check:
-        context.preserve(path)
+        context.preserve(path, "remove")
         os.unlink(path)
     return result
 
@@ -187,13 +187,14 @@ def _replace(
         _label(new, change, exists)
         if validate:
             _validate(validate, new)
-        copy = back_up(path) if backup and exists else None
         context.preserve(path)
+        copy = back_up(path) if backup and exists else None
         try:
             staging.commit(new, path, durable or exists)
         except OSError as error:
             if not (attributes.unsafe_writes and exists and error.errno in _NO_ATOMIC_WAY):
                 raise
+            context.preserve(path, "overwrite")
             change.apply()
             with open(path, "wb") as file:
                 file.writelines(OnDisk(new).chunks())

@@ -3,6 +3,8 @@
 import fcntl
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from runner.agent.result import Failure
 
@@ -32,6 +34,7 @@ FLAGS = {
     "m": (0x400, "nocompress"),
 }
 _KEPT_BY_THE_FILE_SYSTEM = "EIeNV"
+_LOCKS = FLAGS["i"][0] | FLAGS["a"][0]
 _GET_FLAGS, _SET_FLAGS, _GET_VERSION = 0x80086601, 0x40086602, 0x80087601
 
 
@@ -63,6 +66,43 @@ def write_flags(path: str, letters: str) -> None:
         _ioctl(path, _SET_FLAGS, unnamed | sum(FLAGS[letter][0] for letter in letters))
     except OSError as error:
         raise Failure(f"cannot set the flags {letters!r} on {path}: {error.strerror}") from None
+
+
+def settable(letters: str) -> str:
+    return "".join(letter for letter in letters if letter not in _KEPT_BY_THE_FILE_SYSTEM)
+
+
+def set_flags(path: str, letters: str) -> None:
+    """As chattr's `=`. Nothing is written if it has them already."""
+    current = read_flags(path)
+    if (wanted := resolve_flags(f"={letters}", current)) != current:
+        write_flags(path, wanted)
+
+
+def unlock(path: str) -> str | None:
+    """If it is immutable or append-only, lift that, and return the letters that it had."""
+    bits = _ask(path, _GET_FLAGS) or 0
+    if not bits & _LOCKS:
+        return None
+    letters = read_flags(path)
+    _ioctl(path, _SET_FLAGS, bits & ~_LOCKS)
+    return letters
+
+
+@contextmanager
+def unlocked(path: str) -> Iterator[None]:
+    """The file gets its flags back even if it has lost this name by then."""
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
+    try:
+        file = f"/proc/self/fd/{descriptor}"
+        bits = _ioctl(file, _GET_FLAGS)
+        _ioctl(file, _SET_FLAGS, bits & ~_LOCKS)
+        try:
+            yield
+        finally:
+            _ioctl(file, _SET_FLAGS, bits)
+    finally:
+        os.close(descriptor)
 
 
 def _ask(path: str, request: int) -> int | None:

@@ -46,10 +46,15 @@ def make_folders(context: Context, path: str, attributes: FileAttributes = UNSPE
 
 def walk(folder: str) -> Iterator[os.DirEntry[str]]:
     """All that is under a folder, by name and parents first. Symbolic links are not followed."""
-    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-        yield entry
+    pending = _last_first(folder)
+    while pending:
+        yield (entry := pending.pop())
         if entry.is_dir(follow_symlinks=False):
-            yield from walk(entry.path)
+            pending += _last_first(entry.path)
+
+
+def _last_first(folder: str) -> list[os.DirEntry[str]]:
+    return sorted(os.scandir(folder), key=lambda entry: entry.name, reverse=True)
 
 
 def remove_folder(context: Context, path: str) -> Result:
@@ -61,7 +66,7 @@ def remove_folder(context: Context, path: str) -> Result:
         )
     inside = [(entry.path, entry.is_dir(follow_symlinks=False)) for entry in walk(path)]
     for member, is_folder in [] if context.check else reversed([(path, True), *inside]):
-        context.preserve(member)
+        context.preserve(member, "remove")
         with suppress(FileNotFoundError):
             (os.rmdir if is_folder else os.unlink)(member)
     before = {"state": "directory", "entries": len(inside)}
@@ -72,6 +77,8 @@ def make_link(context: Context, path: str, target: str, hard: bool = False) -> N
     """Put a link in the place of a file or another link, atomically."""
     if context.check:
         return
+    if hard:  # Whatever is done to the new name is done to this one.
+        context.preserve(target, "attributes")
     context.preserve(path)
     new = staging.scratch_name(os.path.dirname(path))
     with staging.blaming(path):

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
@@ -77,7 +78,7 @@ def _closed(acl: bytes) -> bytes:
 
 def commit(source: str, path: str, durable: bool = True) -> None:
     """Rename. If `durable`, a power cut at any moment leaves the old file or the new one, whole."""
-    if durable:
+    if durable and stat.S_ISREG(os.lstat(source).st_mode):  # To open anything else would act on it.
         _sync(source)
     os.rename(source, path)
     if durable:

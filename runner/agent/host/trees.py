@@ -25,21 +25,39 @@ class Entry(NamedTuple):
 
 def list_tree(source: str, follow: bool) -> Iterator[Entry]:
     """Parents first, with paths from `dirname(source)`: `a/` gives the content, and `a` the folder too."""
-    return _entries(source, os.path.basename(source), follow, ())
+    top = os.path.basename(source)
+    if top:
+        yield Entry.of(top, source)
+    # The folders from the top down to here, each with the names that it has yet to give.
+    above = [_Folder.of(source, top)]
+    while above:
+        folder = above[-1]
+        if (name := next(folder.names, None)) is None:
+            above.pop()
+            continue
+        member, below = os.path.join(folder.source, name), os.path.join(folder.path, name)
+        if stat.S_ISLNK(os.lstat(member).st_mode) and not (follow and _can_follow(member, above)):
+            yield Entry(below, stat.S_IFLNK, target=os.readlink(member))
+            continue
+        yield (entry := Entry.of(below, member))
+        if stat.S_ISDIR(entry.kind):
+            above.append(_Folder.of(member, below))
 
 
-def _entries(folder: str, path: str, follow: bool, above: tuple[str, ...]) -> Iterator[Entry]:
-    above = (*above, os.path.realpath(folder))
-    if path:
-        yield Entry.of(path, folder)
-    for name in sorted(os.listdir(folder)):
-        source, below = os.path.join(folder, name), os.path.join(path, name)
-        # A link to nothing, or to a folder that holds it, can only be copied as a link.
-        if os.path.islink(source) and not (
-            follow and os.path.exists(source) and os.path.realpath(source) not in above
-        ):
-            yield Entry(below, stat.S_IFLNK, target=os.readlink(source))
-        elif os.path.isdir(source):
-            yield from _entries(source, below, follow, above)
-        else:
-            yield Entry.of(below, source)
+class _Folder(NamedTuple):
+    source: str
+    path: str
+    status: os.stat_result
+    names: Iterator[str]
+
+    @classmethod
+    def of(cls, source: str, path: str) -> "_Folder":
+        return cls(source, path, os.stat(source), iter(sorted(os.listdir(source))))
+
+
+def _can_follow(link: str, above: list[_Folder]) -> bool:
+    """A link to nothing, or to a folder that holds it, can only be copied as a link."""
+    if not os.path.exists(link):
+        return False
+    target = os.stat(link)
+    return not any(os.path.samestat(target, folder.status) for folder in above)

@@ -90,7 +90,7 @@ def _remove(context: Context, path: str) -> Result:
     else:
         result = Result(True, diffs=[fields_diff(path, {"state": current}, {"state": "absent"})])
         if not context.check:
-            context.preserve(entry)
+            context.preserve(entry, "remove")
             os.unlink(entry)
     result.values.update(path=path, state="absent")
     return result
@@ -205,6 +205,7 @@ def _set_times(params: Params, context: Context, path: str) -> Result:
     if new == old:
         return Result()
     if not context.check:
+        context.preserve(path, "attributes")
         if (params.access_time or default) == (params.modification_time or default) == "now":
             os.utime(path, follow_symlinks=False)  # Unlike a given time, this needs no ownership.
         else:

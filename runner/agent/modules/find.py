@@ -98,16 +98,31 @@ def _entries(top: str, params: Params, skipped: dict[str, str]) -> Iterator[str]
         skipped[top] = f"'{top}' is not a directory"
         return
     levels = params.depth or float("inf") if params.recurse else 1
-    walk = os.walk(top, onerror=lambda it: skipped.update({it.filename: str(it)}), followlinks=params.follow)
-    for folder, folders, files in walk:
-        folders.sort()
-        yield from (os.path.normpath(os.path.join(folder, name)) for name in sorted(files) + folders)
-        if folder.rstrip("/").count("/") - top.rstrip("/").count("/") + 1 >= levels:
-            folders.clear()
-        elif params.follow:  # A link to a folder above it would never end.
-            here = os.path.realpath(folder) + "/"
-            inside = {name: os.path.realpath(os.path.join(folder, name)) for name in folders}
-            folders[:] = [name for name in folders if not here.startswith(inside[name].rstrip("/") + "/")]
+    pending = [(top, 1)]  # Not `os.walk`, which is recursive before Python 3.12.
+    while pending:
+        folder, level = pending.pop()
+        try:
+            inside = sorted(os.scandir(folder), key=lambda it: (_is_folder(it), it.name))
+        except OSError as error:
+            skipped[folder] = str(error)
+            continue
+        yield from (os.path.normpath(entry.path) for entry in inside)
+        if level < levels:
+            pending += [(it.path, level + 1) for it in reversed(inside) if _enters(it, params.follow)]
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
+
+
+def _enters(entry: os.DirEntry[str], follow: bool) -> bool:
+    if not entry.is_symlink():
+        return entry.is_dir()
+    if not (follow and os.path.isdir(entry)):
+        return False
+    # A link to a folder above it would never end.
+    here, there = os.path.realpath(os.path.dirname(entry.path)), os.path.realpath(entry)
+    return not f"{here}/".startswith(there.rstrip("/") + "/")
 
 
 def _tests(params: Params) -> Iterator[Test]:

@@ -1,180 +1,220 @@
 """What each path was before this run first changed it, kept on the node until the run ends."""
 
-import json
+import errno
 import os
-import stat
-from collections.abc import Iterator
 from contextlib import suppress
 
+from runner.agent.context import Intent
+from runner.agent.result import Failure
 from runner.agent.runtime import state
 from runner.agent.runtime.frames import Message
 from runner.agent.runtime.interrupts import uninterrupted
+from runner.agent.runtime.undo_store import Store
 
 _SMALL = 256 * 1024  # Copied, since a link would follow a change in place. Larger files are linked.
 _COPY_BUDGET = 512 * 1024 * 1024
+_NEARLY_FULL = 256 * 1024 * 1024  # Or a tenth of a smaller disk.
 _IRRELEVANT = ("/proc/", "/sys/", "/dev/", "/var/log/", "/var/cache/")
+_UNLINKING = ("replace", "remove")
+_PATHS_NAMED = 5
+
+
+class _OverBudget(OSError):
+    pass
 
 
 class Undo:
     def __init__(self, places: state.Places, run_id: str) -> None:
-        self._all_runs = f"{places.lasting}/undo"
-        self._name = run_id.encode().hex()
-        self._folder = f"{self._all_runs}/{self._name}"
-        self._index = f"{self._folder}/index.jsonl"
-        self._known: set[str] | None = None
+        name = run_id.encode().hex()
+        self._stores = [Store(places.lasting, name), Store(places.volatile, name)]
+        self._known: dict[str, list[Message]] | None = None
+        self._next_number = 0  # Orders the entries of both stores.
+        self._unwritten: list[Message] = []  # Those that neither store had room for.
+        self._unkept: dict[str, list[str]] = {}  # Paths still to be warned of, by the reason.
+        self._full_disks: set[int] = set()
         self._budget = _COPY_BUDGET
 
     def has_files(self) -> bool:
-        return os.path.exists(self._index)
+        return bool(self._unwritten) or any(store.has_entries() for store in self._stores)
 
-    def preserve(self, path: str, content: bool = True) -> None:
-        """Never fails a task: a full disk may be just what the task is there to mend."""
-        folder, name = os.path.split(os.path.abspath(path))
-        path = os.path.join(os.path.realpath(folder), name)
-        if self._known is None:
-            self._known = {entry["path"] for entry in self._entries() if entry["kind"] != "attributes"}
-        if path in self._known or path.startswith(_IRRELEVANT):
-            return
-        with uninterrupted, suppress(OSError):
-            if not os.path.isdir(self._folder):
-                for step in (os.path.dirname(self._all_runs), self._all_runs, self._folder):
-                    os.makedirs(step, 0o700, exist_ok=True)
-            entry = self._describe(path, content)
-            if entry["kind"] != "attributes":
-                self._known.add(path)
-            with open(self._index, "ab") as index:
-                index.write(state.record(entry))
+    def preserve(self, path: str, intent: Intent = "replace") -> None:
+        """Raises Failure if nothing has room for it, unless it is being removed from a full disk."""
+        self._preserve(path, intent, may_refuse=True)
 
-    def _describe(self, path: str, content: bool) -> Message:
-        try:
-            status = os.lstat(path)
-        except (FileNotFoundError, NotADirectoryError):
-            return {"path": path, "kind": "absent"}
-        entry: Message = {"path": path, "kind": "lost", "owner": [status.st_uid, status.st_gid]}
-        entry |= {"mode": stat.S_IMODE(status.st_mode), "times": [status.st_atime_ns, status.st_mtime_ns]}
-        if stat.S_ISDIR(status.st_mode):
-            entry["kind"] = "folder"
-        elif stat.S_ISLNK(status.st_mode):
-            entry |= {"kind": "link", "target": os.readlink(path)}
-        elif stat.S_ISREG(status.st_mode) and status.st_size > _SMALL and not content:
-            entry["kind"] = "attributes"  # A link would share the new ones, and show in the file's `nlink`.
-        elif stat.S_ISREG(status.st_mode) and (copy := self._keep(path, status.st_size)):
-            entry |= {"kind": "file", "copy": copy}
-        return entry
+    def preserve_if_possible(self, path: str, intent: Intent = "replace") -> None:
+        self._preserve(path, intent, may_refuse=False)
 
-    def _keep(self, path: str, size: int) -> str | None:
-        from runner.agent.host import staging
-
-        name = os.urandom(8).hex()
-        copy = f"{self._folder}/{name}"
-        if size > _SMALL or size > self._budget:
-            with suppress(OSError):
-                os.link(path, copy)
-                return name
-            disk = os.statvfs(self._folder)
-            if size > min(self._budget, disk.f_bavail * disk.f_frsize // 4):
-                return None
-        self._budget -= size
-        try:
-            with open(copy, "xb") as file:
-                file.writelines(_chunks(path))
-            staging.dress(copy, -1, -1, 0o600, like=path)
-        except OSError:
-            state.remove(copy)
-            return None
-        return name
-
-    def _entries(self) -> Iterator[Message]:
-        for line in state.read(self._index).splitlines():
-            with suppress(ValueError):  # A full disk cut it short.
-                yield json.loads(line)
+    def take_warnings(self) -> list[str]:
+        """Of the paths that could not be kept since the last call."""
+        unkept, self._unkept = self._unkept, {}
+        return [f"A rollback could not put back {_named(paths)}: {why}." for why, paths in unkept.items()]
 
     def restore(self) -> tuple[list[str], list[str]]:
-        """Returns the paths that were put back, and those that could not be."""
-        entries = list(self._entries())
-        lost = set()
-        for entry in reversed(entries):
-            try:
-                if not self._put_back(entry):
-                    lost.add(entry["path"])
-            except OSError:
-                lost.add(entry["path"])
+        """Returns the paths that were put back, and those that could not be, or not wholly."""
+        from runner.agent.runtime.undo_restore import restore
+
+        entries = self._entries()
+        lost = restore(entries)
         self.discard()
         paths = dict.fromkeys(entry["path"] for entry in entries)
         return [path for path in paths if path not in lost], [path for path in paths if path in lost]
 
-    def _put_back(self, entry: Message) -> bool:
-        path, kind = entry["path"], entry["kind"]
-        if kind == "lost" or (kind == "attributes" and os.path.islink(path)):
-            return False
-        if kind == "attributes":
-            _dress(path, entry)
-            return True
-        is_folder = os.path.isdir(path) and not os.path.islink(path)
-        if is_folder and kind != "folder":
-            os.rmdir(path)
-        elif not is_folder and kind in ("absent", "folder"):
-            state.remove(path)
-        if kind == "absent":
-            return True
-        os.makedirs(path if kind == "folder" else os.path.dirname(path), exist_ok=True)
-        if kind == "folder":
-            _dress(path, entry)
-        else:
-            self._replace(path, entry)
-        return True
-
-    def _replace(self, path: str, entry: Message) -> None:
-        from runner.agent.host import staging
-
-        new = staging.scratch_name(os.path.dirname(path))
-        try:
-            if entry["kind"] == "link":
-                os.symlink(entry["target"], new)
-                os.lchown(new, *entry["owner"])
-            else:
-                _bring(f"{self._folder}/{entry['copy']}", new, entry)
-            staging.commit(new, path)
-        finally:
-            state.remove(new)
-
     def discard(self) -> None:
-        self._known = None
-        self._remove(self._name)
+        self._known, self._unwritten = None, []
+        for store in self._stores:
+            store.discard()
 
     def discard_other_runs(self) -> None:
-        with suppress(OSError):
-            for name in set(os.listdir(self._all_runs)) - {self._name}:
-                self._remove(name)
+        for store in self._stores:
+            store.discard_other_runs()
 
-    def _remove(self, name: str) -> None:
-        with suppress(OSError):
-            for file in os.scandir(f"{self._all_runs}/{name}"):
-                os.unlink(file)
-            os.rmdir(f"{self._all_runs}/{name}")
-            os.rmdir(self._all_runs)
+    def _entries(self) -> list[Message]:
+        entries = [entry for store in self._stores for entry in store.entries()] + self._unwritten
+        return sorted(entries, key=lambda entry: entry.get("number", -1))
+
+    def _entries_of(self, path: str) -> list[Message]:
+        # A background job's guard may have rolled back, and so emptied the stores.
+        if self._known is None or not self.has_files():
+            self._known = {}
+            for entry in self._entries():
+                self._known.setdefault(entry["path"], []).append(entry)
+                self._next_number = entry.get("number", -1) + 1
+        return self._known.setdefault(path, [])
+
+    def _preserve(self, path: str, intent: Intent, may_refuse: bool) -> None:
+        from runner.agent.runtime.undo_entries import describe, real_path
+
+        path = real_path(path)
+        if f"{path}/".startswith(tuple(f"{store.all_runs}/" for store in self._stores)):
+            return
+        if path.startswith(_IRRELEVANT):
+            return
+        earlier = self._entries_of(path)
+        with uninterrupted:
+            entry = describe(path) | {"intent": intent, "number": self._next_number}
+            if any(it["kind"] == "lost" for it in earlier):
+                self._warn(path, "it could not be kept when this run first changed it")
+            elif not _covered(entry, earlier):
+                earlier.append(self._keep(entry, may_refuse))
+                self._next_number += 1
+
+    def _keep(self, entry: Message, may_refuse: bool) -> Message:
+        """Returns the entry as it was recorded."""
+        frees_space = entry["intent"] == "remove" and _on_full_disk(entry["path"])
+        errors = {}
+        for store in self._stores:
+            try:
+                return self._keep_in(store, entry, frees_space)
+            except OSError as error:
+                errors[store.place] = error
+        if any(isinstance(error, _OverBudget) for error in errors.values()):
+            why = f"a Job copies at most {_COPY_BUDGET >> 20} MiB for its undo"
+        else:
+            causes = ", or ".join(f"in {place} ({error.strerror})" for place, error in errors.items())
+            why = f"its undo cannot be kept {causes}"
+            if may_refuse and not self._is_clearing(entry, frees_space):
+                raise Failure(
+                    f"refusing to change {entry['path']}, since {why}",
+                    "Make room in one of those folders: a task may remove files from a full disk. "
+                    "Or set `kplay_guard: false` on this task, to go without a rollback.",
+                )
+        self._warn(entry["path"], why)
+        lost = {"path": entry["path"], "kind": "lost", "number": entry["number"]}
+        for store in self._stores:
+            with suppress(OSError):
+                store.append(lost)
+                return lost
+        self._unwritten.append(lost)
+        return lost
+
+    def _is_clearing(self, entry: Message, frees_space: bool) -> bool:
+        """Removal from a disk that was full may go on, although its first files have made some room."""
+        if entry["intent"] != "remove":
+            return False
+        device = os.stat(os.path.dirname(entry["path"])).st_dev
+        if frees_space:
+            self._full_disks.add(device)
+        return device in self._full_disks
+
+    def _keep_in(self, store: Store, entry: Message, frees_space: bool) -> Message:
+        store.create()
+        entry = dict(entry)
+        try:
+            # What is kept on the disk that a task is clearing would free nothing.
+            if entry["kind"] == "file" and frees_space and store.device() == entry["inode"][0]:
+                raise _no_space()
+            self._keep_content(store, entry, frees_space)
+            store.append(entry)
+        except OSError:
+            store.drop_files_of(entry)
+            raise
+        return entry
+
+    def _keep_content(self, store: Store, entry: Message, frees_space: bool) -> None:
+        """Adds to the entry the names of what it has kept."""
+        path, intent, size = entry["path"], entry["intent"], entry.get("size", 0)
+        # Only a file that is losing this name is linked, or the link would show in its `nlink`.
+        linkable = intent in _UNLINKING and "inode" in entry
+        if linkable and (size > _SMALL or entry["links"] > 1 or entry["kind"] == "special"):
+            with suppress(OSError):
+                entry["hard_link"] = store.link(path)
+        if entry["kind"] != "file" or (size > _SMALL and "hard_link" in entry):
+            return
+        if intent == "attributes":
+            entry["kind"] = "attributes"
+            if size <= _SMALL:
+                with suppress(OSError):
+                    entry |= {"copy": self._copy(store, entry, sparingly=True), "kind": "file"}
+            return
+        try:
+            entry["copy"] = self._copy(store, entry, sparingly=size > _SMALL or frees_space)
+        except OSError as error:
+            if not linkable:
+                raise
+            try:
+                entry["hard_link"] = entry.get("hard_link") or store.link(path)
+            except OSError:
+                raise error from None
+
+    def _copy(self, store: Store, entry: Message, sparingly: bool) -> str:
+        size = entry["size"]
+        # A rewritten configuration file is what the undo is for, whatever else has used up the budget.
+        if size > self._budget and (sparingly or entry["intent"] == "remove"):
+            raise _OverBudget
+        if sparingly and not store.can_spare(size):
+            raise _no_space()
+        name = store.copy(entry["path"])
+        self._budget -= size
+        return name
+
+    def _warn(self, path: str, why: str) -> None:
+        self._unkept.setdefault(why, []).append(path)
 
 
-def _chunks(path: str) -> Iterator[bytes]:
-    with open(path, "rb") as file:
-        while chunk := file.read(_SMALL):
-            yield chunk
+def _covered(entry: Message, earlier: list[Message]) -> bool:
+    """Whether what is kept of a path already is enough for this change too."""
+    if not earlier:
+        return False
+    if entry["intent"] == "attributes" or earlier[0]["kind"] in ("absent", "folder"):
+        return True
+    if entry["intent"] == "overwrite":
+        return any("copy" in it for it in earlier) or entry.get("inode") != earlier[-1].get("inode")
+    if any("copy" in it and it.get("links") == 1 for it in earlier):
+        return True
+    return any(it["kind"] != "attributes" and it.get("intent", "replace") in _UNLINKING for it in earlier)
 
 
-def _bring(copy: str, new: str, entry: Message) -> None:
-    from runner.agent.host import staging
-
-    try:
-        os.link(copy, new)  # It needs no room on a full disk.
-    except OSError:
-        with staging.staged(os.path.dirname(new), _chunks(copy)) as staged:
-            staging.dress(staged, -1, -1, 0o600, like=copy)
-            os.rename(staged, new)
-    _dress(new, entry)
+def _on_full_disk(path: str) -> bool:
+    disk = os.statvfs(os.path.dirname(path))
+    few_bytes = disk.f_bavail * disk.f_frsize < min(_NEARLY_FULL, disk.f_blocks * disk.f_frsize // 10)
+    return few_bytes or disk.f_favail < disk.f_files // 100 or disk.f_favail == 0 < disk.f_files
 
 
-def _dress(path: str, entry: Message) -> None:
-    if [(status := os.stat(path)).st_uid, status.st_gid] != entry["owner"]:  # A chown drops capabilities.
-        os.chown(path, *entry["owner"])
-    os.chmod(path, entry["mode"])
-    os.utime(path, ns=tuple(entry["times"]))
+def _no_space() -> OSError:
+    return OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+
+def _named(paths: list[str]) -> str:
+    paths = list(dict.fromkeys(paths))
+    more = len(paths) - _PATHS_NAMED
+    return ", ".join(paths[:_PATHS_NAMED]) + (f" and {more} more" if more > 0 else "")
