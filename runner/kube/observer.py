@@ -56,7 +56,7 @@ class Observer:
         self._namespace = namespace
         self._selector = {"labelSelector": f"{names.RUN}={names.label_value(run_id)}"}
         self._by_job: dict[str, Sighting] = {}
-        self._by_node: dict[str, Sighting] = {}
+        self._by_node: dict[str, set[Sighting]] = {}  # By the Node's UID.
         self._tasks: list[asyncio.Task[None]] = []
 
     async def start(self) -> None:
@@ -78,7 +78,8 @@ class Observer:
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
     def expect(self, job: str, node: Node) -> Sighting:
-        sighting = self._by_job[job] = self._by_node[node.name] = Sighting(job, node)
+        sighting = self._by_job[job] = Sighting(job, node)
+        self._by_node.setdefault(node.uid, set()).add(sighting)
         return sighting
 
     def lingering(self) -> list[Sighting]:
@@ -122,6 +123,7 @@ class Observer:
         if kind == "DELETED":
             sighting.pod_removed = True
             del self._by_job[sighting.job]
+            self._by_node[sighting.node.uid].discard(sighting)
         sighting.announce()
 
     def _on_event(self, kind: str, event: Object) -> None:
@@ -145,14 +147,12 @@ class Observer:
             self.nodes.pop(name, None)
         else:
             self.nodes[name] = Node.from_object(changed)
-        sighting = self._by_node.get(name)
-        if not sighting or sighting.node.uid != changed["metadata"]["uid"]:
-            return
-        if kind == "DELETED":
-            sighting.ending = sighting.ending or "the Node was deleted"
-        else:
-            sighting.node = self.nodes[name]
-        sighting.announce()
+        for sighting in self._by_node.get(changed["metadata"]["uid"], ()):
+            if kind == "DELETED":
+                sighting.ending = sighting.ending or "the Node was deleted"
+            else:
+                sighting.node = self.nodes[name]
+            sighting.announce()
 
 
 def _job_of(pod: str) -> str:

@@ -1,0 +1,25 @@
+import asyncio
+
+from runner.kube.observer import Observer
+from runner.model.hosts import Node
+from tests.unit.kube.server import events, item, page
+
+
+def test_every_job_of_a_node_hears_of_it(server):
+    async def handle(request):
+        if "watch" not in request.query:
+            return page()
+        if request.path != "/api/v1/nodes":
+            await asyncio.Event().wait()
+        return events(("ADDED", item("a") | {"spec": {"unschedulable": True}}), ("DELETED", item("a")))
+
+    async def observe(cluster):
+        observer = Observer(cluster, "kplay", "run")
+        sightings = [observer.expect(job, Node(name, name)) for job, name in ("1a", "2a", "3b")]
+        await observer.start()
+        while not sightings[1].ending:
+            await sightings[1].news()
+        await observer.stop()
+        return [(each.node.unschedulable, each.ending) for each in sightings]
+
+    assert server.ask(handle, observe) == [*[(True, "the Node was deleted")] * 2, (False, None)]
