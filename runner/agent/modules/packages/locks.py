@@ -5,6 +5,7 @@ import os
 import struct
 import time
 
+from runner.agent import progress
 from runner.agent.result import Failure
 
 DEFAULT_TIMEOUT = 60
@@ -32,14 +33,22 @@ _PID_FILES = (
 def wait_until_idle(timeout: float) -> None:
     """Return once no package manager is running. After `timeout` seconds, fail and name it."""
     deadline = time.monotonic() + timeout
+    announced: set[int] = set()
     while held := _held_lock():
+        path, pid = held
         if time.monotonic() >= deadline:
-            path, pid = held
             raise Failure(
                 f"{_describe(pid)} still holds the package lock {path} after {timeout:g} s",
                 "Let it finish, or allow a longer wait. Do not remove the lock file.",
             )
+        if pid not in announced:
+            announced.add(pid)
+            progress.say(f"waiting for {_describe(pid)}, which holds the package lock {path}")
         time.sleep(_POLL)
+
+
+def is_idle() -> bool:
+    return _held_lock() is None
 
 
 def _held_lock() -> tuple[str, int] | None:
