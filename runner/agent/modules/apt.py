@@ -132,6 +132,7 @@ def _converge_despite_old_index(
         if is_fresh(apt_get.index_stamps()) and not (refresh and apt.check):
             raise
     if apt.check:
+        dpkg.predict_turn()
         return Changes(new=set(names or [params.deb or "upgrades"])), None
     apt.update(params.update_cache_retries, params.update_cache_retry_max_delay)
     return _converge(params, names, apt)

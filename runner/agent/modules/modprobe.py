@@ -8,13 +8,14 @@ import shlex
 from collections.abc import Callable
 from typing import Literal
 
+from runner.agent.blockers import MISSING_KERNEL_MODULE
 from runner.agent.context import Context
 from runner.agent.host import commands
 from runner.agent.host.diffs import fields_diff
 from runner.agent.host.files import read_text, write_file
 from runner.agent.host.folders import combined
 from runner.agent.modules._lines import join_lines, read_lines, single_line
-from runner.agent.result import Failure, Missing, Result
+from runner.agent.result import Failure, Result
 from runner.agent.spec import Parameters, param
 
 EXAMPLE = """
@@ -75,10 +76,11 @@ def _steps_to_load(modprobe: str, name: str) -> str:
     """Empty if there are none, as for the alias of a loaded module."""
     plan = commands.run([modprobe, "--dry-run", "--verbose", name])
     if plan.rc:
-        raise Missing(
+        raise Failure(
             plan.stderr.strip() or f"there is no kernel module `{name}`",
             f"Install the package that has it for kernel {os.uname().release}.",
             name=name,
+            blocked_by=MISSING_KERNEL_MODULE,
             **plan._asdict(),
         )
     return plan.stdout.strip()

@@ -95,6 +95,7 @@ class Apt:
     def transact(self, words: Sequence[str], before: dpkg.Database) -> tuple[Changes, Completed]:
         argv = [commands.require("apt-get"), "--yes", "--quiet", *self._options]
         if self.check:
+            dpkg.predict_turn()
             done = _checked(commands.run([*argv, "--simulate", *words], env=ENVIRONMENT))
             return _simulated(done.stdout, before), done
         dpkg.await_turn(self.lock_timeout)
@@ -123,6 +124,7 @@ class Apt:
             if not (done.rc and _LOCKED.search(done.stderr)) or time.monotonic() >= deadline:
                 return done
             time.sleep(0.5)  # Another process took the lock first.
+            wait_until_idle(max(round(deadline - time.monotonic()), 0))
 
 
 def _checked(done: Completed, program: str = "apt-get") -> Completed:

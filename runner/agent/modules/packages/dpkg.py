@@ -4,9 +4,10 @@ import os
 import re
 from typing import NamedTuple
 
+from runner.agent.blockers import INTERRUPTED_DPKG
 from runner.agent.host import commands
 from runner.agent.host.commands import UNTRANSLATED
-from runner.agent.modules.packages.locks import wait_until_idle
+from runner.agent.modules.packages.locks import is_idle, wait_until_idle
 from runner.agent.modules.packages.system import refuse_immutable_system
 from runner.agent.result import Failure
 
@@ -87,8 +88,20 @@ def await_turn(timeout: float) -> None:
     """Return when dpkg is free to start a transaction."""
     refuse_immutable_system()
     wait_until_idle(timeout)
+    _refuse_if_interrupted()
+
+
+def predict_turn() -> None:
+    """Fail where `await_turn` would, without waiting."""
+    refuse_immutable_system()
+    if is_idle():  # A dpkg that is at work has a journal too.
+        _refuse_if_interrupted()
+
+
+def _refuse_if_interrupted() -> None:
     if os.path.isdir(_JOURNAL) and any(name.isdigit() for name in os.listdir(_JOURNAL)):
         raise Failure(
             "dpkg was interrupted earlier on this node, and cannot go on until that work is finished",
             "Run `dpkg --configure -a` with `command`, under DEBIAN_FRONTEND=noninteractive.",
+            blocked_by=INTERRUPTED_DPKG,
         )
