@@ -9,7 +9,7 @@ from runner.engine.attempts import first_false
 from runner.engine.cursor import Cursor
 from runner.engine.step import Passage
 from runner.model.errors import KplayError
-from runner.model.events import TaskFinished
+from runner.model.events import PlayEndedEarly, TaskFinished
 from runner.template import unblocked
 
 if TYPE_CHECKING:
@@ -45,6 +45,7 @@ async def _end(action: str, walk: "Walk", cursor: Cursor) -> None:
     if action == "end_role":
         cursor.leave_role()
     else:
+        walk.scene.stage.report.emit(PlayEndedEarly(_cut_short(action, walk, cursor)))
         cursor.leave()
         if action == "end_host":
             walk.scene.excuse(cursor.state)
@@ -52,6 +53,16 @@ async def _end(action: str, walk: "Walk", cursor: Cursor) -> None:
         walk.scene.ended |= action == "end_play"
     if cursor.done:
         await walk.finish(cursor)
+
+
+def _cut_short(action: str, walk: "Walk", cursor: Cursor) -> list[str]:
+    if action == "end_host":
+        return [cursor.state.host.name]
+    scene = walk.scene
+    states = [] if walk.over else [each.state for each in walk.cursors if not each.done]
+    if action == "end_play" and not scene.ended:
+        states += scene.hosts[scene.hosts.index(scene.batch[-1]) + 1 :]
+    return [state.host.name for state in states if not state.out]
 
 
 async def _reset(action: str, walk: "Walk", cursor: Cursor) -> None:

@@ -53,6 +53,12 @@ class Record:
     outcome: Verdict
     partial: bool = False  # Tags or --start-at-task left tasks out.
     halted: bool = False  # The run halted a watch.
+    ended_early: bool = False  # A `meta` task ended a play for this node.
+
+    @property
+    def remarks(self) -> list[str]:
+        flags = {"partial": self.partial, "halted": self.halted, "ended early": self.ended_early}
+        return [word for word, is_set in flags.items() if is_set]
 
     def __str__(self) -> str:
         present = {name: value for name, value in asdict(self).items() if value is not False}
@@ -84,7 +90,10 @@ async def write_records(cluster: "Cluster", node: Node, records: Sequence[Record
 async def emit_event(cluster: "Cluster", node: Node, records: Sequence[Record]) -> None:
     run = records[0]
     succeeded = all(record.outcome.succeeded for record in records)
-    outcomes = ", ".join(f"{each.playbook}: {each.outcome}{' (partial)' * each.partial}" for each in records)
+    outcomes = ", ".join(
+        f"{each.playbook}: {each.outcome}" + "".join(f" ({word})" for word in each.remarks)
+        for each in records
+    )
     event = {
         "apiVersion": "v1",
         "kind": "Event",
@@ -115,7 +124,7 @@ def _parse(text: str) -> Record | Unreadable:
         if not all(isinstance(each, str) for each in texts):
             return Unreadable.DAMAGED
         playbook, time, user, run, digest = map(str, texts)
-        partial, halted = bool(written.get("partial")), bool(written.get("halted"))
-        return Record(playbook, time, user, run, digest, Verdict(str(written["outcome"])), partial, halted)
+        flags = {field.name: bool(written.get(field.name)) for field in fields(Record) if field.type is bool}
+        return Record(playbook, time, user, run, digest, Verdict(str(written["outcome"])), **flags)
     except (KeyError, TypeError, ValueError, RecursionError):
         return Unreadable.DAMAGED

@@ -112,6 +112,13 @@ class PlayStarted:
 
 
 @dataclass(frozen=True, slots=True)
+class PlayEndedEarly:
+    """A `meta` task ended the current play for these hosts. Some may be of batches that never start."""
+
+    hosts: Sequence[str]
+
+
+@dataclass(frozen=True, slots=True)
 class TaskStarted:
     task: TaskInfo
     host: str
@@ -162,5 +169,15 @@ class RunFinished:
     halted: str | None = None  # Why a play stopped the run, such as `max_fail_percentage`.
 
 
-Event = RunStarted | PlayStarted | TaskStarted | TaskFinished | TaskSettled | Progress | Notice | RunFinished
+Event = (
+    RunStarted
+    | PlayStarted
+    | PlayEndedEarly
+    | TaskStarted
+    | TaskFinished
+    | TaskSettled
+    | Progress
+    | Notice
+    | RunFinished
+)
 Listener = Callable[[Event], None]

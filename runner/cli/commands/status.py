@@ -63,6 +63,6 @@ def command(
 def _row(standing: "Standing") -> tuple[str, ...]:
     if not (record := standing.record):
         return (standing.node, standing.playbook, *"----", standing.state)
-    outcome = ", ".join([record.outcome, *["partial"] * record.partial, *["halted"] * record.halted])
+    outcome = ", ".join([record.outcome, *record.remarks])
     details = (outcome, record.time, record.user, record.digest or "-")
     return (standing.node, standing.playbook, *details, standing.state)

@@ -11,7 +11,15 @@ from runner.engine.project import Project
 from runner.kube.records import Record, Verdict, emit_event, timestamp, write_records
 from runner.model.calls import RunIdentity
 from runner.model.errors import ClusterError, KplayError
-from runner.model.events import Event, HostSummary, PlayStarted, RunFinished, Status, TaskFinished
+from runner.model.events import (
+    Event,
+    HostSummary,
+    PlayEndedEarly,
+    PlayStarted,
+    RunFinished,
+    Status,
+    TaskFinished,
+)
 from runner.model.hosts import Host, Node
 
 if TYPE_CHECKING:
@@ -23,6 +31,8 @@ _SETBACKS = {
     Status.UNKNOWN: Verdict.UNKNOWN,
     None: Verdict.UNFINISHED,
 }
+# These lead up to a playbook's work and do none of it. A role's arguments are checked before its first task.
+_PRELIMINARIES = ("setup", "include_tasks", "include_role", "validate_argument_spec")
 
 
 class Scribe:
@@ -43,6 +53,8 @@ class Scribe:
         self._current: Path | None = None
         self._so_far: dict[str, dict[Path, Verdict]] = {}  # The playbooks that each host has begun.
         self._in_doubt: set[str] = set()
+        self._ran_a_task: set[tuple[str, Path]] = set()
+        self._ended_early: set[tuple[str, Path]] = set()
 
     def __call__(self, event: Event) -> None:
         if isinstance(event, PlayStarted):
@@ -51,7 +63,12 @@ class Scribe:
             for name in event.hosts:
                 if self._current:
                     self._so_far.setdefault(name, {}).setdefault(self._current, Verdict.OK)
+        elif isinstance(event, PlayEndedEarly) and self._current:
+            self._ended_early.update((name, self._current) for name in event.hosts)
         elif isinstance(event, TaskFinished) and self._current:
+            ran = event.outcome.status in (Status.OK, Status.CHANGED, Status.FAILED)
+            if ran and event.task.action not in _PRELIMINARIES:
+                self._ran_a_task.add((event.host, self._current))
             if event.outcome.status is Status.CHANGED:
                 self._so_far.setdefault(event.host, {})[self._current] = Verdict.CHANGED
             elif event.outcome.status is Status.UNKNOWN:
@@ -63,6 +80,14 @@ class Scribe:
             self._digesting = asyncio.create_task(asyncio.to_thread(self._try_digests))
 
     def verdicts(self, name: str, summary: HostSummary) -> dict[Path, Verdict]:
+        """A playbook of which no task ran on the host has none, unless it went wrong there."""
+        return {
+            path: verdict
+            for path, verdict in self._begun(name, summary).items()
+            if not verdict.succeeded or (name, path) in self._ran_a_task
+        }
+
+    def _begun(self, name: str, summary: HostSummary) -> dict[Path, Verdict]:
         """For the playbooks that the host began. Only the last can have gone wrong."""
         verdicts = dict(self._so_far.get(name, {}))
         last = next(reversed(verdicts), None)
@@ -108,7 +133,17 @@ class Scribe:
             verdicts = {self._current or self._project.paths[0]: Verdict.UNFINISHED}
         known, partial = self._digests or {}, self._options.partial
         return [
-            Record(path.stem, now, run.user, run.id, known.get(path, ""), verdict, partial, halted)
+            Record(
+                path.stem,
+                now,
+                run.user,
+                run.id,
+                known.get(path, ""),
+                verdict,
+                partial,
+                halted,
+                (name, path) in self._ended_early,
+            )
             for path, verdict in verdicts.items()
         ]
 

@@ -194,6 +194,9 @@ class Watch:
             self._announce_halt(finished.halted)
             return finished.exit_code or ExitCode.FAILED
         launch.interruption.check()
+        if idle := [node.name for node in nodes if outcomes[node.uid] is None]:
+            stays = f"; any taint {self._taint} stays" if self._taint else ""
+            self._tell(idle, f"not converged, since no task ran{stays}")
         self._schedule(nodes, outcomes | dict.fromkeys(stuck, Verdict.FAILED))
         return None
 
@@ -245,7 +248,7 @@ class Watch:
 
 
 def _verdict(scribe: Scribe, node: Node, summary: HostSummary | None) -> Verdict | None:
-    """None for a node that the play, as with `end_play`, had nothing for."""
+    """None for a node on which no task ran. Trying again at once would only end the same way."""
     if summary is None:
         return None
     last = next(reversed(scribe.verdicts(node.name, summary).values()), None)

@@ -93,6 +93,7 @@ def test_an_outcome_goes_to_the_playbook_that_had_it(project, task, summary, exp
     names = ("one.yml", "two.yml", "three.yml")
     scribe = Scribe(project(dict.fromkeys(names, "- hosts: all"), playbooks=names), RunOptions())
     scribe(PlayStarted(0, "", ["a"]))
+    scribe(TaskFinished(TaskInfo(1, "", ""), "a", Outcome(Status.OK)))
     scribe(PlayStarted(1, "", ["a"]))
     scribe(TaskFinished(TaskInfo(1, "", ""), "a", Outcome(task)))
     verdicts = {path.stem: verdict for path, verdict in scribe.verdicts("a", summary).items()}
