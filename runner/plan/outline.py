@@ -5,6 +5,7 @@ from itertools import count
 from typing import Any
 
 from runner.model.errors import KplayError
+from runner.model.hosts import LOCALHOST
 from runner.model.source import is_template
 from runner.model.tasks import Play, Task
 from runner.plan.compiler import compile_steps
@@ -18,6 +19,7 @@ from runner.template import reads
 MAX_DEPTH = 8  # An include may well include itself.
 
 _DRAWN_AS = {Kind.ROLE: "block", Kind.ROLE_END: "end", Kind.EXIT: "end"}
+_LOCAL_NAMES = (LOCALHOST, "127.0.0.1")
 _FAMILY = re.compile(r"""ansible_os_family|ansible_facts(\.os_family|\[['"]os_family['"]\])""")
 
 
@@ -44,12 +46,17 @@ class _Outline:
         self._play, self._library, self._grain = play, library, grain
         self._facts = {"ansible_os_family": family, "ansible_facts": {"os_family": family}} if family else {}
         self._jobs: dict[Link, str] = {}
+        self._on_nodes: set[Link | None] = set()  # The links with a task that needs a node.
+        self._for_localhost = all(name.strip() in _LOCAL_NAMES for name in play.hosts.split(","))
         self._ids = count()
 
     def add(self, graph: Graph, depth: int, nesting: int) -> tuple[int, int]:
         """Returns the ids of the graph's first and last vertices."""
         entering: dict[Vertex, int] = {}
         leaving: dict[Vertex, int] = {}
+        self._on_nodes.update(
+            vertex.link for vertex in graph if vertex.task and not self._is_local(vertex.task)
+        )
         for vertex in graph:
             entering[vertex] = leaving[vertex] = next(self._ids)
             described = self._described(vertex)
@@ -67,18 +74,27 @@ class _Outline:
         self.edges.append({"from": source, "to": target, "kind": edge.value})
 
     def _described(self, vertex: Vertex) -> dict[str, Any]:
-        task, link = vertex.task, vertex.link
-        if link and link not in self._jobs:
-            self._jobs[link] = f"Job {len(self._jobs) + 1}: {link.title}"
+        task = vertex.task
         return {
             "kind": _DRAWN_AS.get(vertex.kind, vertex.kind.value),
             "label": str(vertex.label),
-            "link": link and self._jobs[link],
+            "link": vertex.link and self._job(vertex.link),
             "action": task and str(task.module or task.action),
             "when": [str(condition).strip() for condition in task.keywords.when] if task else [],
             "notify": [str(name) for name in as_tuple(task.keywords.notify)] if task else [],
             "skipped": bool(task and self._for_another_family(task)),
         }
+
+    def _job(self, link: Link) -> str:
+        if link not in self._on_nodes:
+            return "On this machine, with no Job"
+        return self._jobs.setdefault(link, f"Job {len(self._jobs) + 1}: {link.title}")
+
+    def _is_local(self, task: Task) -> bool:
+        delegate, connection = task.keywords.delegate_to, task.keywords.connection
+        if str(connection).removeprefix("ansible.builtin.") == "local":
+            return True
+        return self._for_localhost if delegate is None else delegate in _LOCAL_NAMES
 
     def _for_another_family(self, task: Task) -> bool:
         for condition in task.keywords.when:

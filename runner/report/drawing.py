@@ -1,6 +1,7 @@
 """Draws plays' outlines as a tree, as Mermaid or as DOT."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any
@@ -9,6 +10,7 @@ from runner.report.escape import one_line
 
 Outline = Mapping[str, Any]
 
+_LOOSER_THAN_AND = re.compile(r"\b(or|if)\b")
 _MERMAID_ARROWS = {"ok": "-->", "failed": "-- failed -->", "data": "-. data .->"}
 _DOT_STYLES = {"ok": "", "failed": ' [label="failed", color=red]', "data": ' [label="data", style=dashed]'}
 
@@ -68,16 +70,23 @@ def _by_job(play: Outline) -> Iterator[tuple[str, list[Outline]]]:
 
 def _job_rows(job: str, vertices: Sequence[Outline]) -> Iterator[tuple[int, str]]:
     yield 0, job
-    depth = 0
+    above: list[int] = []  # The depths of a row's parents. A Job may start in the middle of a block.
     for vertex in vertices:
         if vertex["kind"] not in ("start", "end"):
-            depth = min(vertex["depth"] + 1, depth + 1)  # A Job may start in the middle of a block.
+            above = [*(depth for depth in above if depth < vertex["depth"]), vertex["depth"]]
             details = [f"[{vertex['action']}]"] if vertex["action"] else []
             if vertex["when"] and not vertex["skipped"]:
-                details.append(f"when {' and '.join(' '.join(each.split()) for each in vertex['when'])}")
+                details.append(f"when {_all_of(vertex['when'])}")
             if vertex["notify"]:
                 details.append(f"notifies {', '.join(vertex['notify'])}")
-            yield depth, "  ".join([_label(vertex), *details])
+            yield len(above), "  ".join([_label(vertex), *details])
+
+
+def _all_of(conditions: Sequence[str]) -> str:
+    texts = [" ".join(condition.split()) for condition in conditions]
+    return " and ".join(
+        f"({text})" if len(texts) > 1 and _LOOSER_THAN_AND.search(text) else text for text in texts
+    )
 
 
 def _branches(rows: Sequence[tuple[int, str]]) -> list[str]:

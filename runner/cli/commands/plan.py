@@ -27,4 +27,4 @@ def command(project_options: "ProjectOptions", os_family: str | None, style: str
         print_error(warning, "warning")
     usual = {family.lower(): family for family in ("Debian", "RedHat", "Suse")}
     outlines = project.outlines(os_family and usual.get(os_family.lower(), os_family))
-    click.echo(SECRETS.mask("\n".join(getattr(drawing, style)(outlines))))
+    click.echo("\n".join(getattr(drawing, style)(SECRETS.mask(outlines))))

@@ -49,6 +49,6 @@ function jobBands(vertices, labelAt, width) {
   });
   return bands.flatMap(({ link, first, last }) => [
     shape("rect", { x: 0, y: first * ROW + 2, width, height: (last - first + 1) * ROW - 4, rx: 6 }),
-    shape("text", { x: labelAt, y: (first + 0.5) * ROW, class: "quiet" }, `Job: ${link}`),
+    shape("text", { x: labelAt, y: (first + 0.5) * ROW, class: "quiet" }, link),
   ]);
 }

@@ -74,7 +74,7 @@ def test_details_by_mouse_and_keyboard(page):
 def test_timings_and_graph(page):
     assert page.texts("#timings td")[:3] == ["iscsi : Start iscsid", "2.4 s", "2.4 s"]
     assert len(page.texts("svg path")) == len(GRAPH["edges"])
-    assert {"Job: iscsi", "Job: nfs", "block: Install", "Mount"} <= set(page.texts("svg text"))
+    assert {"iscsi", "nfs", "block: Install", "Mount"} <= set(page.texts("svg text"))
 
 
 def test_text_stays_text(browser, tmp_path):
