@@ -8,6 +8,7 @@ from runner.cli.terminal import SECRETS, print_error
 from runner.engine.fleet.shipment import Shipment
 from runner.engine.options import ProjectOptions, RunOptions
 from runner.engine.project import load_project
+from runner.engine.unknown_tags import with_tag_warnings
 from runner.inventory import Inventory
 from runner.kube.controller import Controller, default_name
 from runner.kube.kubeconfig import IN_CLUSTER_CONTEXT
@@ -23,7 +24,7 @@ def describe_controller(
     run_options: RunOptions,
     job_settings: JobSettings,
 ) -> Controller:
-    project = load_project(project_options, SECRETS)
+    project = with_tag_warnings(load_project(project_options, SECRETS), run_options.tags)
     if run_options.limit is not None:  # A bad limit is better found here than in a pod's log.
         Inventory(project.sources, []).limit(run_options.limit, allow_unknown=True)
     shipment = Shipment(project, controller.includes)

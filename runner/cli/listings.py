@@ -1,6 +1,6 @@
 """`--syntax-check` and the `--list-` flags, which run nothing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import click
 
@@ -9,17 +9,23 @@ from runner.engine.options import ProjectOptions, RunOptions
 from runner.engine.plays import hosts_of
 from runner.engine.project import Project, load_project
 from runner.engine.site import Selection, Site
+from runner.engine.unknown_tags import tag_warnings
 from runner.kube.settings import ClusterSettings
+from runner.model.errors import KplayError
 from runner.model.events import ExitCode
 from runner.model.tasks import Play
+from runner.playbook.problems import ProblemsFound
 from runner.playbook.steps import tasks_of
 from runner.report.escape import one_line
 
 
-def syntax_check(options: ProjectOptions) -> ExitCode:
-    project = load_project(options, SECRETS, thorough=True)
-    for warning in project.warnings:
-        print_error(warning, "warning")
+def syntax_check(options: ProjectOptions, run: RunOptions) -> ExitCode:
+    try:
+        project = load_project(options, SECRETS, thorough=True)
+    except ProblemsFound as problems:
+        _warn(problems.warnings)
+        raise
+    _warn([*project.warnings, *tag_warnings(project, run.tags)])
     verdict = "kplay can run all of it"
     if project.warnings:
         verdict = f"it loads; a node fails only if it reaches what is listed above ({len(project.warnings)})"
@@ -36,6 +42,7 @@ async def print_lists(
     list_tasks: bool,
     list_tags: bool,
 ) -> None:
+    _warn(project.warnings)
     selection = None
     if list_hosts:
         async with Site(settings, project.sources) as site:
@@ -48,6 +55,11 @@ async def print_lists(
             *_task_lines(play, options, list_tasks, list_tags),
         ):
             click.echo(one_line(SECRETS.mask(line)))
+
+
+def _warn(warnings: Iterable[KplayError]) -> None:
+    for warning in warnings:
+        print_error(warning, "warning")
 
 
 def _host_lines(play: Play, selection: Selection | None) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """The modules that a playbook may call: the controller's actions and the node's modules."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
@@ -9,22 +9,31 @@ from types import ModuleType
 from runner.agent import modules
 from runner.agent.spec import Parameters
 from runner.engine import actions
+from runner.playbook.local_plugins import LocalPlugins
 
 ALIASES = {"systemd_service": "systemd", "yum": "dnf", "dnf5": "dnf", "gather_facts": "setup"}
-COLLECTIONS = (
-    "ansible.builtin",
-    "ansible.legacy",
-    "ansible.posix",
-    "community.crypto",
-    "community.general",
-    "kplay.builtin",
+_OWN = "kplay.builtin"
+_BUILTIN = ("ansible.builtin", "ansible.legacy")
+_ONLY_IN_KPLAY = (
+    *("cordon", "drain", "uncordon", "wait_for_workloads"),
+    *("node_annotation", "node_label", "node_taint"),
 )
+# ansible.builtin redirects to each of these.
+_IN_COLLECTIONS = {
+    "ansible.posix": ("authorized_key", "mount", "sysctl"),
+    "community.crypto": ("openssh_keypair",),
+    "community.general": (
+        *("alternatives", "ini_file", "kernel_blacklist", "locale_gen", "modprobe", "pam_limits", "pamd"),
+        *("timezone", "ufw", "zypper", "zypper_repository"),
+    ),
+}
 
 
 class Catalog:
     """Finds modules by file name, and imports one only when it is used."""
 
     def __init__(self) -> None:
+        self.local = LocalPlugins()
         self._homes = {
             found.name: package.__name__
             for package in (modules, actions)
@@ -38,7 +47,14 @@ class Catalog:
     def resolve(self, written: str) -> str | None:
         collection, _, name = str(written).rpartition(".")
         name = ALIASES.get(name, name)
-        return name if name in self._homes and collection in ("", *COLLECTIONS) else None
+        if name not in self._homes or self.local.module(str(written)):
+            return None
+        return name if collection in ("", *self.collections(name)) else None
+
+    def collections(self, name: str) -> Sequence[str]:
+        if name in _ONLY_IN_KPLAY:
+            return [_OWN]
+        return [*(home for home, names in _IN_COLLECTIONS.items() if name in names), *_BUILTIN, _OWN]
 
     def load(self, name: str) -> ModuleType:
         return _imported(f"{self._homes[name]}.{name}")

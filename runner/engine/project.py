@@ -16,6 +16,7 @@ from runner.plan.checks import check_play
 from runner.plan.compiler import compile_play
 from runner.plan.graph import Graph
 from runner.plan.outline import outline
+from runner.plan.shadowing import check_shadowing
 from runner.playbook.extra_vars import read_extra_vars
 from runner.playbook.files import Files
 from runner.playbook.plays import read_playbook
@@ -56,6 +57,7 @@ def load_project(options: ProjectOptions, secrets: Secrets, *, thorough: bool = 
         render=lambda value, variables: templar.scope(variables).render(value),
         extra_vars=read_extra_vars(options.extra_vars, files),
     )
+    catalog.local.add_configured(library.roles)
     paths: list[Path] = []
     for name in options.playbooks:
         with problems.collecting():
@@ -70,6 +72,7 @@ def load_project(options: ProjectOptions, secrets: Secrets, *, thorough: bool = 
     with problems.collecting():
         folders = list(dict.fromkeys(play.directory for play in plays))
         sources = load_sources(inventory_paths(options.inventories, paths), files, folders)
+    check_shadowing(catalog.local, files.paths, problems)
     problems.raise_errors()
     graphs = [compile_play(play, options.grain, options.force_handlers) for play in plays]
     warnings = problems.distinct_warnings()

@@ -8,6 +8,7 @@ from runner.model.source import Authored, Position, is_template, position_of
 from runner.model.tasks import Play, Task
 from runner.plan.dataflow import templates_of
 from runner.plan.handlers import HandlerIndex
+from runner.playbook.invocation import no_module
 from runner.playbook.keywords import as_tuple
 from runner.playbook.problems import Problems
 from runner.playbook.steps import Library, StepReader, tasks_of
@@ -21,6 +22,8 @@ def check_play(play: Play, library: Library, problems: Problems, *, thorough: bo
     survey.visit([*tasks_of(play.pre_tasks + play.roles + play.tasks + play.post_tasks), *play.handlers])
     for task in survey.tasks:
         _check_templates(task, problems)
+    for task in [*survey.tasks, *filter(None, [play.gather_facts])]:
+        _check_not_replaced(task, library, problems)
     if survey.complete:
         _check_notifications(survey.tasks, survey.handlers, problems)
     if thorough:
@@ -70,6 +73,15 @@ class _Survey:
             self._problems.add(problem, fatal=False)
 
 
+def _check_not_replaced(task: Task, library: Library, problems: Problems) -> None:
+    """A role that was read after this task may have brought its own module of the same name."""
+    names = (task.action, "setup") if task.action == "gather_facts" else (task.action,)
+    for name in filter(library.modules.local.module, names if task.module else ()):
+        error = no_module(name, library.modules)
+        error.position = error.position or task.position
+        problems.add(error)
+
+
 def _check_templates(task: Task, problems: Problems) -> None:
     for error in check_syntax(*templates_of(task)):
         # A filter may stand in the branch of an expression that is never taken.
@@ -93,6 +105,7 @@ def _check_notifications(tasks: Sequence[Task], handlers: Sequence[Task], proble
 def _check_roles(tasks: Sequence[Task], play: Play, library: Library, problems: Problems) -> None:
     roles = {task.role.path: task.role for task in tasks if task.role}
     errors = check_syntax([play.vars, *([role.defaults, role.vars] for role in roles.values())])
+    errors += check_syntax([[task.keywords.vars, task.role and task.role.params] for task in tasks])
     for folder in (play.directory, *roles):
         errors += _template_faults(folder / "templates", library)
     for error in errors:

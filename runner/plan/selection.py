@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
+SPECIAL_TAGS = frozenset({"all", "always", "never", "tagged", "untagged"})
+
 
 @dataclass(frozen=True)
 class TagSelection:

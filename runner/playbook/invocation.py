@@ -1,7 +1,7 @@
 """Finds which module a task calls, and with what, in any of the spellings that Ansible accepts."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -11,6 +11,7 @@ from runner.model.errors import KplayError, LoadErrors, near_miss
 from runner.model.source import derived, is_template, position_of
 from runner.model.tasks import Role
 from runner.playbook.key_values import parse_key_values
+from runner.playbook.local_plugins import LocalPlugins
 
 # In a command line, any other `a=b` is part of the command.
 _COMMANDS = ("command", "shell", "script", "raw")
@@ -22,10 +23,18 @@ _FIRST_WORD = re.compile(r"\s*((?:\{\{.*?\}\}|\S)+)\s*(.*)", re.DOTALL)
 
 
 class Modules(Protocol):
+    local: LocalPlugins
+
     def names(self) -> Collection[str]: ...
 
     def resolve(self, written: str) -> str | None:
-        """kplay's name for a module, given an alias or a collection-qualified name."""
+        """kplay's name for a module, given an alias or a collection-qualified name.
+
+        None also where the project brings its own module of that name.
+        """
+
+    def collections(self, name: str) -> Sequence[str]:
+        """Those under which a module may be named, its home first."""
 
     def parameters(self, name: str) -> type[Parameters]: ...
 
@@ -38,11 +47,9 @@ class Invocation:
     bulk_args: tuple[Any, ...]
 
 
-def read_invocation(
-    entry: Mapping[str, Any], keywords: Collection[str], modules: Modules, role: Role | None
-) -> Invocation:
+def read_invocation(entry: Mapping[str, Any], keywords: Collection[str], modules: Modules) -> Invocation:
     action, value, inline = _action(entry, keywords, modules)
-    module = None if is_template(action) or _brings_own(role, action) else modules.resolve(action)
+    module = None if is_template(action) else modules.resolve(action)
     args: dict[str, Any] = {}
     bulk: list[Any] = []
     if is_template(entry.get("args")):
@@ -100,23 +107,25 @@ def mistakes(invocation: Invocation, modules: Modules, complete: bool) -> Iterat
 
 
 def no_module(action: str, modules: Modules, role: Role | None = None) -> KplayError:
-    if _brings_own(role, action):
-        message = f"the role brings its own module `{action}`, and kplay runs only its own modules"
+    collection, _, name = action.rpartition(".")
+    same = modules.resolve(f"kplay.builtin.{name}")
+    full_name = same and f"{modules.collections(same)[0]}.{name}"
+    if path := modules.local.module(action):
+        owner = "role" if role and path.is_relative_to(role.path) else "project"
+        message = f"the {owner} brings its own module `{name}` in {path}, and kplay runs only its own modules"
         remedy = "Such a module needs Ansible on the node. Turn the task off, or replace it."
-        if modules.resolve(action):
-            remedy = f"Write `ansible.builtin.{action}` to use kplay's."
-        return KplayError(message, remedy, position_of(action))
+        return KplayError(
+            message, f"Write `{full_name}` to use kplay's." if same else remedy, position_of(action)
+        )
     if action in ("include", "ansible.builtin.include"):
         remedy = "Write `import_tasks`, or `include_tasks` for a loop or a name that depends on the host."
         return KplayError("`include` was removed in ansible-core 2.16", remedy, position_of(action))
-    collection, _, name = action.rpartition(".")
+    if same:
+        remedy = f"kplay's `{name}` is `{full_name}`. Write that, if it is the one that you mean."
+        return KplayError(f"no module `{action}`", remedy, position_of(action))
     # A community's module is far more likely one that kplay lacks than a slip for one that it has.
     hint = near_miss(name, modules.names()) if not collection or collection.startswith("ansible.") else ""
     return KplayError(f"no module `{action}`{hint}", "`kplay doc` lists the modules.", position_of(action))
-
-
-def _brings_own(role: Role | None, action: str) -> bool:
-    return role is not None and (role.path / "library" / f"{action}.py").exists()
 
 
 def _mapping(value: Any, what: str, near: object) -> Mapping[str, Any]:

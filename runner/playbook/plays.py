@@ -1,5 +1,6 @@
 """Reads playbooks into plays."""
 
+import os
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -34,6 +35,7 @@ def _plays_in(
     path: Path, library: Library, problems: Problems, outer: Surroundings, asked_at: Position | None
 ) -> Iterator[Play]:
     check_import(path, outer.imports, asked_at)
+    library.modules.local.add_beside(path.parent)
     around = Surroundings(path.parent, outer.keywords, folders=(path.parent,), imports=(*outer.imports, path))
     entries = expect(list, library.files.load_yaml(path), f"the playbook {path.name}")
     if not entries:
@@ -58,7 +60,9 @@ def _imported(
     name = str(StepReader(library, problems, {}).render(entry[key], inside))
     beside = around.playbook_dir / name
     try:
-        path = find_playbook(name if name in shipped_playbooks() and not beside.is_file() else str(beside))
+        path = find_playbook(
+            name if name in shipped_playbooks() and not os.path.isfile(beside) else str(beside)
+        )
     except KplayError as error:
         error.position = position_of(entry[key], entry)
         raise

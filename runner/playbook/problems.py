@@ -1,9 +1,17 @@
 """Collects what is wrong with a playbook, so that it is all reported at once."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from runner.model.errors import KplayError, LoadErrors
+
+
+class ProblemsFound(LoadErrors):
+    """The errors, with the warnings that were found beside them."""
+
+    def __init__(self, errors: Sequence[KplayError], warnings: Sequence[KplayError]) -> None:
+        super().__init__(errors)
+        self.warnings = warnings
 
 
 class Problems:
@@ -40,4 +48,4 @@ class Problems:
 
     def raise_errors(self) -> None:
         if self.errors:
-            raise LoadErrors(self.errors)
+            raise ProblemsFound(self.errors, self.distinct_warnings())

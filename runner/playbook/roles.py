@@ -44,6 +44,7 @@ class RoleReader:
 
     def read(self, use: RoleUse, around: Surroundings) -> RoleRun:
         path, collection = self._find(use, around)
+        self._reader.library.modules.local.add_beside(path)
         meta = self._meta(path)
         role = self._role(use, around, path, collection, meta)
         if use.public:

@@ -1,6 +1,7 @@
 """Where playbooks, roles and collections are looked for."""
 
 import configparser
+import glob
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -20,13 +21,13 @@ def shipped_playbooks() -> dict[str, Path]:
 def find_playbook(name: str) -> Path:
     """A file, or else the shipped playbook called `iscsi`, `iscsi.yml` or `playbooks/iscsi.yml`."""
     path = Path(name)
-    if path.exists() and not path.is_dir():
+    if os.path.exists(path) and not os.path.isdir(path):
         return path.absolute()
     shipped = shipped_playbooks()
     if path.stem in shipped and str(path.parent) in (".", "playbooks"):
         return shipped[path.stem]
-    nearby = [str(each) for each in path.parent.glob("*.y*ml")]
-    problem = f"`{name}` is a folder, not a playbook" if path.is_dir() else f"no playbook `{name}`"
+    nearby = [str(path.parent / each) for each in glob.glob("*.y*ml", root_dir=path.parent)]
+    problem = f"`{name}` is a folder, not a playbook" if os.path.isdir(path) else f"no playbook `{name}`"
     raise KplayError(
         problem + near_miss(name, [*shipped, *nearby]),
         "Give a file, or one of those that `kplay list` names.",
@@ -40,12 +41,12 @@ class RoleSearch:
         self.config_file = _config_file()
         home = Path(os.environ.get("ANSIBLE_HOME", "~/.ansible")).expanduser()
         shared = Path("/usr/share/ansible")
-        self._roles = self._setting("roles_path") or [
+        self._roles = self.setting("roles_path") or [
             home / "roles",
             shared / "roles",
             Path("/etc/ansible/roles"),
         ]
-        self._collections = self._setting("collections_path") or [
+        self._collections = self.setting("collections_path") or [
             home / "collections",
             shared / "collections",
         ]
@@ -55,16 +56,20 @@ class RoleSearch:
     ) -> tuple[Path, str | None]:
         """The role's folder and its collection. `beside` is the folder of the role that asks for it."""
         for collection, folder in self._in_collections(name, playbook_dir, collections):
-            if folder.is_dir():
+            if os.path.isdir(folder):
                 return folder, collection
         folders = [playbook_dir / "roles", *self._roles, *([beside] if beside else []), playbook_dir]
         folders += [playbook_dir.parent / "roles", SHIPPED / "roles"]
         for folder in [*folders, Path.cwd()]:
             path = folder / os.path.expanduser(name)
-            if any((path / part).is_dir() for part in ("tasks", "meta", "defaults", "vars", "handlers")):
+            if any(os.path.isdir(path / part) for part in ("tasks", "meta", "defaults", "vars", "handlers")):
                 return Path(os.path.normpath(path)), None
         known = [
-            role.name for folder in folders if folder.is_dir() for role in folder.iterdir() if role.is_dir()
+            role.name
+            for folder in folders
+            if os.path.isdir(folder)
+            for role in folder.iterdir()
+            if role.is_dir()
         ]
         raise KplayError(
             f"no role `{name}`{near_miss(name, set(known) - {name})}",
@@ -81,7 +86,8 @@ class RoleSearch:
                 base = root if root.name == "ansible_collections" else root / "ansible_collections"
                 yield collection, base.joinpath(*collection.split("."), "roles", role)
 
-    def _setting(self, name: str) -> list[Path]:
+    def setting(self, name: str) -> list[Path]:
+        """A list of folders from Ansible's environment variable of that name, or else from ansible.cfg."""
         base, value = Path.cwd(), os.environ.get(f"ANSIBLE_{name.upper()}")
         if value is None and self.config_file:
             base, value = (
@@ -97,7 +103,7 @@ def _config_file() -> Path | None:
     # As in Ansible, a folder that anyone may write to is not trusted to say where roles come from.
     here = "" if Path.cwd().stat().st_mode & 0o002 else "ansible.cfg"
     names = (os.environ.get("ANSIBLE_CONFIG", ""), here, "~/.ansible.cfg", "/etc/ansible/ansible.cfg")
-    return next((path for name in names if (path := Path(name).expanduser().absolute()).is_file()), None)
+    return next((path for name in names if os.path.isfile(path := Path(name).expanduser().absolute())), None)
 
 
 def _read_config(path: Path) -> configparser.ConfigParser:

@@ -1,5 +1,6 @@
 """Reads lists of tasks, following blocks, imports and roles."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -174,7 +175,7 @@ def _find_tasks(name: str, task: Task) -> Path:
     role_folders = [around.role.path / "tasks", around.role.path] if around.role else []
     folders = [*around.folders, *role_folders, around.playbook_dir, around.playbook_dir / "tasks"]
     for folder in folders:
-        if (path := folder / Path(name).expanduser()).is_file():
+        if os.path.isfile(path := folder / os.path.expanduser(name)):
             return path.resolve()
     hint = near_miss(name, [path.name for path in folders[0].glob("*.y*ml")])
     raise KplayError(

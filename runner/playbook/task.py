@@ -20,7 +20,7 @@ _LOOP_CONTROL = {field.name for field in fields(Loop)} - {"terms", "lookup"}
 
 def read_task(entry: Mapping[str, Any], around: Surroundings, modules: Modules, problems: Problems) -> Task:
     known = keywords.HANDLER if around.handlers else keywords.TASK
-    invocation = read_invocation(entry, known, modules, around.role)
+    invocation = read_invocation(entry, known, modules)
     inherited = inherit(around.keywords, entry)
     if "local_action" in entry:
         inherited = replace(inherited, delegate_to=LOCALHOST)

@@ -48,10 +48,11 @@ def command(
     from runner.cli.console import Console
     from runner.cli.terminal import SECRETS
     from runner.engine.project import load_project
+    from runner.engine.unknown_tags import with_tag_warnings
 
     if syntax_check:
-        return listings.syntax_check(project_options)
-    project = load_project(project_options, SECRETS)
+        return listings.syntax_check(project_options, run_options)
+    project = with_tag_warnings(load_project(project_options, SECRETS), run_options.tags)
     if any(listed.values()):
         asyncio.run(listings.print_lists(project, run_options, cluster_settings, **listed))
         return 0

@@ -41,8 +41,9 @@ def command(
     from runner.cli.terminal import SECRETS
     from runner.cli.watching import WatchConsole
     from runner.engine.project import load_project
+    from runner.engine.unknown_tags import with_tag_warnings
 
     watch_options.check(run_options)
-    project = load_project(project_options, SECRETS)
+    project = with_tag_warnings(load_project(project_options, SECRETS), run_options.tags)
     console = WatchConsole(project, run_options, as_json=output == "json", reports=reports)
     return asyncio.run(console.watch(cluster_settings, job_settings, watch_options, confirmed=yes))

@@ -1,4 +1,4 @@
-"""The files and roles that a play names, found without a host.
+"""The files, roles and tags that a play names, found without a host.
 
 Nothing is rendered, since a lookup may have effects. A template stands for the plain values that its
 variable or loop has, or else for any text.
@@ -46,6 +46,8 @@ class References:
         self.paths: dict[Path, None] = {}
         self.roles: list[Role] = []
         self.modules: set[str] = set()
+        self.tags: set[str] = set()
+        self.follows_every_include = True
         self.doubts: dict[str, Position | None] = {}  # Names that cannot be followed.
         self._project, self._play = project, play
         self._followed: set[object] = set()
@@ -69,6 +71,7 @@ class References:
 
     def _task(self, task: Task) -> None:
         self.modules.add(task.module or "")
+        self._note_tags(task)
         self.paths |= dict.fromkeys(filter(os.path.isfile, task.surroundings.imports))
         self._looked_up([task.args, task.keywords.vars, task.loop and task.loop.terms], task)
         if task.loop and (task.loop.lookup or "").rpartition(".")[2] in _FILE_LOOKUPS:
@@ -79,15 +82,29 @@ class References:
         elif task.module in _SOURCES and not task.args.get("remote_src"):
             arguments, folder = _SOURCES[task.module]
             for name in _texts([task.args.get(argument) for argument in arguments]):
-                for path in self._find(name, folder, task):
-                    if task.module == "include_tasks":
+                paths = self._find(name, folder, task)
+                if task.module == "include_tasks":
+                    self.follows_every_include &= bool(paths) and self._overridden(name) == name
+                    for path in paths:
                         self._follow(task, {"file": str(path)})
+
+    def _note_tags(self, task: Task) -> None:
+        for tag in _texts(task.keywords.tags):
+            for spelling in self._spellings(self._overridden(tag), task):
+                self.tags.update(part.strip() for part in spelling.split(","))
+
+    def _overridden(self, written: str) -> str:
+        """With what `-e` gives put in. No file is found by this, since the content leaves `-e` out."""
+        given = self._project.library.extra_vars
+        return _EXPRESSION.sub(lambda found: ",".join(_texts(given.get(found[1]))) or found[0], written)
 
     def _include_roles(self, task: Task) -> None:
         args = {key: value for key, value in task.args.items() if key.endswith("_from")}
         plain = {key: value for key, value in args.items() if "{{" not in str(value)}
         written = str(task.args.get("name") or task.args.get("role") or "")
+        self.follows_every_include &= plain == args and self._overridden(written) == written
         for name in self._spellings(written, task):
+            self.follows_every_include &= ANY not in name
             if name == ANY:
                 self.doubts[written] = task.position
             beside = [self._play.directory / "roles", self._play.directory.parent / "roles"]

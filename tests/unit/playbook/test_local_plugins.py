@@ -1,0 +1,74 @@
+"""A name never stands for kplay's module or plugin where Ansible would use another."""
+
+import pytest
+
+from runner.engine.catalog import Catalog
+from runner.model.errors import KplayError
+
+FILTER = "class FilterModule:\n    def filters(self):\n        return %s\n"
+
+
+def play(tasks):
+    return f"- hosts: all\n  gather_facts: false\n  tasks: [{tasks}]"
+
+
+@pytest.mark.parametrize(
+    "file", ["library/ping.py", "library/net/ping.sh", "action_plugins/ping.py", "roles/r/library/ping.py"]
+)
+@pytest.mark.parametrize("name", ["ping", "ansible.legacy.ping"])
+def test_a_projects_own_module_is_refused(rig, file, name):
+    rig.write(file, "")
+    rig.write("roles/r/tasks/main.yml", "- debug:")
+    later_role = "\n- {hosts: all, roles: [r]}"
+    with pytest.raises(KplayError, match=f"brings its own module `ping` in .*{file}"):
+        rig.load(play(f"{name}: ") + later_role)
+    assert not rig.load(play("ansible.builtin.ping: ") + later_role).warnings
+
+
+def test_so_is_one_on_the_configured_path(rig, monkeypatch):
+    monkeypatch.setenv("ANSIBLE_LIBRARY", str(rig.write("elsewhere/setup.py", "").parent))
+    with pytest.raises(KplayError, match="brings its own module `setup`"):
+        rig.load("- hosts: all")
+
+
+@pytest.mark.parametrize(
+    "task", ["{ping: , when: true}", "action: \"{{ 'ping' }}\"", "include_tasks: more.yml"]
+)
+def test_a_node_that_reaches_it_fails(rig, task):
+    rig.write("library/ping.py", "")
+    rig.write("more.yml", "- ping:")
+    assert "module `ping`" in rig.run(play(task)).end.hosts["a"].reason
+
+
+@pytest.mark.parametrize(
+    ("file", "code", "use"),
+    [
+        ("filter_plugins/any.py", FILTER % "{'upper': str.lower}", "'a' | %supper"),
+        ("filter_plugins/any.py", FILTER % "dict(upper=str.lower)", "['a'] | map('%supper')"),
+        ("filter_plugins/any.py", "ALL = {'upper': str.lower}\n" + FILTER % "ALL", "'a'|%supper"),
+        ("test_plugins/any.py", "def tests(self): return {'match': max}", "'a' is not %smatch('a')"),
+        ("lookup_plugins/env.py", "", "lookup('%senv', 'HOME')"),
+    ],
+)
+def test_a_plugin_that_replaces_kplays_is_refused_where_it_is_used(rig, file, code, use):
+    rig.write(file, code)
+    task = 'debug: {msg: "{{ %s }}"}'
+    with pytest.raises(KplayError, match=f"brings its own .* in .*{file}"):
+        rig.load(play(task % use % ""))
+    (warning,) = rig.load(play(task % use % "ansible.builtin.")).warnings
+    assert file in warning.message
+
+
+def test_a_use_in_a_roles_template_counts(rig):
+    rig.write("roles/r/filter_plugins/any.py", FILTER % "{'to_json': repr, 'home_made': repr}")
+    rig.write("roles/r/tasks/main.yml", "- template: {src: a.conf, dest: /a}")
+    rig.write("roles/r/templates/a.conf", "{{ a | to_json }}")
+    with pytest.raises(KplayError, match="own filter `to_json`"):
+        rig.load("- {hosts: all, roles: [r]}")
+
+
+def test_a_module_under_the_wrong_collection_is_refused(rig):
+    with pytest.raises(KplayError, match=r"no module `community\.crypto\.copy`") as refusal:
+        rig.load(play("community.crypto.copy: {src: a, dest: b}"))
+    assert "`ansible.builtin.copy`" in refusal.value.errors[0].remedy
+    assert {Catalog().resolve(f"kplay.builtin.{name}") for name in Catalog().names()} == {*Catalog().names()}
