@@ -56,6 +56,7 @@ def load_project(options: ProjectOptions, secrets: Secrets, *, thorough: bool = 
         roles=RoleSearch(),
         render=lambda value, variables: templar.scope(variables).render(value),
         extra_vars=read_extra_vars(options.extra_vars, files),
+        check_plugins=lambda found: check_shadowing(catalog.local, list(files.paths), found),
     )
     catalog.local.add_configured(library.roles)
     paths: list[Path] = []
@@ -72,7 +73,7 @@ def load_project(options: ProjectOptions, secrets: Secrets, *, thorough: bool = 
     with problems.collecting():
         folders = list(dict.fromkeys(play.directory for play in plays))
         sources = load_sources(inventory_paths(options.inventories, paths), files, folders)
-    check_shadowing(catalog.local, files.paths, problems)
+    library.check_plugins(problems)
     problems.raise_errors()
     graphs = [compile_play(play, options.grain, options.force_handlers) for play in plays]
     warnings = problems.distinct_warnings()

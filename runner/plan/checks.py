@@ -1,6 +1,8 @@
 """Finds the faults that can be proved before any node is touched."""
 
+import os
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from pathlib import Path
 
 from runner.model.errors import KplayError
@@ -24,6 +26,7 @@ def check_play(play: Play, library: Library, problems: Problems, *, thorough: bo
         _check_templates(task, problems)
     for task in [*survey.tasks, *filter(None, [play.gather_facts])]:
         _check_not_replaced(task, library, problems)
+        _check_collections(task, library, problems)
     if survey.complete:
         _check_notifications(survey.tasks, survey.handlers, problems)
     if thorough:
@@ -80,6 +83,20 @@ def _check_not_replaced(task: Task, library: Library, problems: Problems) -> Non
         error = no_module(name, library.modules)
         error.position = error.position or task.position
         problems.add(error)
+
+
+def _check_collections(task: Task, library: Library, problems: Problems) -> None:
+    """Ansible looks for a short name first in the task's `collections`, which include its role's own."""
+    if task.module is None or "." in task.action:
+        return
+    homes = library.modules.collections(task.module)
+    for collection in takewhile(lambda each: each not in homes, map(str, task.keywords.collections)):
+        for folder in library.roles.collection_folders(collection, task.surroundings.playbook_dir):
+            files = (folder / "plugins" / kind / f"{task.action}.py" for kind in ("modules", "action"))
+            if any(map(os.path.isfile, files)):
+                message = f"`{task.action}` here is `{collection}.{task.action}`, which kplay does not have"
+                remedy = f"Write `{homes[0]}.{task.action}` to use kplay's."
+                problems.add(KplayError(message, remedy, task.position))
 
 
 def _check_templates(task: Task, problems: Problems) -> None:

@@ -82,9 +82,13 @@ class RoleSearch:
     ) -> Iterator[tuple[str, Path]]:
         for full_name in [name] if name.count(".") == 2 else [f"{each}.{name}" for each in collections]:
             collection, _, role = full_name.rpartition(".")
-            for root in [playbook_dir / "collections", *self._collections]:
-                base = root if root.name == "ansible_collections" else root / "ansible_collections"
-                yield collection, base.joinpath(*collection.split("."), "roles", role)
+            for folder in self.collection_folders(collection, playbook_dir):
+                yield collection, folder / "roles" / role
+
+    def collection_folders(self, collection: str, playbook_dir: Path) -> Iterator[Path]:
+        for root in [playbook_dir / "collections", *self._collections]:
+            base = root if root.name == "ansible_collections" else root / "ansible_collections"
+            yield base.joinpath(*collection.split("."))
 
     def setting(self, name: str) -> list[Path]:
         """A list of folders from Ansible's environment variable of that name, or else from ansible.cfg."""

@@ -32,6 +32,7 @@ class Library:
     roles: RoleSearch
     render: Callable[[Any, Variables], Any]
     extra_vars: Variables
+    check_plugins: Callable[[Problems], None]  # Of the playbooks and roles that have been read so far.
 
 
 class StepReader:
@@ -112,6 +113,8 @@ class StepReader:
             optional=True,
         )
         steps = self._brought(task, args, around)
+        if task.module == "include_role":
+            self.library.check_plugins(self.problems)
         return Fragment(steps, tuple(self.handlers), tuple(self.public_roles))
 
     def _step(self, entry: Any, around: Surroundings, near: object) -> Sequence[Step]:

@@ -9,10 +9,12 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice, product
 from pathlib import Path
 from typing import Any
 
+from runner.engine.catalog import Catalog
 from runner.engine.project import Project
 from runner.engine.variables import search_path
 from runner.model.errors import KplayError
@@ -50,6 +52,8 @@ class References:
         self.follows_every_include = True
         self.doubts: dict[str, Position | None] = {}  # Names that cannot be followed.
         self._project, self._play = project, play
+        # A role that only might be included must not bring its modules into the run's own catalog.
+        self._library = replace(project.library, modules=Catalog(), check_plugins=lambda problems: None)
         self._followed: set[object] = set()
         self._near = [str(play.directory)]
         if play.position:
@@ -117,7 +121,7 @@ class References:
         if key not in self._followed:
             self._followed.add(key)
             with suppress(KplayError):  # A host that reaches the include reports it.
-                reader = StepReader(self._project.library, Problems(), self._play.vars)
+                reader = StepReader(self._library, Problems(), self._play.vars)
                 fragment = reader.included(task, args)
                 self._visit(fragment.steps + fragment.handlers)
 

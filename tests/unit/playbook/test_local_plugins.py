@@ -3,6 +3,7 @@
 import pytest
 
 from runner.engine.catalog import Catalog
+from runner.engine.fleet.content import digests
 from runner.model.errors import KplayError
 
 FILTER = "class FilterModule:\n    def filters(self):\n        return %s\n"
@@ -65,6 +66,28 @@ def test_a_use_in_a_roles_template_counts(rig):
     rig.write("roles/r/templates/a.conf", "{{ a | to_json }}")
     with pytest.raises(KplayError, match="own filter `to_json`"):
         rig.load("- {hosts: all, roles: [r]}")
+
+
+def test_a_role_that_only_the_run_can_name_is_checked_for_every_node(rig):
+    rig.write("roles/r/filter_plugins/any.py", FILTER % "{'upper': str.lower}")
+    rig.write("roles/r/tasks/main.yml", "- debug: {msg: \"{{ 'a' | upper }}\"}")
+    ran = rig.run(play("include_role: {name: \"{{ 'r' }}\"}"), nodes="ab")
+    assert ["own filter `upper`" in host.reason for host in ran.end.hosts.values()] == [True, True]
+
+
+def test_a_role_that_only_might_be_included_replaces_nothing(rig):
+    rig.write("roles/r/library/ping.py", "")
+    rig.write("roles/r/tasks/main.yml", "- debug:")
+    project = rig.load(play("include_role: {name: '{{ any }}'}"))
+    digests(project)
+    assert project.catalog.resolve("ping") == "ping"
+
+
+def test_a_short_name_that_a_listed_collection_has_is_refused(rig):
+    rig.write("collections/ansible_collections/my/own/plugins/modules/ping.py", "")
+    with pytest.raises(KplayError, match=r"`ping` here is `my\.own\.ping`"):
+        rig.load("- {hosts: all, collections: [my.own], tasks: [ping: ]}")
+    assert not rig.load("- {hosts: all, collections: [ansible.builtin, my.own], tasks: [ping: ]}").warnings
 
 
 def test_a_module_under_the_wrong_collection_is_refused(rig):
