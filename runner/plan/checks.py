@@ -10,6 +10,7 @@ from runner.model.source import Authored, Position, is_template, position_of
 from runner.model.tasks import Play, Task
 from runner.plan.dataflow import templates_of
 from runner.plan.handlers import HandlerIndex
+from runner.playbook.folders import walk_files
 from runner.playbook.invocation import no_module
 from runner.playbook.keywords import as_tuple
 from runner.playbook.problems import Problems
@@ -57,7 +58,7 @@ class _Survey:
                 continue
             self.complete = False
             if self._thorough and task.role and task.module == "include_tasks":
-                for path in sorted((task.role.path / "tasks").rglob("*.y*ml")):
+                for path in _matching(task.role.path / "tasks", "*.y*ml"):
                     self._follow(task, {"file": str(path)})
 
     def _follow(self, task: Task, args: dict[str, object]) -> None:
@@ -129,8 +130,12 @@ def _check_roles(tasks: Sequence[Task], play: Play, library: Library, problems: 
         problems.add(error, fatal=False)
 
 
+def _matching(folder: Path, pattern: str) -> Iterator[Path]:
+    return (path for path in walk_files(folder) if path.match(pattern))
+
+
 def _template_faults(folder: Path, library: Library) -> Iterator[KplayError]:
-    for path in sorted(folder.rglob("*.j2")):
+    for path in _matching(folder, "*.j2"):
         text = library.files.read_bytes(path).decode(errors="surrogateescape")
         if not text.startswith("#jinja2:"):  # Its delimiters may be others.
             yield from check_syntax(Authored(text, Position(str(path), 1, 1)))

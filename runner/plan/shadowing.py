@@ -8,6 +8,7 @@ from pathlib import Path
 from runner.model.errors import KplayError
 from runner.model.source import Position
 from runner.playbook.files import MAX_TEXT_BYTES
+from runner.playbook.folders import walk_files
 from runner.playbook.local_plugins import LocalPlugins
 from runner.playbook.problems import Problems
 from runner.template.catalog import FILTERS, LOOKUPS, TESTS
@@ -26,7 +27,7 @@ def check_shadowing(plugins: LocalPlugins, read: Iterable[Path], problems: Probl
         if kind not in _BUILT_IN or name not in _BUILT_IN[kind]:
             continue
         pattern = re.compile(rf"(?:{_BEFORE_A_USE[kind]})(?:ansible\.legacy\.)?{re.escape(name)}\b")
-        templates = (path for home in plugins.homes for path in sorted((home / "templates").rglob("*")))
+        templates = (path for home in plugins.homes for path in walk_files(home / "templates"))
         use = next((found for path in (*read, *templates) for found in _uses(pattern, path)), None)
         message = f"the project brings its own {kind} `{name}` in {plugin}, and kplay loads no plugins"
         remedy = f"Write `ansible.builtin.{name}` where kplay's will do, or remove the plugin."

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from runner.playbook.folders import walk_files
 from runner.playbook.search import RoleSearch
 
 # Each folder beside a playbook or in a role is also a setting of ansible.cfg.
@@ -42,7 +43,7 @@ class LocalPlugins:
         return self.found.get(("module", written.removeprefix("ansible.legacy.")))
 
     def _add(self, folder: Path, kind: str) -> None:
-        if folder not in self._seen:
+        if folder not in self._seen and os.path.isdir(folder):
             self._seen.add(folder)
             for path in _code_under(folder):
                 for name in _names(path, kind):
@@ -50,8 +51,7 @@ class LocalPlugins:
 
 
 def _code_under(folder: Path) -> Iterator[Path]:
-    for parent, _, files in os.walk(folder):
-        yield from (Path(parent, file) for file in sorted(files) if not file.endswith((*_NOT_CODE, "~")))
+    return (path for path in walk_files(folder) if not path.name.endswith((*_NOT_CODE, "~")))
 
 
 def _names(path: Path, kind: str) -> list[str]:

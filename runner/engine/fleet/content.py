@@ -10,6 +10,7 @@ from runner.engine.fleet.references import References
 from runner.engine.project import Project
 from runner.inventory.variable_folders import GROUP_VARS, HOST_VARS
 from runner.model.errors import KplayError
+from runner.playbook.folders import walk_files
 
 DIGEST_LENGTH = 12
 _BESIDE_A_PLAYBOOK = ("files", "templates", "tasks", "handlers", "vars", GROUP_VARS, HOST_VARS)
@@ -58,13 +59,8 @@ def digests(project: Project) -> dict[Path, str]:
     return {playbook: Content(project, playbook).digest() for playbook in project.playbooks}
 
 
-def files_under(path: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
-    """Links are followed, but not in circles."""
-    if os.path.isfile(path):
-        yield path
-    elif os.path.isdir(path) and (real := path.resolve()) not in above:
-        for entry in _entries(path):
-            yield from files_under(entry, (*above, real))
+def files_under(path: Path) -> Iterator[Path]:
+    return walk_files(path, _entries)
 
 
 def unreadable(error: OSError) -> KplayError:
