@@ -10,6 +10,7 @@ from typing import Any
 from runner.inventory.sources import UNGROUPED, Sources
 from runner.model.errors import KplayError, near_miss
 from runner.model.source import Authored, Position
+from runner.playbook.ciphertext import refuse_ciphertext
 
 _SECTION = re.compile(r"\[([^:\]\s]+)(?::(\w+))?\]\s*(?:#.*)?")
 _CHILD = re.compile(r"([^:\]\s]+)\s*(?:#.*)?")
@@ -81,4 +82,7 @@ def _trust(value: Any, position: Position | None) -> Any:
         return {key: _trust(member, position) for key, member in value.items()}
     if isinstance(value, list | tuple | set):
         return [_trust(member, position) for member in value]
-    return Authored(value, position) if isinstance(value, str) else value
+    if not isinstance(value, str):
+        return value
+    refuse_ciphertext(value, position)
+    return Authored(value, position)

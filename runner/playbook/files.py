@@ -10,6 +10,7 @@ from runner.model.errors import KplayError
 from runner.model.secrets import Secrets
 from runner.model.source import AuthoredMap, Encrypted, Position, position_of
 from runner.playbook import vault
+from runner.playbook.ciphertext import refuse_sops_ini
 from runner.playbook.yaml_errors import position_at
 from runner.playbook.yaml_reader import read_yaml
 
@@ -42,10 +43,12 @@ class Files:
         """The text of a file to parse. The caller masks the values that it finds in a vault."""
         data = self._open(path, MAX_TEXT_BYTES).removeprefix(codecs.BOM_UTF8)
         try:
-            return data.decode()
+            text = data.decode()
         except UnicodeDecodeError as error:
             position = position_at(data, error.start, str(path))
             raise KplayError("this file is not UTF-8 text", "Save it as UTF-8.", position) from None
+        refuse_sops_ini(text, str(path))
+        return text
 
     def load_yaml(self, path: Path) -> Any:
         if path not in self._documents:
