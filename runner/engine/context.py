@@ -24,6 +24,7 @@ class ActionContext(Protocol):
     scope: Scope
     check: bool
     diff: bool
+    no_log: bool  # Its result is hidden; what it says on the way must be, too.
     verbosity: int
     identity: RunIdentity
     files: Files

@@ -11,6 +11,7 @@ from runner.agent.result import Result
 from runner.engine.arguments import arguments_of, environment_of, module_of, setting
 from runner.engine.cursor import Cursor
 from runner.engine.interruption import Interrupted, T
+from runner.engine.reporter import CENSORED
 from runner.engine.scene import Scene
 from runner.engine.state import HostState
 from runner.engine.stops import refuse_unsafe_stop
@@ -26,6 +27,18 @@ from runner.template import Scope, find_file
 
 if TYPE_CHECKING:
     from runner.kube import Cluster
+
+# These take text as it is. Any other module may split an argument, and then report one of its words.
+_MODULES_THAT_NEVER_SPLIT = ("assert", "debug", "fail", "pause", "set_fact")
+_NEVER_SPLIT = ("block", "body", "comment", "content", "data", "line", "msg", "password", "replace", "stdin")
+
+
+def has_no_log(task: Task, scope: Scope) -> bool:
+    """A `no_log` that cannot be rendered errs on the safe side."""
+    try:
+        return bool(setting(scope, "no_log", task.keywords.no_log, False))
+    except KplayError:
+        return True
 
 
 class Errand:
@@ -45,12 +58,17 @@ class Errand:
         self.verbosity = stage.options.verbosity
         self.check: bool = setting(scope, "check_mode", keywords.check_mode, stage.options.check)
         self.diff: bool = setting(scope, "diff", keywords.diff, stage.options.diff)
+        self.no_log = has_no_log(self.task, scope)
         self.delegate = self._delegate()
         self.target = self._target()
         self.on_own_node = self.target is self.host
-        self.link = vertex.link if self.on_own_node else None
+        self.link = stage.report.masked_link(vertex.link) if vertex.link and self.on_own_node else None
         self.module = module_of(self.task, scope, stage.project.catalog)
-        self.args = arguments_of(self.task, self.module, scope, stage.project.catalog)
+        with stage.report.hiding(lambda: self.no_log):
+            self.args = arguments_of(self.task, self.module, scope, stage.project.catalog)
+        if self.module not in _MODULES_THAT_NEVER_SPLIT:
+            splittable = [value for name, value in self.args.items() if name not in _NEVER_SPLIT]
+            self.files.secrets.add_words_in(splittable)
         self.began = False  # From here on, an interruption is an outcome to report.
         self.shown: dict[str, Any] = {}
         self.owes: tuple[str, ...] = ()
@@ -88,13 +106,14 @@ class Errand:
             module=module,
             args=args,
             uploads=uploads or {},
-            title=task.title,
+            title=self._stage.report.mask(task.title),
             check=self.check,
             diff=self.diff,
             environment=environment_of(task, scope),
             user=self._user(),
             timeout=setting(scope, "timeout", task.keywords.timeout, 0) or None,
             guarded=typed("kplay_guard", scope.get("kplay_guard", True), bool),
+            changes=task.changed_when[0] if task.changed_when in ((False,), (True,)) else None,
             owes=self.owes,
             settles=self.settles,
         )
@@ -175,8 +194,9 @@ class Errand:
             return None
         if host := inventory.host(name):
             return host
+        cause = f"cannot delegate to `{name}`, which is no node{near_miss(name, inventory.hosts)}"
         raise Unreachable(
-            f"cannot delegate to `{name}`, which is no node{near_miss(name, inventory.hosts)}",
+            f"`delegate_to` names no node; the name is {CENSORED}" if self.no_log else cause,
             f"Name a node as `kplay nodes` shows it, or `{LOCALHOST}`.",
             position_of(written),
         )

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from runner.engine import debts, outcomes
 from runner.engine.cursor import Cursor, Frame, Setback
-from runner.engine.reporter import censored
+from runner.engine.reporter import HIDDEN, censored
 from runner.engine.scene import Scene
 from runner.engine.state import HostState
 from runner.engine.visit import Visit
@@ -38,7 +38,8 @@ async def run_task(
         stage.report.emit(TaskStarted(info, state.host.name))
         started = time.monotonic()
         visit = Visit(scene, cursor, sharers)
-        outcome = await visit.run()
+        with stage.report.hiding(lambda: visit.hidden):
+            outcome = await visit.run()
     task, failed, lost = visit.task, outcome.status is Status.FAILED, outcome.status in outcomes.LOST
     ignored = (failed and visit.ignores_errors and not visit.rolled_back) or (
         lost and visit.ignores_unreachable
@@ -54,7 +55,8 @@ async def run_task(
     state.summary.rolled_back |= visit.rolled_back
     cursor.tasks_run += outcome.status is not Status.SKIPPED
     seconds = time.monotonic() - started
-    stage.report.emit(TaskFinished(info, state.host.name, shown, seconds, visit.delegate, ignored, rescued))
+    delegate = HIDDEN if visit.hidden and visit.delegate else visit.delegate
+    stage.report.emit(TaskFinished(info, state.host.name, shown, seconds, delegate, ignored, rescued))
     if not lost:
         await _notify(scene, cursor, visit, failed)
     if (failed or lost) and not ignored:

@@ -12,7 +12,8 @@ _Exits = list[tuple[Vertex, Edge]]  # Edges that wait for their target.
 
 
 def compile_play(play: Play, grain: Grain = Grain.ROLE, force_handlers: bool = False) -> Graph:
-    builder = _Builder(play.name, grain, Link(play.name))
+    title = _job_title(play)
+    builder = _Builder(title, grain, Link(title))
     facts = builder.task(play.gather_facts) if play.gather_facts else None
     sections = (play.pre_tasks, play.roles + play.tasks, play.post_tasks)
     for number, section in enumerate(sections):
@@ -27,9 +28,15 @@ def compile_play(play: Play, grain: Grain = Grain.ROLE, force_handlers: bool = F
 
 def compile_steps(steps: Sequence[Step], play: Play, grain: Grain, link: Link | None) -> Graph:
     """The graph that an include or a flush pushes. It stays in the Job that it was pushed from."""
-    builder = _Builder(play.name, Grain.TASK if link and grain is Grain.TASK else Grain.PLAY, link)
+    builder = _Builder(_job_title(play), Grain.TASK if link and grain is Grain.TASK else Grain.PLAY, link)
     builder.steps(steps)
     return builder.finish(play)
+
+
+def _job_title(play: Play) -> str:
+    """A Job stores its title, so a template in the play's name stays as written, as in its identity."""
+    written = play.identity.partition(": ")[2]
+    return written if "{{" in written or "{%" in written else play.name
 
 
 class _Builder:

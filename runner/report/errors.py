@@ -19,7 +19,7 @@ def format_error(error: KplayError, secrets: Secrets, colour: bool, label: str =
         return "\n\n".join(format_error(single, secrets, colour, label) for single in error.errors)
     lines = paragraph(secrets.mask(error.message), "failed" if label == "error" else "warning", f"{label}: ")
     if position := error.position:
-        lines += indented([line(f"at {position}", "quiet"), *_excerpt(position, secrets)])
+        lines += indented([line(secrets.mask(f"at {position}"), "quiet"), *_excerpt(position, secrets)])
     if error.remedy:
         lines += indented(paragraph(secrets.mask(error.remedy), "remedy"))
     return paint(lines, colour)

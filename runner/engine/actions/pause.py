@@ -34,10 +34,16 @@ class Params(Parameters):
 async def run(params: Params, context: ActionContext) -> Result:
     start, answer = datetime.now(), None
     seconds = params.seconds if params.minutes is None else params.minutes * 60
+    prompt = params.prompt
+    if prompt and context.no_log:
+        prompt = f"{context.task.title} (`no_log` hides its prompt)"
     if seconds is None:
-        answer = await context.ask(f"{params.prompt or 'Press Enter to continue'}: ", params.echo)
+        answer = await context.ask(f"{prompt or 'Press Enter to continue'}: ", params.echo)
+        if not params.echo:
+            context.files.secrets.add(answer)
     else:
-        context.progress(params.prompt or f"pausing for {seconds:g} seconds", lasting=True)
+        waiting = "pausing" if context.no_log else f"pausing for {seconds:g} seconds"
+        context.progress(prompt or waiting, lasting=True)
         await context.sleep(max(int(seconds), 1))
     stop = datetime.now()
     passed = (stop - start).total_seconds()
