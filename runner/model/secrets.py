@@ -104,9 +104,10 @@ class Secrets:
         spellings = [text, *_in_base64(text)]
         if len(text) >= _DISTINCT or not (text.isascii() and text.isalnum()):
             for bare in {unquoted(text).strip(), without_quotes(text).strip()}:
-                if len(bare) >= SHORTEST:
+                mere_word = bare.isascii() and bare.isalnum() and bare in text.lower()  # As in `"node",`.
+                if len(bare) >= (_DISTINCT if mere_word else SHORTEST):
                     self._unquoted.add(bare)
-            if not text.isprintable() or len(text) < _DISTINCT:
+            if not text.isprintable() or len(without_quotes(text)) < _DISTINCT:
                 spellings += repr(text)[1:-1], json.dumps(text)[1:-1]
         for spelling in spellings:
             self._add_spelling(spelling)

@@ -18,7 +18,7 @@ def refuse_ciphertext(value: str, position: Position | None, *, for_unvault: boo
         raise KplayError(
             "this value is encrypted with Ansible Vault but has no `!vault` tag, so it would not be opened",
             "In a YAML file, write `name: !vault |` above it, or `name: !unsafe |` to use the ciphertext "
-            "itself. A file that is a vault as a whole must start with `$ANSIBLE_VAULT`.",
+            "itself, as with `unvault`. A file that is a vault as a whole must start with `$ANSIBLE_VAULT`.",
             position,
         )
 

@@ -83,7 +83,9 @@ def test_base64_of_a_file_that_holds_a_secret_does_not_show_it(before):
 
 
 def test_ordinary_output_is_left_alone():
-    secrets = knowing("no", 1, True, "Admin", "notfound", "the node is managed", "https://example.org/a/b")
+    secrets = knowing(
+        "no", 1, True, "Admin", "$node$", "notfound", "the node is managed", "https://example.org/a/b"
+    )
     text = "no admin: 1 node not found, bad minute; True at https://example.org/c 100% 'a\\n' İ"
     assert secrets.mask([text, 1, True, None]) == [text, 1, True, None]
 
@@ -112,11 +114,13 @@ def test_no_output_of_a_run_shows_a_secret(offline, flags):
         assert not shown_in(text)
 
 
-@pytest.mark.parametrize("command", ["plan", "plan --format dot", "run --list-tasks"])
+@pytest.mark.parametrize(
+    "command", ["plan", "plan --format dot", "plan --format mermaid", "run --list-tasks"]
+)
 def test_no_drawing_or_list_shows_a_secret(offline, command):
     offline.write("play.yml", generated_secrets.play("all", offline.folder))
     ran = offline(*command.split(), "play.yml", *write_vault(offline, range(20)))
-    assert (ran.code, MASK in ran.out, shown_in(ran.text)) == (0, True, []), ran
+    assert (ran.code, "Rotate" in ran.out, shown_in(ran.text)) == (0, True, []), ran
 
 
 def test_no_load_error_shows_a_secret(offline):
