@@ -1,5 +1,6 @@
 """Reads the values of `-e`."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ def read_extra_vars(texts: Iterable[str], files: Files) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for text in texts:
         if text.startswith("@"):
-            found |= files.load_variables(Path(text[1:]).expanduser().absolute())
+            found |= files.load_variables(Path(os.path.expanduser(text[1:])).absolute())
         elif text.lstrip().startswith(("{", "[")):
             found |= expect(dict, files.parse_yaml(text, "-e"), "the value of -e")
         else:

@@ -128,12 +128,14 @@ def list_folder(folder: Path) -> list[Path]:
 
 
 def variable_files(path: Path) -> Iterator[Path]:
-    if not os.path.isdir(path):
-        yield path
-        return
-    for entry in list_folder(path):
-        if entry.suffix in (("",) if entry.is_dir() else YAML_SUFFIXES):
-            yield from variable_files(entry)
+    pending = [path]
+    while pending:
+        if not os.path.isdir(path := pending.pop()):
+            yield path
+            continue
+        for entry in reversed(list_folder(path)):
+            if entry.suffix in (("",) if os.path.isdir(entry) else YAML_SUFFIXES):
+                pending.append(entry)
 
 
 def _is_vault(data: bytes) -> bool:

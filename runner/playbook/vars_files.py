@@ -1,5 +1,6 @@
 """Reads an entry of a play's `vars_files`."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ def load_vars_file(entry: Any, playbook_dir: Path, files: Files, render: Callabl
         except UndefinedVariable:
             return {}
         for folder in (playbook_dir / "vars", playbook_dir):
-            if (path := folder / Path(names[-1]).expanduser()).is_file():
+            if os.path.isfile(path := folder / os.path.expanduser(names[-1])):
                 return files.load_variables(path)
     listed = " or ".join(f"`{name}`" for name in names)
     raise KplayError(

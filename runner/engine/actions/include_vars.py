@@ -1,10 +1,12 @@
 """Load variables from a file or a folder on the controller, for the rest of the run."""
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
 
+from runner.agent.host.folders import walk
 from runner.agent.result import Failure, Result
 from runner.agent.spec import Parameters, exclusive, one_of, param
 from runner.engine.context import ActionContext
@@ -56,7 +58,8 @@ async def run(params: Params, context: ActionContext) -> Result:
 def _chosen(folder: Path, params: Params) -> Iterator[Path]:
     if not folder.is_dir():
         raise Failure(f"{folder} is not a folder", "Use `file` for a file.")
-    for path in sorted(filter(Path.is_file, folder.rglob("*")), key=lambda path: (path.parent, path.name)):
+    files = (Path(entry.path) for entry in walk(str(folder)) if os.path.isfile(entry))
+    for path in sorted(files, key=lambda path: (path.parent, path.name)):
         too_deep = params.depth and len(path.relative_to(folder).parts) > params.depth
         ignored = any(re.search(f"{pattern}$", path.name) for pattern in params.ignore_files)
         if too_deep or ignored or not re.search(params.files_matching or "", path.name):
