@@ -1,4 +1,5 @@
 """Module cases as data. Every case runs three times through the real engine: check, apply, apply again.
+Then it is undone, and its folder (on a node, /etc too) must be as it was.
 
     CASES = {"adds a line": Case("lineinfile", {"path": "{dir}/f", "line": "b"}, given="echo a > f",
                                  then="cat f", prints="a\\nb\\n", diff="+b")}
@@ -18,6 +19,15 @@ import pytest
 
 from runner.model.events import Status
 
+_BACKUP = re.compile(r"@\d\d:\d\d:\d\d~$")  # It outlives a rollback, since a `rescue` may read it.
+# A rollback does not cover what another program writes, nor the controller's files.
+_NOT_UNDONE = {
+    "fetch",
+    *("command", "shell", "raw", "script"),
+    *("apt", "dnf", "yum", "zypper", "package", "pip"),
+    *("user", "group", "service", "systemd", "systemd_service", "ufw"),
+}
+
 
 @dataclass(frozen=True)
 class Case:
@@ -35,19 +45,30 @@ class Case:
     then: str = ""  # A shell script that shows the state. Check mode must not alter what it prints.
     prints: str | None = None  # What `then` prints after applying. If None, it must only succeed.
     cleanup: str = ""
+    undoable: bool = (
+        True  # False where the change is not to a file, and yet shows among them, as a mount does.
+    )
 
     def run(self, target):
         target.begin(self.files)
         try:
             target.sh(self._placed(self.given, target))
             self._three_times(target)
+            if self._is_undone:
+                self._undo(target)
         finally:
             target.sh(self._placed(self.cleanup, target))
+
+    @property
+    def _is_undone(self):
+        return self.undoable and self.module.rpartition(".")[2] not in _NOT_UNDONE
 
     def _three_times(self, target):
         before = self._state(target)
         predicted = self._task(target, check=True)
         assert self._state(target) == before, "check mode changed the host"
+        if self._is_undone:
+            target.remember()
         applied = self._task(target)
         assert _holds(applied.values, self._placed(self.returns, target)), applied.values
         if self.fails is not None:
@@ -68,6 +89,11 @@ class Case:
         again = self._task(target)
         assert again.status is (Status.CHANGED if self.changes_again else Status.OK), again
         assert self.changes_again or self._state(target) == after, "the second run changed the host"
+
+    def _undo(self, target):
+        differing, lost = target.undo()
+        left = [path for path in differing if not _BACKUP.search(path)]
+        assert left == lost == [], f"the undo left {left}, and gave up on {lost}"
 
     def _task(self, target, check=False):
         task = self._placed({self.module: self.args, **self.keywords}, target)

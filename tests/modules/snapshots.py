@@ -1,4 +1,4 @@
-"""All that the undo is to put back of a tree on this machine, in a form that can be compared."""
+"""All that the undo is to put back of a tree, in a form that can be compared."""
 
 import os
 import stat
@@ -7,8 +7,8 @@ from pathlib import Path
 from runner.agent.host.flags import read_flags
 
 
-def snapshot(top):
-    found, names, pending = {}, {}, [str(top)]
+def snapshot(*tops):
+    found, names, pending = {}, {}, list(map(str, tops))
     while pending:
         path = pending.pop()
         status = os.lstat(path)

@@ -6,13 +6,17 @@ A target keeps its agent from one case to the next, since a Job for each would t
 import asyncio
 import subprocess
 import threading
-from functools import cache
+from functools import cache, partial
 from itertools import count
+from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 import yaml
 
+from runner.channel import bundle
 from runner.channel.local import LocalTransport
+from runner.channel.session import open_session
 from runner.engine.options import ProjectOptions, RunOptions
 from runner.engine.outcomes import from_error
 from runner.engine.project import load_project
@@ -20,14 +24,23 @@ from runner.engine.run import Run
 from runner.engine.stage import World
 from runner.inventory import Inventory
 from runner.kube.settings import ClusterSettings, JobSettings
-from runner.model.calls import RunIdentity
+from runner.model.calls import ModuleCall, RunIdentity
 from runner.model.errors import LoadErrors
 from runner.model.events import TaskFinished
 from runner.model.secrets import Secrets
 
-# As a dry run, it holds no node, and so keeps no other test waiting. Its calls are real all the same.
-IDENTITY = RunIdentity("modulecases", "tests", "cases", check=True)
+IDENTITY = RunIdentity("modulecases", "tests", "cases")
+_PROBES = {"_undo_probe": "undo_probe.py", "_snapshots": "snapshots.py"}
 _serials = count()
+
+
+@cache
+def _code_with_probes():
+    here = Path(__file__).parent
+    probes = {f"runner/agent/modules/{name}.py": (here / file).read_text() for name, file in _PROBES.items()}
+    sources = bundle.sources() | probes
+    with patch.object(bundle, "sources", lambda: sources):
+        return bundle.code_frame.__wrapped__()
 
 
 class Target:
@@ -40,7 +53,11 @@ class Target:
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
         self._cluster = self._connection = None
         self._nodes = []
-        self._transport = self._wait(self._connect()) if node else LocalTransport(IDENTITY)
+        # With a state folder of its own, the agent's hold keeps no other test waiting.
+        self._state_dir = (
+            node.sh("mktemp -d /var/tmp/state.XXXXXX").strip() if node else folders.mktemp("state")
+        )
+        self._transport = self._wait(self._connect()) if node else LocalTransport(IDENTITY, self._state_dir)
 
     def begin(self, files=None):
         self.playbook_dir = self._folders.mktemp("playbook")
@@ -87,12 +104,35 @@ class Target:
         self._wait(execute())
         return [event.outcome for event in events if isinstance(event, TaskFinished)]
 
+    def remember(self):
+        """Note the tree as it is, and start the agent's undo afresh."""
+        if not self._connection:
+            self.task({"ping": {}})
+        self._probe("remember")
+
+    def undo(self):
+        """Roll back. Returns the paths that are not as `remember` found them, and those said to be lost."""
+        answer = self._probe("undo")
+        return answer["differing"], answer["lost"]
+
+    def _probe(self, step):
+        folders = [self.dir, "/etc"] if self.node else [self.dir]
+        args = {"step": step, "folders": folders, "state_dir": str(self._state_dir), "run_id": IDENTITY.id}
+        result = self._wait(self._connection.call(ModuleCall("_undo_probe", args)))
+        assert not result.failed, result.values
+        return result.values
+
     def close(self):
         self._wait(self._close())
         self._loop.call_soon_threadsafe(self._loop.stop)
 
     async def open(self, host, link):
-        self._connection = self._connection or await self._transport.open(host, link)
+        if not self._connection:
+            with (
+                patch("runner.channel.wire.code_frame", _code_with_probes),
+                patch("runner.kube.transport.open_session", partial(open_session, state_dir=self._state_dir)),
+            ):
+                self._connection = await self._transport.open(host, link)
         return _KeptOpen(self._connection)
 
     def _wait(self, coroutine):

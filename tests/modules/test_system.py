@@ -85,7 +85,10 @@ ON_NODE = {
     "an unknown key is not kept": sysctl({"name": "net.no", "value": 1}, "", "60\n", fails="no sysctl key"),
     "ignoreerrors": sysctl({"name": "net.no", "value": 1, "ignoreerrors": True}, "", "net.no=1\n60\n"),
     "mounts": mount(
-        TMPFS | {"state": "mounted", "opts": "size=1m"}, "", "none {dir}/m tmpfs size=1m 0 0\nm\n1M\n"
+        TMPFS | {"state": "mounted", "opts": "size=1m"},
+        "",
+        "none {dir}/m tmpfs size=1m 0 0\nm\n1M\n",
+        undoable=False,
     ),
     "remounts for new options": mount(
         TMPFS | {"state": "mounted", "opts": "size=2m"}, MOUNTED, "none {dir}/m tmpfs size=2m 0 0\nm\n2M\n"
@@ -109,8 +112,9 @@ ON_NODE = {
         "printf '/a none swap sw\\n/b none swap sw\\n' > fstab",
         "/b none swap sw\n",
     ),
-    "removes a mount": mount({"state": "absent"}, MOUNTED, ""),
-    "unmounts": mount({"state": "unmounted"}, MOUNTED, "none {dir}/m tmpfs size=1m 0 0\nm\n"),
+    "removes a mount": mount({"state": "absent"}, MOUNTED, "", undoable=False),
+    "removes a mount point": mount({"state": "absent"}, f"{MOUNTED}\numount m", ""),
+    "unmounts": mount({"state": "unmounted"}, MOUNTED, "none {dir}/m tmpfs size=1m 0 0\nm\n", undoable=False),
     "ephemeral over another source": mount(
         TMPFS | {"state": "ephemeral", "src": "x"}, MOUNTED, fails="already has"
     ),

@@ -264,6 +264,15 @@ def test_with_no_room_anywhere_a_change_is_refused(node, change):
     assert not node.undo.has_files()
 
 
+def test_the_undo_never_fills_the_volatile_folder(node):
+    node.mount(node.lasting, full=True)
+    node.mount(node.volatile, size="256k")
+    sh("for name in $(seq 80); do echo old > $name; done", node.etc)
+    results = [node.attempt("lineinfile", str(name), line="new") for name in range(1, 81)]
+    assert (results[0].failed, results[-1].failed) == (False, True)
+    assert os.statvfs(node.volatile).f_bavail >= 14
+
+
 def test_an_unguarded_change_goes_ahead_with_a_warning(node):
     node.mount(node.lasting, node.volatile, full=True)
     node.edit("f", guarded=False)

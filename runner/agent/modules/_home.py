@@ -53,13 +53,24 @@ def make_home(user: User, skeleton: str | None, umask: str | None, context: Cont
     result = make_folders(context, user.home)
     if not context.check:
         if os.path.isdir(skeleton := skeleton or "/etc/skel"):
-            from shutil import copytree
-
-            copytree(skeleton, user.home, symlinks=True, dirs_exist_ok=True)
+            _copy_skeleton(skeleton, user.home, context)
         os.chmod(user.home, int(mode, 8))
         for path in (*(entry.path for entry in walk(user.home)), user.home):
             os.lchown(path, user.uid, user.gid)
     return result
+
+
+def _copy_skeleton(skeleton: str, home: str, context: Context) -> None:
+    from shutil import copy2, copystat
+
+    for entry in list(walk(skeleton)):
+        path = os.path.join(home, os.path.relpath(entry.path, skeleton))
+        context.preserve(path)
+        if entry.is_dir(follow_symlinks=False):
+            os.mkdir(path)
+            copystat(entry.path, path)
+        else:
+            copy2(entry.path, path, follow_symlinks=False)
 
 
 def ensure_key_pair(user: User, params: KeyParameters, replace: bool, context: Context) -> Result:

@@ -17,6 +17,7 @@ EXAMPLE = """
 """
 RETURNS = {"msg": "What was done."}
 
+_DATABASES = ("/var/lib/dpkg/alternatives", "/var/lib/alternatives", "/var/lib/rpm/alternatives")
 _DEFAULT_PRIORITY = 50
 
 
@@ -72,12 +73,27 @@ def run(params: Params, context: Context) -> Result:
     program = commands.require("update-alternatives")
     group = LinkGroup(commands.run([program, "--display", params.name], env=commands.UNTRANSLATED).stdout)
     steps = _steps(group, params)
-    for arguments in [] if context.check else steps.values():
-        commands.run_checked([program, *arguments])
+    if steps and not context.check:
+        for path in _files(group, params):
+            context.preserve(path)
+        for arguments in steps.values():
+            commands.run_checked([program, *arguments])
     result = Result(bool(steps), msg=" ".join(steps))
     if steps:
         result.diffs = [{"path": f"alternatives {params.name}", "prepared": "\n".join([*steps, ""])}]
     return result
+
+
+def _files(group: LinkGroup, params: Params) -> list[str]:
+    """What `update-alternatives` may write."""
+    links = [(params.name, group.link), (params.name, params.link), *group.follower_links.items()]
+    links += [(each["name"], each["link"]) for each in params.subcommands or []]
+    links += [(name, "") for choice in group.choices.values() for name in choice.followers]
+    return [
+        *(f"{folder}/{params.name}" for folder in _DATABASES if os.path.isdir(folder)),
+        *(f"/etc/alternatives/{name}" for name, _ in links),
+        *(link for _, link in links if link),
+    ]
 
 
 def _steps(group: LinkGroup, params: Params) -> dict[str, list[str]]:

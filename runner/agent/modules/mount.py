@@ -79,7 +79,9 @@ def run(params: Params, context: Context) -> Result:
         and not context.check
     ):
         with suppress(OSError):  # A folder that holds files stays.
-            os.rmdir(params.path)
+            if not os.listdir(params.path):
+                context.preserve(params.path, "remove")
+                os.rmdir(params.path)
     result = combined(steps)
     result.values = {
         "name": params.path,

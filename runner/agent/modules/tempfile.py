@@ -31,6 +31,7 @@ def run(params: Params, context: Context) -> Result:
         raise Missing(f"the folder {folder} does not exist", "Create it in an earlier task.")
     path = os.path.join(folder, f"{params.prefix}{os.urandom(6).hex()}{params.suffix}")
     if not context.check:
+        context.preserve(path)
         if params.state == "directory":
             os.mkdir(path, 0o700)
         else:

@@ -84,6 +84,8 @@ def _set_zone(name: str, context: Context) -> None:
     if context.check:
         return
     context.preserve(_LOCALTIME)
+    if os.path.exists("/etc/timezone"):  # Debian's timedatectl writes it too.
+        context.preserve("/etc/timezone")
     if not _timedatectl("set-timezone", name):
         make_link(context, _LOCALTIME, f"..{path}")
         if os.path.exists("/etc/timezone"):

@@ -25,6 +25,7 @@ EXAMPLE = """
 RETURNS = {"repodata": "The repository's settings.", "state": "The state that the task asked for."}
 
 _DEFAULTS = {"enabled": "1", "autorefresh": "0", "gpgcheck": "1", "priority": "99"}
+_FOLDER = "/etc/zypp/repos.d"
 _SWITCHES = ("enabled", "autorefresh", "gpgcheck")
 
 Settings = dict[str, str]
@@ -135,7 +136,7 @@ def _defined() -> list[Defined]:
     """From the files: zypper itself would take its lock and write its log."""
     return [
         Defined(path, _DEFAULTS | {"name": settings["alias"]} | settings)
-        for path in sorted(glob("/etc/zypp/repos.d/*.repo"))
+        for path in sorted(glob(f"{_FOLDER}/*.repo"))
         for settings in _repositories(files.read_text(path) or "", path)
     ]
 
@@ -159,7 +160,7 @@ def _plain_url(url: str) -> str:
 def _replace(context: Context, old: list[Defined], new: Settings | None) -> None:
     saved = {each.path: files.read_text(each.path) or "" for each in old}
     for each in old:
-        context.preserve(each.path)
+        context.preserve(each.path, "overwrite")  # zypper rewrites a file that defines several.
         zypper("removerepo", "--", each.settings["alias"]).checked()
     if new is None:
         return
@@ -170,6 +171,7 @@ def _replace(context: Context, old: list[Defined], new: Settings | None) -> None
         ("--refresh", new["autorefresh"] == "1"),
         ("--gpgcheck" if new["gpgcheck"] == "1" else "--no-gpgcheck", True),
     )
+    context.preserve(f"{_FOLDER}/{new['alias'].replace('/', '_')}.repo")
     try:
         zypper("addrepo", "--check", *options, "--", new["url"], new["alias"]).checked()
     except Failure:

@@ -26,7 +26,8 @@ class _OverBudget(OSError):
 class Undo:
     def __init__(self, places: state.Places, run_id: str) -> None:
         name = run_id.encode().hex()
-        self._stores = [Store(places.lasting, name), Store(places.volatile, name)]
+        self._volatile = Store(places.volatile, name)
+        self._stores = [Store(places.lasting, name), self._volatile]
         self._known: dict[str, list[Message]] | None = None
         self._next_number = 0  # Orders the entries of both stores.
         self._unwritten: list[Message] = []  # Those that neither store had room for.
@@ -138,19 +139,21 @@ class Undo:
 
     def _keep_in(self, store: Store, entry: Message, frees_space: bool) -> Message:
         store.create()
+        if store is self._volatile and not store.can_spare(0):  # systemd and the runtime need the rest.
+            raise _no_space()
+        # What is kept on the disk that a task is clearing would free nothing.
+        if entry["kind"] == "file" and frees_space and store.device() == entry["inode"][0]:
+            raise _no_space()
         entry = dict(entry)
         try:
-            # What is kept on the disk that a task is clearing would free nothing.
-            if entry["kind"] == "file" and frees_space and store.device() == entry["inode"][0]:
-                raise _no_space()
-            self._keep_content(store, entry, frees_space)
+            self._keep_content(store, entry)
             store.append(entry)
         except OSError:
             store.drop_files_of(entry)
             raise
         return entry
 
-    def _keep_content(self, store: Store, entry: Message, frees_space: bool) -> None:
+    def _keep_content(self, store: Store, entry: Message) -> None:
         """Adds to the entry the names of what it has kept."""
         path, intent, size = entry["path"], entry["intent"], entry.get("size", 0)
         # Only a file that is losing this name is linked, or the link would show in its `nlink`.
@@ -167,7 +170,7 @@ class Undo:
                     entry |= {"copy": self._copy(store, entry, sparingly=True), "kind": "file"}
             return
         try:
-            entry["copy"] = self._copy(store, entry, sparingly=size > _SMALL or frees_space)
+            entry["copy"] = self._copy(store, entry, sparingly=size > _SMALL or intent == "remove")
         except OSError as error:
             if not linkable:
                 raise
@@ -179,7 +182,7 @@ class Undo:
     def _copy(self, store: Store, entry: Message, sparingly: bool) -> str:
         size = entry["size"]
         # A rewritten configuration file is what the undo is for, whatever else has used up the budget.
-        if size > self._budget and (sparingly or entry["intent"] == "remove"):
+        if sparingly and size > self._budget:
             raise _OverBudget
         if sparingly and not store.can_spare(size):
             raise _no_space()

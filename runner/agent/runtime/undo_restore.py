@@ -205,7 +205,9 @@ def _changed_in_place(file: _File) -> bool:
         return False
     linked = next(entry for entry in file.entries if "hard_link" in entry)
     now = os.lstat(linked["hard_link"])
-    may_be_touched = any(it["intent"] == "attributes" and it["path"] != linked["path"] for it in file.entries)
+    may_be_touched = linked["links"] > file.first.get("links", 1) or any(
+        it["intent"] == "attributes" and it["path"] != linked["path"] for it in file.entries
+    )
     return now.st_size != linked["size"] or not (may_be_touched or now.st_mtime_ns == linked["times"][1])
 
 

@@ -44,7 +44,7 @@ class Store:
 
     def can_spare(self, size: int) -> bool:
         disk = os.statvfs(self._folder)
-        reserve = min(_RESERVE, disk.f_blocks * disk.f_frsize // 2)
+        reserve = min(_RESERVE, disk.f_blocks * disk.f_frsize // 4)
         return size <= (disk.f_bavail * disk.f_frsize - reserve) // 4
 
     def link(self, path: str) -> str:

@@ -6,8 +6,10 @@ import os
 import shutil
 from pathlib import Path
 
+from runner.agent.context import Context
 from runner.agent.host import staging
 from runner.agent.host.content import OnDisk, digest
+from runner.agent.host.folders import make_folders
 from runner.agent.modules._fetch import PIECE
 from runner.agent.result import Failure, Result
 from runner.agent.spec import Parameters, param
@@ -80,7 +82,7 @@ def _within(folder: Path, name: str) -> Path:
 
 
 async def _save(params: Params, context: ActionContext, dest: Path, expected: str) -> str:
-    dest.parent.mkdir(parents=True, exist_ok=True)
+    make_folders(Context(), str(dest.parent))  # Unlike `mkdir`, at any depth.
     partial = Path(staging.scratch_name(str(dest.parent)))
     received = hashlib.sha1(usedforsecurity=False)
     try:
