@@ -54,10 +54,10 @@ class Target:
         self._cluster = self._connection = None
         self._nodes = []
         # With a state folder of its own, the agent's hold keeps no other test waiting.
-        self._state_dir = (
+        self.state_dir = (
             node.sh("mktemp -d /var/tmp/state.XXXXXX").strip() if node else folders.mktemp("state")
         )
-        self._transport = self._wait(self._connect()) if node else LocalTransport(IDENTITY, self._state_dir)
+        self._transport = self._wait(self._connect()) if node else LocalTransport(IDENTITY, self.state_dir)
 
     def begin(self, files=None):
         self.playbook_dir = self._folders.mktemp("playbook")
@@ -117,7 +117,7 @@ class Target:
 
     def _probe(self, step):
         folders = [self.dir, "/etc"] if self.node else [self.dir]
-        args = {"step": step, "folders": folders, "state_dir": str(self._state_dir), "run_id": IDENTITY.id}
+        args = {"step": step, "folders": folders, "state_dir": str(self.state_dir), "run_id": IDENTITY.id}
         result = self._wait(self._connection.call(ModuleCall("_undo_probe", args)))
         assert not result.failed, result.values
         return result.values
@@ -130,7 +130,7 @@ class Target:
         if not self._connection:
             with (
                 patch("runner.channel.wire.code_frame", _code_with_probes),
-                patch("runner.kube.transport.open_session", partial(open_session, state_dir=self._state_dir)),
+                patch("runner.kube.transport.open_session", partial(open_session, state_dir=self.state_dir)),
             ):
                 self._connection = await self._transport.open(host, link)
         return _KeptOpen(self._connection)

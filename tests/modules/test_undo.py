@@ -264,6 +264,19 @@ def test_with_no_room_anywhere_a_change_is_refused(node, change):
     assert not node.undo.has_files()
 
 
+@pytest.mark.parametrize("keywords", [{}, {"timeout": 30}], ids=["in the worker", "in a fork"])
+def test_the_refusal_fails_the_task(node, local, keywords):
+    local.begin()
+    local.remember()  # An agent that starts clears these folders.
+    stores = [local.state_dir / "undo", local.state_dir / "run/undo"]
+    for store in stores:
+        store.mkdir(parents=True, exist_ok=True)
+    node.mount(*stores, full=True)
+    outcome = local.task({"copy": {"dest": f"{node.etc}/f", "content": "new"}, **keywords})
+    assert outcome.message.startswith(f"refusing to change {node.etc}/f, since its undo cannot be kept")
+    assert list(node.etc.iterdir()) == []
+
+
 def test_the_undo_never_fills_the_volatile_folder(node):
     node.mount(node.lasting, full=True)
     node.mount(node.volatile, size="256k")
@@ -311,6 +324,20 @@ def test_a_file_is_put_back_on_a_disk_that_has_filled(node):
     fill(node.etc)
     assert node.undo.restore() == ([f"{node.etc}/f"], [])
     assert (node.etc / "f").read_text() == "old\n"
+
+
+def test_a_disk_with_no_inode_left_is_restored_and_can_be_cleared(node):
+    node.mount(node.lasting, size="1m,nr_inodes=40")
+    node.etc = node.lasting
+    sh("echo old > f; ln -s f link; mkdir junk", node.etc)
+    node.edit("f")
+    node.task("file", "link", src="junk", state="link")
+    sh("touch $(seq 40) 2>/dev/null || true", node.etc / "junk")
+    assert node.undo.restore()[1] == []
+    assert (node.etc / "link").read_text() == "old\n"
+    sh("touch $(seq 40) 2>/dev/null || true", node.etc / "junk")
+    node.remove("junk")
+    assert os.statvfs(node.etc).f_favail > 30
 
 
 def random_name(dice):

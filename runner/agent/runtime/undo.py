@@ -101,7 +101,7 @@ class Undo:
 
     def _keep(self, entry: Message, may_refuse: bool) -> Message:
         """Returns the entry as it was recorded."""
-        frees_space = entry["intent"] == "remove" and _on_full_disk(entry["path"])
+        frees_space = entry["intent"] == "remove" and self._was_full(os.path.dirname(entry["path"]))
         errors = {}
         for store in self._stores:
             try:
@@ -113,7 +113,7 @@ class Undo:
         else:
             causes = ", or ".join(f"in {place} ({error.strerror})" for place, error in errors.items())
             why = f"its undo cannot be kept {causes}"
-            if may_refuse and not self._is_clearing(entry, frees_space):
+            if may_refuse and not frees_space:
                 raise Failure(
                     f"refusing to change {entry['path']}, since {why}",
                     "Make room in one of those folders: a task may remove files from a full disk. "
@@ -128,12 +128,10 @@ class Undo:
         self._unwritten.append(lost)
         return lost
 
-    def _is_clearing(self, entry: Message, frees_space: bool) -> bool:
-        """Removal from a disk that was full may go on, although its first files have made some room."""
-        if entry["intent"] != "remove":
-            return False
-        device = os.stat(os.path.dirname(entry["path"])).st_dev
-        if frees_space:
+    def _was_full(self, folder: str) -> bool:
+        """At any removal of this Job: the first files make some room, which the undo must not take back."""
+        device = os.stat(folder).st_dev
+        if _is_nearly_full(folder):
             self._full_disks.add(device)
         return device in self._full_disks
 
@@ -207,8 +205,8 @@ def _covered(entry: Message, earlier: list[Message]) -> bool:
     return any(it["kind"] != "attributes" and it.get("intent", "replace") in _UNLINKING for it in earlier)
 
 
-def _on_full_disk(path: str) -> bool:
-    disk = os.statvfs(os.path.dirname(path))
+def _is_nearly_full(folder: str) -> bool:
+    disk = os.statvfs(folder)
     few_bytes = disk.f_bavail * disk.f_frsize < min(_NEARLY_FULL, disk.f_blocks * disk.f_frsize // 10)
     return few_bytes or disk.f_favail < disk.f_files // 100 or disk.f_favail == 0 < disk.f_files
 

@@ -17,6 +17,8 @@ from runner.agent.runtime.frames import Message
 from runner.agent.runtime.undo_entries import describe, dress, kind_of, matches, real_folder
 from runner.agent.runtime.undo_store import chunks
 
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
+
 
 def restore(entries: list[Message]) -> set[str]:
     """Returns the paths that are not as they were. The entries come oldest first."""
@@ -259,14 +261,24 @@ def _recreate(path: str, file: _File) -> None:
     if kind_of(entry) == "file":
         _recreate_file(path, str(file.kept("copy") or file.kept("hard_link")), entry)
         return
-    with _replacing(path) as new:
-        if entry["kind"] == "link":
-            os.symlink(entry["target"], new)
-        elif entry["device"][0] == stat.S_IFSOCK:
-            raise OSError("only its listener can make a socket")
-        else:
-            os.mknod(new, entry["device"][0] | 0o600, entry["device"][1])
-        dress(new, entry)
+    try:
+        with _replacing(path) as new:
+            _make_link_or_device(new, entry)
+    except OSError as error:
+        if error.errno not in _NO_ROOM:
+            raise
+        os.unlink(path)  # It frees the inode that is needed.
+        _make_link_or_device(path, entry)
+
+
+def _make_link_or_device(path: str, entry: Message) -> None:
+    if entry["kind"] == "link":
+        os.symlink(entry["target"], path)
+    elif entry["device"][0] == stat.S_IFSOCK:
+        raise OSError("only its listener can make a socket")
+    else:
+        os.mknod(path, entry["device"][0] | 0o600, entry["device"][1])
+    dress(path, entry)
 
 
 def _recreate_file(path: str, copy: str, entry: Message) -> None:
@@ -283,7 +295,7 @@ def _recreate_file(path: str, copy: str, entry: Message) -> None:
     except OSError as error:
         # With no room for a second file, or under a bind mount, the one that is there has to do.
         now = describe(path)
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EBUSY):
+        if error.errno not in (*_NO_ROOM, errno.EBUSY):
             raise
         if now["kind"] != "file" or now["links"] > 1:
             raise
