@@ -126,7 +126,7 @@ class Target:
         self._wait(self._close())
         self._loop.call_soon_threadsafe(self._loop.stop)
 
-    async def open(self, host, link):
+    async def open(self, host, link, together=False):
         if not self._connection:
             with (
                 patch("runner.channel.wire.code_frame", _code_with_probes),

@@ -194,6 +194,14 @@ def test_a_linked_file_that_a_command_wrote_to_is_named(node):
     assert node.undo.restore() == ([], [f"{node.etc}/f"])
 
 
+def test_a_path_is_kept_again_after_another_process_has_rolled_back(node):
+    before, worker = snapshot(node.etc), node.undo
+    for _ in range(2):
+        node.undo = worker
+        node.edit("f")
+        node.assert_restores(before)
+
+
 def test_a_damaged_entry_stops_no_other(node):
     sh("echo old | tee a b c > d", node.etc)
     for name in "abcd":

@@ -29,6 +29,7 @@ class Undo:
         self._volatile = Store(places.volatile, name)
         self._stores = [Store(places.lasting, name), self._volatile]
         self._known: dict[str, list[Message]] | None = None
+        self._stored = False  # Whether the stores had entries when we last looked.
         self._next_number = 0  # Orders the entries of both stores.
         self._unwritten: list[Message] = []  # Those that neither store had room for.
         self._unkept: dict[str, list[str]] = {}  # Paths still to be warned of, by the reason.
@@ -74,9 +75,10 @@ class Undo:
         return sorted(entries, key=lambda entry: entry.get("number", -1))
 
     def _entries_of(self, path: str) -> list[Message]:
-        # A background job's guard may have rolled back, and so emptied the stores.
-        if self._known is None or not self.has_files():
-            self._known = {}
+        # Another process may have rolled back, and so emptied the stores.
+        stored = any(store.has_entries() for store in self._stores)
+        if self._known is None or stored != self._stored:
+            self._known, self._stored = {}, stored
             for entry in self._entries():
                 self._known.setdefault(entry["path"], []).append(entry)
                 self._next_number = entry.get("number", -1) + 1
@@ -98,6 +100,7 @@ class Undo:
             elif not _covered(entry, earlier):
                 earlier.append(self._keep(entry, may_refuse))
                 self._next_number += 1
+                self._stored = any(store.has_entries() for store in self._stores)
 
     def _keep(self, entry: Message, may_refuse: bool) -> Message:
         """Returns the entry as it was recorded."""
