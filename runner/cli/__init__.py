@@ -1,7 +1,6 @@
 """The command line."""
 
 import gc
-import os
 import sys
 from importlib import import_module
 from pkgutil import iter_modules
@@ -9,6 +8,7 @@ from pkgutil import iter_modules
 import click
 
 from runner.cli import commands
+from runner.report.output_queue import queued_output
 
 _NOTHING_RAN, _INTERRUPTED = 1, 130
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000  # At the default of 700, collecting takes an eighth of a large run.
@@ -48,15 +48,24 @@ def kplay() -> None:
 
 
 def main() -> None:
-    """A command returns its exit code, or None for 0."""
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
-        code = kplay.main(standalone_mode=False)
+        with queued_output():
+            code = _run_command()
+    except KeyboardInterrupt:  # While the last output waited for its reader.
+        code = _INTERRUPTED
+    gc.freeze()  # Spares the exit its search through every object.
+    sys.exit(code)
+
+
+def _run_command() -> int:
+    """A command returns its exit code, or None for 0."""
+    try:
+        return int(kplay.main(standalone_mode=False) or 0)
     except click.ClickException as error:
         error.show()
-        code = _NOTHING_RAN
     except click.Abort:
-        code = _INTERRUPTED
+        return _INTERRUPTED
     except Exception as error:
         from runner.cli.terminal import print_error
         from runner.model.errors import KplayError
@@ -64,15 +73,4 @@ def main() -> None:
         if not isinstance(error, KplayError):
             raise
         print_error(error)
-        code = _NOTHING_RAN
-    _drop_unread_output()
-    gc.freeze()  # Spares the exit its search through every object.
-    sys.exit(int(code or 0))
-
-
-def _drop_unread_output() -> None:
-    """After `| head`, Python's own last flush would fail, and replace the exit code with 120."""
-    try:
-        print(end="", flush=True)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return _NOTHING_RAN

@@ -4,7 +4,7 @@ import asyncio
 import signal
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from runner.cli import terminal
@@ -19,6 +19,7 @@ from runner.model.errors import KplayError
 from runner.model.events import Event, ExitCode, Notice
 from runner.report.record import Recorder, write_json
 from runner.report.text import TextReport
+from runner.template import scheduling_templates
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -39,6 +40,12 @@ class Console:
 
     async def run(
         self, cluster_settings: ClusterSettings, job_settings: JobSettings, *, confirmed: bool
+    ) -> int:
+        running = self._run(cluster_settings, job_settings, confirmed)
+        return await scheduling_templates(running, self.interruption.stop)
+
+    async def _run(
+        self, cluster_settings: ClusterSettings, job_settings: JobSettings, confirmed: bool
     ) -> int:
         async with Site(cluster_settings, self._project.sources) as site:
             selection = await site.select(self._project, self._options.limit)
@@ -118,9 +125,8 @@ class Console:
             return
         document = self._recorder.document()
         if self._text is None:
-            with suppress(BrokenPipeError):  # The reader has left, but the report files are still due.
-                write_json(document, sys.stdout)
-                sys.stdout.flush()
+            write_json(document, sys.stdout)
+            sys.stdout.flush()
         for write in self._writers:
             try:
                 write(document, terminal.SECRETS.mask(self._project.outlines()))

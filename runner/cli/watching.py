@@ -18,6 +18,7 @@ from runner.report.folding import name_some
 from runner.report.record import Recorder
 from runner.report.screen import Screen
 from runner.report.style import line
+from runner.template import scheduling_templates
 
 
 class WatchConsole(Console):
@@ -33,7 +34,8 @@ class WatchConsole(Console):
             launch = Launch(project, self._options, site, jobs, self.tell, interruption=self.interruption)
             try:
                 with self.taking_signals():
-                    return await Watch(launch, options, self._say).run(None if confirmed else self._confirm)
+                    watching = Watch(launch, options, self._say).run(None if confirmed else self._confirm)
+                    return await scheduling_templates(watching, self.interruption.stop)
             finally:
                 if self._text:
                     self._text.close()

@@ -9,7 +9,7 @@ from runner.model.tasks import Task
 from runner.playbook.invocation import no_module
 from runner.playbook.key_values import parse_key_values
 from runner.playbook.keywords import TYPES, typed
-from runner.template import OMIT, Scope
+from runner.template import OMIT, Scope, TemplateStopped
 
 # These keep their text until they are used: as conditions, as variables, or as the included tasks' keywords.
 _RENDERED_LATER = {
@@ -66,12 +66,17 @@ def arguments_of(task: Task, module: str, scope: Scope, catalog: Catalog) -> dic
 def environment_of(task: Task, scope: Scope) -> dict[str, str]:
     environment: dict[str, Any] = {}
     for written in task.keywords.environment:
-        try:
-            environment |= _mapping(scope.render(written), written)
-        except KplayError:
-            # A play's environment may read facts, which cannot be there before they are gathered.
-            if task.module != "setup":
-                raise
+        # A play's environment may read facts, which cannot be there before they are gathered.
+        gathering = task.module == "setup"
+        entries = (
+            [{key: written[key]} for key in written] if gathering and isinstance(written, dict) else [written]
+        )
+        for entry in entries:
+            try:
+                environment |= _mapping(scope.render(entry), entry)
+            except KplayError as error:
+                if not gathering or isinstance(error, TemplateStopped):
+                    raise
     return {str(name): str(value) for name, value in environment.items()}
 
 

@@ -12,7 +12,7 @@ from runner.engine.errand import Errand
 from runner.engine.outcomes import registered
 from runner.model.calls import ModuleCall
 from runner.model.errors import KplayError
-from runner.template import Scope, unblocked
+from runner.template import Scope
 
 DEFAULT_RETRIES = 3
 
@@ -25,7 +25,7 @@ async def carry_out(errand: Errand, catalog: Catalog, answer: Result | None = No
         result = answer or await _invoke(errand, catalog)
         if retries:
             result.values["attempts"] = attempt
-        if result.skipped or await unblocked(_judge, errand, result, retries > 0):
+        if result.skipped or _judge(errand, result, retries > 0):
             break
         if attempt > retries or result.rolled_back:
             result.failed = True
@@ -76,7 +76,7 @@ async def _invoke(errand: Errand, catalog: Catalog) -> Result:
     limit = setting(errand.scope, "async", errand.task.async_limit, 0)
     try:
         if catalog.is_one_call(errand.module):
-            call = await unblocked(errand.single_call)
+            call = errand.single_call()
             return await (
                 _in_background(errand, call, limit) if limit and not errand.check else errand.send(call)
             )

@@ -26,9 +26,10 @@ from runner.model.events import Outcome
 from runner.model.tasks import Task
 from runner.plan.dataflow import produced
 from runner.plan.graph import Kind, Vertex
-from runner.template import NotYetKnown, Scope
+from runner.template import NotYetKnown, Scope, TemplateStopped
 
 MAX_CALLS = 100  # Bounds what a batch holds in memory, for each of a thousand hosts.
+_PATIENCE = 0.5  # Seconds that the tasks in a batch wait for the template of one that could join them.
 _FACT_MODULES = ("setup", "package_facts", "service_facts", "getent", "hostname")
 
 
@@ -177,7 +178,8 @@ class _Scout:
             raise _Obstacle(f"`{task.title}` reads the result of a task before it")
         self._pending.update(produced(task))
         try:
-            part = self._render(vertex, task, self._scene.scope(self._cursor, task).ahead(self._pending))
+            scope = self._scene.scope(self._cursor, task).ahead(self._pending)
+            part = self._render(vertex, task, scope.within(_PATIENCE) if self._optional else scope)
         except _Obstacle:
             raise
         except NotYetKnown as unknown:
@@ -185,24 +187,30 @@ class _Scout:
                 f"`{task.title}` reads `{unknown}`, which the tasks before it may change"
             ) from None
         except Exception as error:  # It is reported when the walk gets there.
+            if isinstance(error, TemplateStopped) and not (self._parts or task.loop):
+                raise  # The walk is there, and would only wait as long again.
             raise _Obstacle(f"`{task.title}` cannot be rendered yet ({error})") from None
         self._note_units(part)
         self._parts.append(part)
         if self._decides_what_follows(task):
             raise _Obstacle(f"what follows `{task.title}` depends on its result")
 
+    @property
+    def _optional(self) -> bool:
+        """Whether batching the next task would only save time."""
+        return bool(self._parts) and not self._stopped
+
     def _why_not(self, task: Task) -> str | None:
         keywords, loop = task.keywords, task.loop
         if task.module is None or not self._scene.stage.project.catalog.is_one_call(task.module):
             return "runs on the controller"
-        optional = bool(self._parts) and not self._stopped  # Batching it would only save time.
         needs_controller = {
             "until": task.until or task.retries,
             "async": task.async_limit,
             "delegate_to": keywords.delegate_to,
             "run_once": keywords.run_once,
-            "throttle": keywords.throttle and optional,
-            "any_errors_fatal": keywords.any_errors_fatal and self._scene.play.free and optional,
+            "throttle": keywords.throttle and self._optional,
+            "any_errors_fatal": keywords.any_errors_fatal and self._scene.play.free and self._optional,
             "loop_control": loop and (loop.pause or loop.break_when),
         }
         return next((f"has `{keyword}`" for keyword, used in needs_controller.items() if used), None)

@@ -16,10 +16,15 @@ from runner.model.errors import KplayError
 from runner.model.events import PlayStarted
 from runner.model.hosts import Host
 from runner.model.tasks import Play, Variables
+from runner.template import scheduling_templates
 
 
 async def run_plays(stage: Stage, prompted: Sequence[Variables]) -> set[str]:
     """Returns the hosts that still had something to do when the run stopped."""
+    return await scheduling_templates(_run_plays(stage, prompted), stage.interruption.stop)
+
+
+async def _run_plays(stage: Stage, prompted: Sequence[Variables]) -> set[str]:
     plays = stage.project.plays
     if stage.start and not stage.start.found:
         stage.start.find(_possible_starts(stage, prompted))

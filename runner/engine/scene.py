@@ -17,7 +17,7 @@ from runner.plan.handlers import HandlerIndex, handler_key
 from runner.playbook.keywords import as_tuple
 from runner.playbook.problems import Problems
 from runner.playbook.steps import StepReader, tasks_of
-from runner.template import OMIT, NotYetKnown, Scope
+from runner.template import OMIT, NotYetKnown, RenderLock, Scope
 
 
 class Scene:
@@ -36,6 +36,7 @@ class Scene:
         self._handler_graph: Graph | None = None
         self._included: dict[tuple[Task, str], Graph] = {}
         self._behind: dict[Task, list[Task]] = {}
+        self._filling = RenderLock()  # Of the four caches above.
 
     def begin_batch(self, batch: Sequence[HostState]) -> None:
         self.batch = batch
@@ -54,9 +55,10 @@ class Scene:
     def scope(self, cursor: Cursor, task: Task | None) -> Scope:
         return self.variables.scope(cursor.state, task, *cursor.frame.variables)
 
-    def name_of(self, task: Task, scope: Scope) -> str:
+    def name_of(self, task: Task, cursor: Cursor | None) -> str:
         """A task's name, rendered if it can be."""
         try:
+            scope = self.scope(cursor, task) if cursor else self.variables.scope(None, task)
             return str(scope.render(task.name or task.action))
         except KplayError:
             return str(task.name or task.action)
@@ -80,7 +82,7 @@ class Scene:
             return False
         place = (self.index, *frame.place_of(vertex))
         if task and is_template(task.name or task.action) and start.is_ahead_of(place):
-            start.offer(place, task, self.name_of(task, self.scope(cursor, task)))
+            start.offer(place, task, self.name_of(task, cursor))
         return start.is_ahead_of(place)
 
     def early_names(self, task: Task) -> set[str | None]:
@@ -97,11 +99,13 @@ class Scene:
     def handlers_notified_by(self, task: Task, scope: Scope) -> list[Task]:
         if task.keywords.notify is None:
             return []
-        if self._handler_index is None:
-            self._handler_index = HandlerIndex(self.handlers, self._handler_name)
+        with self._filling:
+            if self._handler_index is None:
+                self._handler_index = HandlerIndex(self.handlers, self._handler_name)
+            index = self._handler_index
         rendered = scope.render(task.keywords.notify)
         names = [name for each in as_tuple(rendered) for name in as_tuple(each) if name not in (OMIT, "")]
-        return [handler for name in names for handler in self._handler_index.reached_by(str(name))]
+        return [handler for name in names for handler in index.reached_by(str(name))]
 
     def debt(self, handler: Task) -> str:
         """How a node records that this handler is owed."""
@@ -117,30 +121,32 @@ class Scene:
     def included_graph(self, task: Task, args: Mapping[str, Any], link: Link | None) -> Graph:
         """Read and compile what an include names, once for all hosts."""
         key = task, repr(args)
-        if key not in self._included:
-            problems = Problems()
-            project = self.stage.project
-            fragment = StepReader(project.library, problems, self.variables.early).included(task, args)
-            problems.raise_errors()
-            self._included[key] = compile_steps(fragment.steps, self.play, project.options.grain, link)
-            if fragment.public_roles:
-                self.variables.add_roles(fragment.public_roles)
-            if fragment.handlers:
-                self.handlers += fragment.handlers
-                self._handler_index = self._handler_graph = None
+        with self._filling:
+            if key not in self._included:
+                problems = Problems()
+                project = self.stage.project
+                fragment = StepReader(project.library, problems, self.variables.early).included(task, args)
+                problems.raise_errors()
+                self._included[key] = compile_steps(fragment.steps, self.play, project.options.grain, link)
+                if fragment.public_roles:
+                    self.variables.add_roles(fragment.public_roles)
+                if fragment.handlers:
+                    self.handlers += fragment.handlers
+                    self._handler_index = self._handler_graph = None
         return self._included[key]
 
     def tasks_behind(self, include: Task) -> list[Task]:
         """What an include will bring, as far as can be told without running it."""
-        if include not in self._behind:
-            self._behind[include] = []
-            with suppress(KplayError):
-                reader = StepReader(self.stage.project.library, Problems(), self.variables.early)
-                self._behind[include] += tasks_of(reader.included(include, include.args).steps)
+        with self._filling:
+            if include not in self._behind:
+                self._behind[include] = []
+                with suppress(KplayError):
+                    reader = StepReader(self.stage.project.library, Problems(), self.variables.early)
+                    self._behind[include] += tasks_of(reader.included(include, include.args).steps)
         return self._behind[include]
 
     def _handler_name(self, handler: Task) -> str | None:
-        return handler.name and self.name_of(handler, self.variables.scope(None, handler))
+        return handler.name and self.name_of(handler, None)
 
     def _tags(self, cursor: Cursor, task: Task) -> Sequence[str]:
         tags = task.keywords.tags

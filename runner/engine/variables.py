@@ -122,7 +122,8 @@ class PlayVariables:
 
         def with_files(files: Variables) -> Scope:
             return self._stage.templar.scope(
-                Layers(*above, *learned, inner, files, self._own, *known, defaults)
+                Layers(*above, *learned, inner, files, self._own, *known, defaults),
+                task.keywords.timeout if task else None,
             )
 
         if self._files_vary:

@@ -21,7 +21,7 @@ from runner.model.events import Outcome, Status
 from runner.model.tasks import Loop, Task, Variables
 from runner.plan.graph import Kind
 from runner.playbook.keywords import typed
-from runner.template import Scope, unblocked
+from runner.template import Scope
 
 MAX_INCLUDE_DEPTH = 100
 
@@ -45,7 +45,13 @@ class Visit:
         """Raises Interrupted if the user stopped the run before anything was done."""
         try:
             scope = self._scene.scope(self._cursor, self.task)
-            sent = self._cursor.sent.pop(self._cursor.place, None) or send_ahead(self._scene, self._cursor)
+            try:
+                sent = self._cursor.sent.pop(self._cursor.place, None) or send_ahead(
+                    self._scene, self._cursor
+                )
+            except KplayError:
+                self._read_policy(scope)
+                raise
             if self.task.loop:
                 return await self._loop(self.task.loop, scope, sent)
             return await self._item(scope, None, 0, sent)
@@ -54,7 +60,7 @@ class Visit:
 
     async def _loop(self, loop: Loop, scope: Scope, sent: Sent | None) -> Outcome:
         try:
-            items = sent.items if sent else await unblocked(loop_items, loop, self.task.module, scope)
+            items = sent.items if sent else loop_items(loop, self.task.module, scope)
         except KplayError as error:
             return self._without_items(scope, error)
         done: list[Outcome] = []
@@ -102,7 +108,7 @@ class Visit:
                 early.errand.scope = scope
                 return await self._finish(early.errand, early.result)
             self._stage.interruption.check()
-            errand = await unblocked(self._prepare, scope)
+            errand = self._prepare(scope)
             if isinstance(errand, Outcome):
                 return errand
             if self._vertex.kind is Kind.INCLUDE:

@@ -1,7 +1,7 @@
 """Walks a play's graph with one batch of hosts."""
 
 import asyncio
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -16,6 +16,7 @@ from runner.model.calls import Parting
 from runner.model.errors import KplayError
 from runner.model.events import TaskFinished, TaskInfo, TaskSettled
 from runner.plan.dataflow import produced
+from runner.template import RenderLock
 
 
 class Walk:
@@ -32,6 +33,7 @@ class Walk:
         self._first_at: dict[Place, Cursor] = {}
         self._throttles: dict[Place, asyncio.Semaphore] = {}
         self._unsettled: dict[Place, TaskInfo] = {}
+        self._naming: defaultdict[Place, RenderLock] = defaultdict(RenderLock)
         self._standing = Counter(cursor.place for cursor in self.cursors)
 
     async def run(self) -> None:
@@ -115,7 +117,7 @@ class Walk:
                 return await self._run_once(cursor)
         if task.keywords.throttle is not None and place not in self._throttles:
             limit = setting(self.scene.scope(cursor, task), "throttle", task.keywords.throttle, 0)
-            self._throttles[place] = asyncio.Semaphore(limit if limit > 0 else len(self.cursors))
+            self._throttles.setdefault(place, asyncio.Semaphore(limit if limit > 0 else len(self.cursors)))
         if self.scene.play.free:
             return await run_task(self.scene, cursor, self.info(cursor), (), self._throttles.get(place))
         async with self._stage.forks:
@@ -123,11 +125,10 @@ class Walk:
 
     async def _run_once(self, cursor: Cursor) -> Passage:
         """The first host to arrive runs it. The others take its variables, and its failure."""
+        info = self.info(cursor)
         if cursor.place not in self._once:
             sharers = [other.state for other in self.cursors if not other.done]
-            self._once[cursor.place] = asyncio.create_task(
-                run_task(self.scene, cursor, self.info(cursor), sharers)
-            )
+            self._once[cursor.place] = asyncio.create_task(run_task(self.scene, cursor, info, sharers))
             return await self._once[cursor.place]
         setback = (await self._once[cursor.place]).setback
         return Passage(setback and Setback(f"a `run_once` task failed on another host: {setback.reason}"))
@@ -199,18 +200,22 @@ class Walk:
             self._too_many_failed = True
 
     def info(self, cursor: Cursor) -> TaskInfo:
-        place, task = cursor.place, cursor.vertex.task
+        place = cursor.place
         if place not in self._unsettled:
-            scope = self.scene.scope(cursor, task)
-            name = task.titled(self.scene.name_of(task, scope)) if task else cursor.vertex.label
-            self._unsettled[place] = TaskInfo(
-                id=self._stage.report.task_id((self._stage.verifying, self.scene.index, place)),
-                name=self._stage.report.mask(name),
-                action=str(task.module or task.action) if task else "meta",
-                position=task.position if task else None,
-                handler=any(frame.handlers for frame in cursor.frames),
-            )
+            with self._naming[place]:
+                self._unsettled[place] = self._unsettled.get(place) or self._describe(cursor)
         return self._unsettled[place]
+
+    def _describe(self, cursor: Cursor) -> TaskInfo:
+        task = cursor.vertex.task
+        name = task.titled(self.scene.name_of(task, cursor)) if task else cursor.vertex.label
+        return TaskInfo(
+            id=self._stage.report.task_id((self._stage.verifying, self.scene.index, cursor.place)),
+            name=self._stage.report.mask(name),
+            action=str(task.module or task.action) if task else "meta",
+            position=task.position if task else None,
+            handler=any(frame.handlers for frame in cursor.frames),
+        )
 
     def _settle(self) -> None:
         self._standing = +self._standing

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import TextIO
 
+from runner.report.output_queue import is_behind
 from runner.report.style import Line, is_terminal, line, paint, wants_colour
 
 _ERASE = "\r\x1b[K"
@@ -23,6 +24,8 @@ class Screen:
             self._write(paint(lines, self._colour) + "\n")
 
     def show_status(self, text: str) -> None:
+        if is_behind(self._stream):  # After Ctrl-S, it would be stale by the time that it is shown.
+            return
         self._write(_ERASE + _WRAP_OFF + paint([line(text, "quiet")], self._colour) + _WRAP_ON)
         self._has_status = True
 
@@ -33,6 +36,6 @@ class Screen:
 
     def _write(self, text: str) -> None:
         encoding = self._stream.encoding or "utf-8"
-        with suppress(OSError):  # A reader that leaves, as `head` does, must not break off a rollout.
+        with suppress(OSError):  # A full disk must not break off a rollout.
             self._stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
             self._stream.flush()

@@ -3,8 +3,10 @@
 from runner.template.analysis import Reads, authored_texts, check_syntax, reads
 from runner.template.catalog import Lacking, has_lookup
 from runner.template.markers import OMIT
+from runner.template.scheduler import TemplateStopped, scheduling_templates
 from runner.template.scope import Scope, Services, Templar
 from runner.template.search import find_file
+from runner.template.suspension import RenderLock
 from runner.template.timing import NotYetKnown, unblocked
 
 __all__ = [
@@ -12,13 +14,16 @@ __all__ = [
     "Lacking",
     "NotYetKnown",
     "Reads",
+    "RenderLock",
     "Scope",
     "Services",
     "Templar",
+    "TemplateStopped",
     "authored_texts",
     "check_syntax",
     "find_file",
     "has_lookup",
     "reads",
+    "scheduling_templates",
     "unblocked",
 ]

@@ -93,7 +93,8 @@ class JinjaTable(dict[str, Function]):
                 return marker
             try:
                 result = function(*args, **kwargs)
-                return list(result) if isinstance(result, Iterator) else result
+                # Member by member, so that a product of millions can be suspended.
+                return [each for each in result] if isinstance(result, Iterator) else result  # noqa: C416
             except Tripped as tripped:
                 return tripped.marker
             except (KplayError, RecursionError):

@@ -87,7 +87,7 @@ def _position(error: Exception) -> Position | None:
 
 def _read(scope: Scope, path: Path) -> str:
     try:
-        return to_text(scope.services.read_bytes(path)).removeprefix("\ufeff")
+        return to_text(scope.read_bytes(path)).removeprefix("\ufeff")
     except OSError as error:
         raise TemplateError(f"The template {path} cannot be read: {error.strerror}") from error
 

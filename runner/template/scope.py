@@ -24,8 +24,17 @@ from runner.template.compiler import (
 from runner.template.environment import SEEN, ScopedContext, concat
 from runner.template.frames import STACK, pushed
 from runner.template.markers import OMIT, Missing, Tripped, marker_for, type_name
+from runner.template.scheduler import in_thread, scheduled
 from runner.template.timing import NotYetKnown
-from runner.template.values import SCALARS, Decrypted, LazyDict, LazyMapping, printed, settle
+from runner.template.values import (
+    SCALARS,
+    Decrypted,
+    LazyDict,
+    LazyMapping,
+    printable_number,
+    printed,
+    settle,
+)
 
 OPAQUE_NAMES = frozenset({"hostvars", "vars"})
 VARIABLE_PATH = re.compile(r"""\w+(\.\w+|\[\d+\]|\['[\w./ -]*'\]|\["[\w./ -]*"\])*""")
@@ -58,26 +67,35 @@ class Templar:
     def __init__(self, services: Services) -> None:
         self._services = services
 
-    def scope(self, variables: Mapping[str, Any]) -> "Scope":
-        return Scope(self._services, variables)
+    def scope(self, variables: Mapping[str, Any], timeout: Any = None) -> "Scope":
+        """`timeout` is the seconds that each template may take, as the author wrote them."""
+        return Scope(self._services, variables, timeout=timeout)
 
 
 class Scope:
-    __slots__ = ("_pending", "services", "variables")
+    __slots__ = ("_pending", "_timeout", "services", "variables")
 
     def __init__(
-        self, services: Services, variables: Mapping[str, Any], pending: Collection[str] | None = None
+        self,
+        services: Services,
+        variables: Mapping[str, Any],
+        pending: Collection[str] | None = None,
+        timeout: Any = None,
     ) -> None:
         self.services = services
         self.variables = variables
         self._pending = pending
+        self._timeout = timeout
 
     def with_variables(self, variables: Mapping[str, Any]) -> "Scope":
-        return Scope(self.services, ChainMap(variables, self.variables), self._pending)  # type: ignore[arg-type]
+        return Scope(self.services, ChainMap(variables, self.variables), self._pending, self._timeout)  # type: ignore[arg-type]
 
     def ahead(self, pending: Collection[str]) -> "Scope":
         """This scope before earlier tasks have run. Whatever they could change raises NotYetKnown."""
-        return Scope(self.services, self.variables, pending)
+        return Scope(self.services, self.variables, pending, self._timeout)
+
+    def within(self, seconds: float) -> "Scope":
+        return Scope(self.services, self.variables, self._pending, seconds)
 
     def view(self) -> Mapping[str, Any]:
         return View(self)
@@ -86,7 +104,7 @@ class Scope:
         """`value` as plain data with its templates rendered, or OMIT."""
         kind = type(value)
         if kind in SCALARS:
-            return value
+            return printable_number(value) if kind is int else value
         if kind is Authored and not needs_rendering(value):
             return str(value)
         if isinstance(value, dict):
@@ -179,6 +197,10 @@ class Scope:
         if self._pending is not None:
             raise NotYetKnown(what)
 
+    def read_bytes(self, path: Path) -> bytes:
+        read = partial(self.services.read_bytes, path)
+        return read() if path.is_file() else in_thread(read)  # A named pipe waits for its writer.
+
     @property
     def search_path(self) -> list[str]:
         folders: list[str] = self.get("ansible_search_path") or [self.get("playbook_dir", ".")]
@@ -198,20 +220,29 @@ class Scope:
             return LazyMapping(value.scope.variables, value.scope.open)
         return LazyMapping(value, self.open)
 
+    def _seconds_allowed(self) -> float:
+        try:
+            return float(self.within(0).render(self._timeout) or 0)
+        except (KplayError, NotYetKnown, TypeError, ValueError):  # The task reports a bad `timeout`.
+            return 0
+
     def _run(self, source: str, compile_: Callable[[str], Compiled]) -> Any:
         try:
-            compiled = compile_(source)
-            template = compiled.template
-            token = STACK.set(pushed(self, source))
-            try:
-                context = ScopedContext(template.environment, {SEEN: {}}, None, template.blocks)
-                value = concat(template.root_render_func(context))
-            finally:
-                STACK.reset(token)
-            value = with_final_newlines(value, compiled.final_newlines)
+            value = scheduled(self._seconds_allowed, self._output, source, compile_)
         except Exception as error:
             value = marker_for(error)
         return self._placed(value, source) if isinstance(value, Missing) else value
+
+    def _output(self, source: str, compile_: Callable[[str], Compiled]) -> Any:
+        compiled = compile_(source)
+        template = compiled.template
+        token = STACK.set(pushed(self, source))
+        try:
+            context = ScopedContext(template.environment, {SEEN: {}}, None, template.blocks)
+            value = concat(template.root_render_func(context))
+        finally:
+            STACK.reset(token)
+        return with_final_newlines(value, compiled.final_newlines)
 
     def _placed(self, marker: Missing, source: object) -> Missing:
         """The innermost template that met a fault is the one to show."""
@@ -221,7 +252,7 @@ class Scope:
 
     def _finish(self, source: object, finish: Callable[[Any], Any], value: Any) -> Any:
         try:
-            return finish(value)
+            return scheduled(self._seconds_allowed, finish, value)
         except (Tripped, KplayError, RecursionError) as error:
             raise self._placed(marker_for(error), source).error() from None
 

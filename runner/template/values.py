@@ -1,6 +1,7 @@
 """Containers that render their members on access, and the way back to plain data."""
 
 import datetime
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, MappingView
 from typing import Any
 
@@ -11,6 +12,9 @@ from runner.template.markers import OMIT, Missing, Tripped, type_name
 
 SCALARS = frozenset({str, int, float, bool, type(None)})
 Opener = Callable[[Any], Any]
+
+_MAX_DIGITS = sys.int_info.default_max_str_digits
+_TOO_LARGE = 10**_MAX_DIGITS
 
 
 class Decrypted(str):
@@ -118,6 +122,8 @@ class LazyMapping(Mapping[str, Any]):
 
 def settle(value: Any) -> Any:
     """Plain data, with `omit` entries dropped. Trips over the first Missing."""
+    if type(value) is int:
+        return printable_number(value)
     if type(value) in SCALARS or value is OMIT:
         return value
     if isinstance(value, str):
@@ -130,6 +136,16 @@ def settle(value: Any) -> Any:
         members: Iterable[Any] = value  # type: ignore[assignment]
         return [plain for member in members if (plain := settle(member)) is not OMIT]
     return _settle_rare(value)
+
+
+def printable_number(number: int) -> int:
+    """Python refuses to write out a longer one, so it could be neither shown nor sent to a node."""
+    if abs(number) >= _TOO_LARGE:
+        raise TemplateError(
+            f"A number may have at most {_MAX_DIGITS:,} digits",
+            "Check the arithmetic. If the digits are meant as text, put them in quotes.",
+        )
+    return number
 
 
 def _settle_rare(value: Any) -> Any:

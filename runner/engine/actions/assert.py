@@ -7,7 +7,7 @@ from runner.agent.spec import Parameters, param
 from runner.engine.context import ActionContext
 from runner.model.source import is_template
 from runner.playbook.keywords import as_tuple
-from runner.template import OMIT, Scope, unblocked
+from runner.template import OMIT, Scope
 
 EXAMPLE = """
 - name: Check the kernel
@@ -30,7 +30,7 @@ class Params(Parameters):
 
 
 async def run(params: Params, context: ActionContext) -> Result:
-    result = await unblocked(_check, params, context.scope)
+    result = _check(params, context.scope)
     if not result.failed and params.success_msg is not None and not params.quiet:
         context.show(result.values)
     return result

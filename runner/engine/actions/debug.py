@@ -7,7 +7,6 @@ from runner.agent.result import Result
 from runner.agent.spec import Parameters, exclusive, param
 from runner.engine.context import ActionContext
 from runner.model.errors import UndefinedVariable
-from runner.template import unblocked
 
 EXAMPLE = """
 - name: Show the node's zone
@@ -39,7 +38,7 @@ async def run(params: Params, context: ActionContext) -> Result:
         result.values["msg"] = params.msg
     else:
         try:
-            value = await unblocked(context.scope.evaluate, params.var)
+            value = context.scope.evaluate(params.var)
         except UndefinedVariable as error:
             value = f"<< {error.message} >>"
         result.values[str(context.scope.render(params.var))] = value

@@ -6,7 +6,7 @@ from runner.agent.result import Result
 from runner.agent.spec import Parameters, param
 from runner.engine.actions._argument_specs import faults
 from runner.engine.context import ActionContext
-from runner.template import Scope, unblocked
+from runner.template import Scope
 
 EXAMPLE = """
 - name: Check the inputs
@@ -25,7 +25,7 @@ class Params(Parameters):
 
 async def run(params: Params, context: ActionContext) -> Result:
     about: dict[str, Any] = {"validate_args_context": params.validate_args_context}
-    if errors := await unblocked(_errors, params, context.scope):
+    if errors := _errors(params, context.scope):
         message = f"Validation of arguments failed: {'; '.join(errors)}"
         remedy = "Set the variable in the play, in the inventory or with -e."
         return Result(failed=True, remedy=remedy, msg=message, argument_errors=errors, **about)

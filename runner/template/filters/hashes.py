@@ -3,7 +3,7 @@
 from typing import Any
 
 from runner.template.frames import current_scope
-from runner.template.timing import about_to_block
+from runner.template.scheduler import in_thread
 from runner.template.values import to_bytes
 
 ANSIBLE_UUID_NAMESPACE = "361E6D51-FAEC-444A-9079-341386DA8E2E"
@@ -42,7 +42,6 @@ def password_hash(
     rounds: int | None = None,
     ident: str | None = None,
 ) -> str:
-    about_to_block()
     scheme = hash_scheme(hashtype)
     if salt and getattr(scheme, "_salt_is_bytes", False):
         salt = to_bytes(salt)
@@ -53,9 +52,9 @@ def password_hash(
     elif salt:
         salt = str(salt)
     settings = {"salt": salt, "salt_size": salt_size, "rounds": rounds, "ident": ident}
-    return str(
-        scheme.using(**{name: value for name, value in settings.items() if value}).hash(to_bytes(password))
-    )
+    hasher = scheme.using(**{name: value for name, value in settings.items() if value})
+    secret = to_bytes(password)
+    return str(in_thread(lambda: hasher.hash(secret)))
 
 
 def vault(

@@ -25,7 +25,7 @@ def locate(scope: Scope, folder: str, name: str) -> Path:
 
 
 def read(scope: Scope, name: str) -> bytes:
-    return scope.services.read_bytes(locate(scope, "files", name))
+    return scope.read_bytes(locate(scope, "files", name))
 
 
 def file(scope: Scope, terms: list[Any], *, lstrip: bool = False, rstrip: bool = True) -> list[Any]:

@@ -1,31 +1,53 @@
 """The slow lookups: commands on the controller, URLs and the cluster."""
 
 import math
+import os
+import signal
+import subprocess
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from runner.model.queries import READABLE_KINDS, ObjectQuery
 from runner.template.filters.formats import b64decode
+from runner.template.scheduler import in_thread
 from runner.template.scope import Scope
-from runner.template.timing import about_to_block
 from runner.template.values import to_text
 
 
-def before_slow_work(scope: Scope, what: str) -> None:
-    scope.reads_outside(what)
-    about_to_block()
-
-
 def _output(scope: Scope, command: Any) -> str:
-    import subprocess
+    scope.reads_outside("a command")
+    folder = scope.get("playbook_dir")
+    started: list[subprocess.Popen[bytes]] = []
 
-    before_slow_work(scope, "a command")
-    done = subprocess.run(
-        str(command), shell=True, cwd=scope.get("playbook_dir"), stdin=subprocess.DEVNULL, capture_output=True
-    )
-    if done.returncode:
-        reason = to_text(done.stderr).strip()[-500:]
-        raise ValueError(f"`{command}` exited with {done.returncode}" + (f": {reason}" if reason else ""))
-    return to_text(done.stdout)
+    def run() -> tuple[bytes, bytes]:
+        streams: dict[str, Any] = {
+            "stdin": subprocess.DEVNULL,
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+        }
+        started.append(subprocess.Popen(str(command), shell=True, cwd=folder, **streams))
+        return started[0].communicate()
+
+    try:
+        output, errors = in_thread(run)
+    finally:
+        if started and started[0].poll() is None:
+            _kill_with_children(started[0].pid)
+    if code := started[0].returncode:
+        reason = to_text(errors).strip()[-500:]
+        raise ValueError(f"`{command}` exited with {code}" + (f": {reason}" if reason else ""))
+    return to_text(output)
+
+
+def _kill_with_children(pid: int) -> None:
+    """The command has no process group of its own, in which it could not ask for a passphrase."""
+    with suppress(OSError):
+        children = " ".join(path.read_text() for path in Path("/proc").glob(f"{pid}/task/*/children"))
+        os.kill(pid, signal.SIGKILL)
+        for child in children.split():
+            _kill_with_children(int(child))
 
 
 def pipe(scope: Scope, terms: list[Any]) -> list[Any]:
@@ -57,7 +79,7 @@ def url(
     use_netrc: bool = True,
     use_proxy: bool = True,
 ) -> list[Any]:
-    before_slow_work(scope, "a URL")
+    scope.reads_outside("a URL")
     from runner.agent.host.http import HttpOptions, without_password
     from runner.agent.host.http_client import request
 
@@ -76,16 +98,17 @@ def url(
             "use_proxy": use_proxy,
         }
     )
-    found = []
-    for address in terms:
+
+    def fetch(address: str) -> str:
         with request(
             address, options, follow_redirects=follow_redirects, ca_path=ca_path, unix_socket=unix_socket
         ) as response:
             if response.status >= 300:
                 raise ValueError(f"{without_password(address)} answered: {response.message}")
-            text = to_text(response.read())
-        found += text.splitlines() if split_lines else [text]
-    return found
+            return to_text(response.read())
+
+    texts = [in_thread(partial(fetch, address)) for address in terms]
+    return [line for text in texts for line in text.splitlines()] if split_lines else texts
 
 
 def k8s(
@@ -103,11 +126,11 @@ def k8s(
         raise ValueError(f"give one of these as `kind`: {', '.join(READABLE_KINDS)}")
     if bool(resource_name) == bool(label_selector) or (label_selector and not namespace):
         raise ValueError("give either `resource_name`, or `label_selector` and `namespace`")
-    before_slow_work(scope, "the cluster")
+    scope.reads_outside("the cluster")
     query = ObjectQuery(
         kind, str(namespace or "default"), str(resource_name or ""), str(label_selector or "")
     )
-    found = scope.services.read_objects(query)
+    found = in_thread(partial(scope.services.read_objects, query))
     for secret in found if kind == "Secret" else ():
         for encoded in (secret.get("data") or {}).values():
             scope.services.secrets.add([encoded, b64decode(encoded)])

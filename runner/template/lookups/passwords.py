@@ -3,13 +3,14 @@
 import os
 import string
 import threading
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from runner.template.filters.hashes import hash_scheme, password_hash
 from runner.template.filters.lists import generator
-from runner.template.lookups.outside import before_slow_work
 from runner.template.lookups.terms import split_term
+from runner.template.scheduler import in_thread
 from runner.template.scope import Scope
 from runner.template.values import to_bytes, to_text
 
@@ -29,13 +30,14 @@ def password(
     ident: str | None = None,
     seed: Any = None,
 ) -> list[Any]:
-    before_slow_work(scope, "a password file")
+    scope.reads_outside("a password file")
     given = {"length": length, "chars": chars, "encrypt": encrypt, "ident": ident, "seed": seed}
-    return [_password(scope, *split_term(term, given)) for term in terms]
+    folder = scope.get("playbook_dir", ".")
+    return [in_thread(partial(_password, scope, folder, *split_term(term, given))) for term in terms]
 
 
-def _password(scope: Scope, name: str, options: dict[str, Any]) -> str:
-    path = Path(scope.get("playbook_dir", "."), os.path.expanduser(name))
+def _password(scope: Scope, folder: str, name: str, options: dict[str, Any]) -> str:
+    path = Path(folder, os.path.expanduser(name))
     keep = str(path) != os.devnull
     with _one_at_a_time:
         stored = to_text(scope.services.read_bytes(path)).rstrip() if keep and path.exists() else ""
