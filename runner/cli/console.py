@@ -16,8 +16,10 @@ from runner.engine.run import hosts_in_plays
 from runner.engine.site import Selection, Site
 from runner.kube.settings import ClusterSettings, JobSettings
 from runner.model.errors import KplayError
-from runner.model.events import Event, ExitCode, Notice
+from runner.model.events import Event, ExitCode, Notice, Progress
 from runner.report.record import Recorder, write_json
+from runner.report.screen import Screen
+from runner.report.style import line
 from runner.report.text import TextReport
 from runner.template import scheduling_templates
 
@@ -78,6 +80,8 @@ class Console:
     def tell(self, event: Event) -> None:
         if self._text:
             self._text(event)
+        elif isinstance(event, Progress) and event.lasting:
+            Screen(sys.stderr).print([line(f"[{event.host}] {event.message}", "quiet")])
         if self._recorder:
             self._recorder(event)
 

@@ -11,6 +11,8 @@ from runner.playbook.key_values import parse_key_values
 from runner.playbook.keywords import TYPES, typed
 from runner.template import OMIT, Scope, TemplateStopped
 
+_LARGEST_SETTING = 10**15  # No clock or counter takes much more.
+
 # These keep their text until they are used: as conditions, as variables, or as the included tasks' keywords.
 _RENDERED_LATER = {
     "assert": ("that", "fail_msg", "msg", "success_msg"),
@@ -26,7 +28,11 @@ def setting(scope: Scope, keyword: str, written: Any, default: Any) -> Any:
     value = None if written is None else scope.render(written)
     if value is None or value is OMIT:
         return default
-    return typed(keyword, value, TYPES.get(keyword, str), written)
+    value = typed(keyword, value, TYPES.get(keyword, str), written)
+    if isinstance(value, int) and abs(value) > _LARGEST_SETTING:
+        message = f"`{keyword}` may be at most {_LARGEST_SETTING:,}"
+        raise KplayError(message, "Give a smaller number.", position_of(written))
+    return value
 
 
 def module_of(task: Task, scope: Scope, catalog: Catalog) -> str:

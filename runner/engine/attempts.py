@@ -10,9 +10,10 @@ from runner.engine.arguments import setting
 from runner.engine.catalog import Catalog
 from runner.engine.errand import Errand
 from runner.engine.outcomes import registered
+from runner.engine.registered_diff import register_diff
 from runner.model.calls import ModuleCall
 from runner.model.errors import KplayError
-from runner.template import Scope
+from runner.template import Scope, TemplateStopped
 
 DEFAULT_RETRIES = 3
 
@@ -23,16 +24,13 @@ async def carry_out(errand: Errand, catalog: Catalog, answer: Result | None = No
     retries = max(setting(scope, "retries", task.retries, DEFAULT_RETRIES if task.until else 0), 0)
     for attempt in range(1, retries + 2):
         result = answer or await _invoke(errand, catalog)
+        register_diff(errand.module, result)
         if retries:
             result.values["attempts"] = attempt
         if result.skipped or _judge(errand, result, retries > 0):
             break
         if attempt > retries or result.rolled_back:
-            result.failed = True
-            result.values["attempts"] = min(attempt, retries)
-            result.values["msg"] = (
-                result.values.get("msg") or f"`until` was still false after {attempt} tries"
-            )
+            _give_up(result, attempt, retries)
             break
         errand.progress(f"retrying {task.title} ({retries - attempt + 1} left)", lasting=True)
         await errand.sleep(max(setting(scope, "delay", task.delay, 5), 0))
@@ -42,6 +40,16 @@ async def carry_out(errand: Errand, catalog: Catalog, answer: Result | None = No
 def first_false(scope: Scope, conditions: Sequence[Any]) -> Any:
     """The first condition that does not hold, or None."""
     return next((condition for condition in conditions if not scope.holds(condition)), None)
+
+
+def _give_up(result: Result, attempt: int, retries: int) -> None:
+    result.values["attempts"] = min(attempt, retries)
+    if result.values.get("failed_when_result") is False:
+        # As in Ansible, `failed_when` has the last word on the task, but `register` still says `failed`.
+        result.values["failed"] = True
+    else:
+        result.failed = True
+        result.values["msg"] = result.values.get("msg") or f"`until` was still false after {attempt} tries"
 
 
 def _judge(errand: Errand, result: Result, retrying: bool) -> bool:
@@ -55,21 +63,33 @@ def _judge(errand: Errand, result: Result, retrying: bool) -> bool:
         fresh = {task.register: registered(result)} if task.register else {}
         return first_false(errand.scope.with_variables(fresh), conditions) is None
 
+    keyword = "changed_when"
     try:
         if task.changed_when:
             result.changed = all_hold(task.changed_when)
+        keyword = "failed_when"
         # A rollback undid other tasks' work too, so no condition can make it a success.
         if task.failed_when and not result.rolled_back:
             result.failed = result.values["failed_when_result"] = all_hold(task.failed_when)
             if result.failed:
                 result.values["msg"] = result.values.get("msg") or "`failed_when` was true"
+    except KplayError as error:
+        _fail_for_condition(result, error)
+        result.values[f"{keyword}_result"] = f"Error while evaluating conditional: {error.message}"
+        if isinstance(error, TemplateStopped):
+            return True
+    try:
         return not retrying or (all_hold(task.until) if task.until else not result.failed)
     except KplayError as error:
-        # The module has run, so its result must not be lost with the condition.
-        cause = f"{result.values['msg']}; and then " if result.failed and result.values.get("msg") else ""
-        result.failed, result.remedy = True, error.remedy
-        result.values["msg"] = f"{cause}a condition on the result failed: {error.message}"
+        _fail_for_condition(result, error)
         return True
+
+
+def _fail_for_condition(result: Result, error: KplayError) -> None:
+    """The module has run, so its result must not be lost with the condition."""
+    cause = f"{result.values['msg']}; and then " if result.failed and result.values.get("msg") else ""
+    result.failed, result.remedy = True, error.remedy
+    result.values["msg"] = f"{cause}a condition on the result failed: {error.message}"
 
 
 async def _invoke(errand: Errand, catalog: Catalog) -> Result:

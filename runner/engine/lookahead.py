@@ -179,7 +179,8 @@ class _Scout:
         self._pending.update(produced(task))
         try:
             scope = self._scene.scope(self._cursor, task).ahead(self._pending)
-            part = self._render(vertex, task, scope.within(_PATIENCE) if self._optional else scope)
+            with self._scene.stage.report.hiding(lambda: task.keywords.no_log is not None):
+                part = self._render(vertex, task, scope.within(_PATIENCE) if self._optional else scope)
         except _Obstacle:
             raise
         except NotYetKnown as unknown:
@@ -189,7 +190,8 @@ class _Scout:
         except Exception as error:  # It is reported when the walk gets there.
             if isinstance(error, TemplateStopped) and not (self._parts or task.loop):
                 raise  # The walk is there, and would only wait as long again.
-            raise _Obstacle(f"`{task.title}` cannot be rendered yet ({error})") from None
+            cause = f" ({error})" if task.keywords.no_log in (None, False) else ""
+            raise _Obstacle(f"`{task.title}` cannot be rendered yet{cause}") from None
         self._note_units(part)
         self._parts.append(part)
         if self._decides_what_follows(task):

@@ -12,15 +12,14 @@ LOST = (Status.UNREACHABLE, Status.UNKNOWN)
 
 
 def registered(result: Result) -> dict[str, Any]:
-    values = {**result.values, "changed": result.changed, "failed": result.failed}
+    failed = result.failed or result.values.get("failed") is True
+    values = {**result.values, "changed": result.changed, "failed": failed}
     if result.skipped:
         values["skipped"] = True
     if result.facts:
         values["ansible_facts"] = result.facts
     if result.warnings:
         values["warnings"] = result.warnings
-    if result.diffs:
-        values["diff"] = result.diffs
     for stream in ("stdout", "stderr"):
         if isinstance(values.get(stream), str):
             values.setdefault(f"{stream}_lines", values[stream].splitlines())
@@ -83,6 +82,8 @@ def of_loop(items: Sequence[Outcome]) -> Outcome:
         values |= {"failed": True, "msg": "One or more items failed"}
         return Outcome(status, first.message, first.remedy, values, items=items)
     values["msg"] = "All items skipped" if status is Status.SKIPPED else "All items completed"
+    if any(item.values.get("failed") for item in items):  # Its `failed_when` outranked its `until`.
+        values |= {"failed": True, "msg": "One or more items failed"}
     return Outcome(status, values=values, items=items)
 
 

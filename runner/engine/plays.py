@@ -89,6 +89,11 @@ async def _run_play(stage: Stage, index: int, prompted: Variables, needed_later:
         last_play = set() if stage.options.verify else set(names) - needed_later
         walk = Walk(scene, last_play)
         await walk.run()
+        if (waiting or needed_later) and not (stage.halted or stage.interruption.requested):
+            # No privileged pod waits out a long rollout that no longer concerns its node.
+            # This comes before the batch is judged, since a node may report a rollback as it is released.
+            released = [state.host for state in batch if state.out or state.host.name in last_play]
+            await asyncio.gather(*(stage.pool.disconnect(host, Parting.DONE) for host in released))
         if all(state.out for state in batch) and (waiting or needed_later - set(names)):
             stage.halted = stage.halted or "every host of the batch failed"
         if stage.halted or stage.interruption.requested:
@@ -96,8 +101,4 @@ async def _run_play(stage: Stage, index: int, prompted: Variables, needed_later:
             return {state.host.name for state in unfinished}
         if scene.ended:
             break
-        if waiting or needed_later:
-            # No privileged pod waits out a long rollout that no longer concerns its node.
-            released = [state.host for state in batch if state.out or state.host.name in last_play]
-            await asyncio.gather(*(stage.pool.disconnect(host, Parting.DONE) for host in released))
     return set()

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from runner.engine.blockers import Blockers
 from runner.engine.interruption import Interruption
 from runner.engine.options import RunOptions
 from runner.engine.pool import Pool
@@ -47,6 +48,7 @@ class Stage:
         self.inventory = self.world.inventory
         self.interruption = self.world.interruption
         self.templar = Templar(self.project.services)
+        self.blockers = Blockers()
         self.states: dict[str, HostState] = {}
         self.forks = asyncio.Semaphore(self.options.forks or max(len(self.selected), 1))
         self.start = None if self.options.start_at is None else StartAtTask(self.options.start_at)

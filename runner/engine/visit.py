@@ -162,18 +162,19 @@ class Visit:
             raise KplayError("the run was interrupted while this task waited", "Run it again.") from None
         self.rolled_back |= result.rolled_back
         notes = ["ran for real"] if self._stage.options.check and not errand.check else []
-        if errand.check and result.failed and result.missing and state.would_change:
-            cause = result.values.get("msg")
-            result = Result(changed=True, diffs=result.diffs, msg=cause)
+        host, blockers = state.host.name, self._stage.blockers
+        excused = (result.missing and state.would_change) or blockers.may_be_removed(host, result)
+        if errand.check and result.failed and excused:
+            kept = {key: result.values[key] for key in ("msg", "diff") if key in result.values}
+            result = Result(changed=True, diffs=result.diffs, **kept)
             notes.append("once the changes before it are made")
         elif errand.check and result.failed and self._rests_on_guesswork():
             return outcomes.unpredictable(
                 f"it reads a result that a dry run lacks: {result.values.get('msg')}"
             )
-        if errand.check:
-            state.would_change |= result.changed or (
-                result.unpredictable and self.task.changed_when != (False,)
-            )
+        if errand.check and (result.changed or (result.unpredictable and self.task.changed_when != (False,))):
+            state.would_change = True
+            blockers.note_change(host, errand.module, errand.args, result)
         if result.changed and not result.failed:
             self.notifies += self._scene.handlers_notified_by(self.task, errand.scope)
         return outcomes.outcome_of(result, errand.shown, notes)

@@ -8,6 +8,7 @@ from contextlib import suppress
 from runner.engine import debts, outcomes
 from runner.engine.arguments import setting
 from runner.engine.cursor import Cursor, Frame, Place, Setback
+from runner.engine.errand import has_no_log
 from runner.engine.interruption import Interrupted
 from runner.engine.meta import run_meta
 from runner.engine.scene import Scene
@@ -15,6 +16,7 @@ from runner.engine.step import Passage, run_task
 from runner.model.calls import Parting
 from runner.model.errors import KplayError
 from runner.model.events import TaskFinished, TaskInfo, TaskSettled
+from runner.model.tasks import Task
 from runner.plan.dataflow import produced
 from runner.template import RenderLock
 
@@ -47,7 +49,7 @@ class Walk:
     async def _walk_alone(self, cursor: Cursor) -> None:
         async with self._stage.forks:
             await self._walk([cursor])
-            if self._stage.options.forks and cursor.state.host.name in self._last_play:
+            if cursor.state.host.name in self._last_play:
                 await self._stage.pool.disconnect(cursor.state.host, Parting.DONE)
 
     async def _walk(self, cursors: Sequence[Cursor]) -> None:
@@ -103,7 +105,8 @@ class Walk:
             outcome = outcomes.from_error(error)
             cursor.state.count(outcome, ignored=False, rescued=cursor.can_be_rescued)
             self._stage.report.emit(TaskFinished(self.info(cursor), cursor.state.host.name, outcome))
-            return Passage(Setback(self._stage.report.mask(error.message), error.remedy, outcome.status))
+            mask = self._stage.report.mask
+            return Passage(Setback(mask(error.message), mask(error.remedy), outcome.status))
 
     async def _visit(self, cursor: Cursor) -> Passage | None:
         task, place = cursor.vertex.task, cursor.place
@@ -208,7 +211,7 @@ class Walk:
 
     def _describe(self, cursor: Cursor) -> TaskInfo:
         task = cursor.vertex.task
-        name = task.titled(self.scene.name_of(task, cursor)) if task else cursor.vertex.label
+        name = self._title(cursor, task) if task else cursor.vertex.label
         return TaskInfo(
             id=self._stage.report.task_id((self._stage.verifying, self.scene.index, cursor.place)),
             name=self._stage.report.mask(name),
@@ -216,6 +219,13 @@ class Walk:
             position=task.position if task else None,
             handler=any(frame.handlers for frame in cursor.frames),
         )
+
+    def _title(self, cursor: Cursor, task: Task) -> str:
+        """That of a `no_log` task stays as it was written."""
+        with suppress(KplayError):
+            if not has_no_log(task, self.scene.scope(cursor, task)):
+                return task.titled(self.scene.name_of(task, cursor))
+        return task.title
 
     def _settle(self) -> None:
         self._standing = +self._standing

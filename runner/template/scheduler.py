@@ -44,6 +44,7 @@ class _Stop(BaseException):
 class _Scheduler:
     def __init__(self, interrupted: asyncio.Event) -> None:
         self.interrupted = interrupted
+        self.ended = False
         self.threads = asyncio.Semaphore(_THREADS)
         self._loop = asyncio.get_running_loop()
         self._ticks = 0  # Since the loop last turned.
@@ -124,7 +125,8 @@ class _Render:
             raise _Stop(TemplateStopped(message, remedy))
 
     def _obey_interruption(self) -> None:
-        if self._scheduler.interrupted.is_set() and monotonic() - self._slow_since > _GRACE:
+        interrupted = self._scheduler.interrupted.is_set() and monotonic() - self._slow_since > _GRACE
+        if interrupted or self._scheduler.ended:
             message = "The run was interrupted while this template was being rendered"
             raise _Stop(TemplateStopped(message, "Look for a runaway loop, regular expression or lookup."))
 
@@ -145,6 +147,7 @@ async def scheduling_templates(main: Coroutine[Any, Any, T], interrupted: asynci
     try:
         return await Suspendable(main)
     finally:
+        scheduler.ended = True  # Without the timer, nothing could stop a template that is still suspended.
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, signal.SIG_IGN)
         loop.set_task_factory(None)

@@ -13,6 +13,7 @@ IN_OUR_OWN_WORDS = ("censored", "meta: skip_reason")
 CASES = {
     "tasks": ("tasks", ()),
     "tasks in check mode": ("tasks", ("--check",)),
+    "conditions on a result": ("conditions", ()),
     "blocks": ("blocks", ()),
     "handlers": ("handlers", ()),
     "includes": ("includes", ()),
