@@ -21,7 +21,7 @@ from runner.report.record import Recorder, write_json
 from runner.report.screen import Screen
 from runner.report.style import line
 from runner.report.text import TextReport
-from runner.template import scheduling_templates
+from runner.template.scheduler import scheduling_templates
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 

@@ -18,7 +18,7 @@ from runner.report.folding import name_some
 from runner.report.record import Recorder
 from runner.report.screen import Screen
 from runner.report.style import line
-from runner.template import scheduling_templates
+from runner.template.scheduler import scheduling_templates
 
 
 class WatchConsole(Console):

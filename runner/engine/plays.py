@@ -16,7 +16,7 @@ from runner.model.errors import KplayError
 from runner.model.events import PlayStarted
 from runner.model.hosts import Host
 from runner.model.tasks import Play, Variables
-from runner.template import scheduling_templates
+from runner.template.scheduler import scheduling_templates
 
 
 async def run_plays(stage: Stage, prompted: Sequence[Variables]) -> set[str]:

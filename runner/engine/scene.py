@@ -17,7 +17,8 @@ from runner.plan.handlers import HandlerIndex, handler_key
 from runner.playbook.keywords import as_tuple
 from runner.playbook.problems import Problems
 from runner.playbook.steps import StepReader, tasks_of
-from runner.template import OMIT, NotYetKnown, RenderLock, Scope
+from runner.template import OMIT, NotYetKnown, Scope
+from runner.template.suspension import RenderLock
 
 
 class Scene:

@@ -18,7 +18,7 @@ from runner.model.errors import KplayError
 from runner.model.events import TaskFinished, TaskInfo, TaskSettled
 from runner.model.tasks import Task
 from runner.plan.dataflow import produced
-from runner.template import RenderLock
+from runner.template.suspension import RenderLock
 
 
 class Walk:

@@ -3,18 +3,15 @@
 from runner.template.analysis import Reads, authored_texts, check_syntax, reads
 from runner.template.catalog import Lacking, has_lookup
 from runner.template.markers import OMIT
-from runner.template.scheduler import TemplateStopped, scheduling_templates
 from runner.template.scope import Scope, Services, Templar
 from runner.template.search import find_file
-from runner.template.suspension import RenderLock
-from runner.template.timing import NotYetKnown, unblocked
+from runner.template.timing import NotYetKnown, TemplateStopped, unblocked
 
 __all__ = [
     "OMIT",
     "Lacking",
     "NotYetKnown",
     "Reads",
-    "RenderLock",
     "Scope",
     "Services",
     "Templar",
@@ -24,6 +21,5 @@ __all__ = [
     "find_file",
     "has_lookup",
     "reads",
-    "scheduling_templates",
     "unblocked",
 ]

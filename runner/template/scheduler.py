@@ -17,10 +17,10 @@ from traceback import walk_stack
 from types import FrameType
 from typing import Any, TypeVar
 
-from runner.model.errors import TemplateError
-from runner.template import suspension
+from runner.template import suspension, timing
 from runner.template.frames import STACK
 from runner.template.suspension import Suspendable, can_suspend, suspend_for, suspendable_task
+from runner.template.timing import SCHEDULER, TemplateStopped
 
 T = TypeVar("T")
 
@@ -31,10 +31,6 @@ _PAUSE = 0.005  # Seconds for which a suspended template leaves the loop to othe
 _POLL = 0.1  # Seconds between two looks at the limit, while a lookup waits.
 _GRACE = 1  # Seconds that a template may take in a run that has been interrupted.
 _THREADS = min(32, (os.cpu_count() or 1) + 4)
-
-
-class TemplateStopped(TemplateError):
-    """A template was given up on, for its time limit or for Ctrl-C."""
 
 
 class _Stop(BaseException):
@@ -52,6 +48,24 @@ class _Scheduler:
     @property
     def overdue(self) -> bool:
         return self._ticks >= _TURN_TICKS
+
+    def run(self, limit: Callable[[], float], function: Callable[..., T], *args: Any) -> T:
+        if _RENDER.get() or not can_suspend():
+            return function(*args)
+        if self.overdue:
+            suspend_for(self.let_loop_turn())
+        stack, token = STACK.get(), _RENDER.set(_Render(self, limit))
+        try:
+            return function(*args)
+        except _Stop as stop:
+            STACK.set(stack)  # The signal may have come between a push and its `try`.
+            raise stop.args[0] from None
+        finally:
+            _RENDER.reset(token)
+
+    def in_thread(self, work: Callable[[], T]) -> T:
+        render = _RENDER.get()
+        return render.wait_for(work) if render else work()
 
     async def let_loop_turn(self, pause: float = 0) -> None:
         await asyncio.sleep(pause)
@@ -131,16 +145,15 @@ class _Render:
             raise _Stop(TemplateStopped(message, "Look for a runaway loop, regular expression or lookup."))
 
 
-_SCHEDULER: ContextVar[_Scheduler | None] = ContextVar("scheduler", default=None)
 _RENDER: ContextVar[_Render | None] = ContextVar("render", default=None)
 
 
 async def scheduling_templates(main: Coroutine[Any, Any, T], interrupted: asyncio.Event) -> T:
     """Await `main`. No template in it, or in a task that it starts, holds up the loop."""
-    if _SCHEDULER.get():
+    if SCHEDULER.get():
         return await main
     loop, scheduler = asyncio.get_running_loop(), _Scheduler(interrupted)
-    token = _SCHEDULER.set(scheduler)
+    token = SCHEDULER.set(scheduler)
     loop.set_task_factory(suspendable_task)
     signal.signal(signal.SIGVTALRM, scheduler.tick)
     signal.setitimer(signal.ITIMER_VIRTUAL, _TICK, _TICK)
@@ -151,30 +164,7 @@ async def scheduling_templates(main: Coroutine[Any, Any, T], interrupted: asynci
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, signal.SIG_IGN)
         loop.set_task_factory(None)
-        _SCHEDULER.reset(token)
-
-
-def scheduled(limit: Callable[[], float], function: Callable[..., T], *args: Any) -> T:
-    """Do a template's work. Raises TemplateStopped after `limit()` seconds, unless that is 0."""
-    scheduler = _SCHEDULER.get()
-    if scheduler is None or _RENDER.get() or not can_suspend():
-        return function(*args)
-    if scheduler.overdue:
-        suspend_for(scheduler.let_loop_turn())
-    stack, token = STACK.get(), _RENDER.set(_Render(scheduler, limit))
-    try:
-        return function(*args)
-    except _Stop as stop:
-        STACK.set(stack)  # The signal may have come between a push and its `try`.
-        raise stop.args[0] from None
-    finally:
-        _RENDER.reset(token)
-
-
-def in_thread(work: Callable[[], T]) -> T:
-    """For work that waits, or that computes outside Python. It must render nothing, and may be abandoned."""
-    render = _RENDER.get()
-    return render.wait_for(work) if render else work()
+        SCHEDULER.reset(token)
 
 
 def _start_thread(work: Callable[[], T]) -> Future[T]:
@@ -198,6 +188,6 @@ def _is_safe_to_suspend(frame: FrameType | None) -> bool:
     innermost = next(module for module in modules if module.startswith("runner."))
     return (
         innermost.startswith("runner.template.")
-        and innermost not in (__name__, suspension.__name__)
+        and innermost not in (__name__, suspension.__name__, timing.__name__)
         and not any(module.startswith("importlib") for module in modules)
     )

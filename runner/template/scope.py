@@ -24,8 +24,7 @@ from runner.template.compiler import (
 from runner.template.environment import SEEN, ScopedContext, concat
 from runner.template.frames import STACK, pushed
 from runner.template.markers import OMIT, Missing, Tripped, marker_for, type_name
-from runner.template.scheduler import in_thread, scheduled
-from runner.template.timing import NotYetKnown
+from runner.template.timing import NotYetKnown, in_thread, scheduled
 from runner.template.values import (
     SCALARS,
     Decrypted,

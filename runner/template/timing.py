@@ -1,13 +1,41 @@
-"""What a template raises when it is rendered ahead of a task that it depends on."""
+"""When a template may run, and for how long. Only a run needs `scheduler.py`, which imports asyncio."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from contextvars import ContextVar
+from typing import Any, Protocol, TypeVar
+
+from runner.model.errors import TemplateError
 
 T = TypeVar("T")
 
 
 class NotYetKnown(BaseException):
     """The value depends on a task that has not run yet. Not an Exception, so no template can swallow it."""
+
+
+class TemplateStopped(TemplateError):
+    """A template was given up on, for its time limit or for Ctrl-C."""
+
+
+class Scheduler(Protocol):
+    def run(self, limit: Callable[[], float], function: Callable[..., T], *args: Any) -> T: ...
+
+    def in_thread(self, work: Callable[[], T]) -> T: ...
+
+
+SCHEDULER: ContextVar[Scheduler | None] = ContextVar("scheduler", default=None)
+
+
+def scheduled(limit: Callable[[], float], function: Callable[..., T], *args: Any) -> T:
+    """Do a template's work. Raises TemplateStopped after `limit()` seconds, unless that is 0."""
+    scheduler = SCHEDULER.get()
+    return scheduler.run(limit, function, *args) if scheduler else function(*args)
+
+
+def in_thread(work: Callable[[], T]) -> T:
+    """For work that waits, or that computes outside Python. It must render nothing, and may be abandoned."""
+    scheduler = SCHEDULER.get()
+    return scheduler.in_thread(work) if scheduler else work()
 
 
 async def unblocked(function: Callable[..., T], *args: Any) -> T:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from runner.template.frames import current_scope
-from runner.template.scheduler import in_thread
+from runner.template.timing import in_thread
 from runner.template.values import to_bytes
 
 ANSIBLE_UUID_NAMESPACE = "361E6D51-FAEC-444A-9079-341386DA8E2E"

@@ -11,8 +11,8 @@ from typing import Any
 
 from runner.model.queries import READABLE_KINDS, ObjectQuery
 from runner.template.filters.formats import b64decode
-from runner.template.scheduler import in_thread
 from runner.template.scope import Scope
+from runner.template.timing import in_thread
 from runner.template.values import to_text
 
 

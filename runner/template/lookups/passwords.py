@@ -10,8 +10,8 @@ from typing import Any
 from runner.template.filters.hashes import hash_scheme, password_hash
 from runner.template.filters.lists import generator
 from runner.template.lookups.terms import split_term
-from runner.template.scheduler import in_thread
 from runner.template.scope import Scope
+from runner.template.timing import in_thread
 from runner.template.values import to_bytes, to_text
 
 USUAL_CHARACTERS = ("ascii_letters", "digits", ".,:-_")

@@ -69,11 +69,11 @@ def test_other_hosts_go_on_and_ctrl_c_stops_it(rig, kind):
         ("", "debug: , tags: 't{{ slow }}'"),
         ("", "debug: , throttle: '1{{ slow }}'"),
         ("", "include_tasks: 'importing.yml'"),
-        ("vars_files: ['vars{{ slow }}.yml']", "debug: "),
+        ('vars_files: [\'{{ inventory_hostname ~ lookup("vars", "slow") }}.yml\']', "debug: "),
     ],
 )
 def test_the_loop_turns_during_a_lookup(rig, play, task):
-    rig.write("vars.yml", "a: 1")
+    rig.write("a.yml", "a: 1")
     rig.write("importing.yml", "- import_tasks: 'inner{{ slow }}.yml'")
     rig.write("inner.yml", "- debug:")
     asked, answers = rig.dir / "asked", []
