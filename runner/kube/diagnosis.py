@@ -1,5 +1,6 @@
 """Why an agent cannot start, or has ended, read from its Node, its pod and their events."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -30,6 +31,16 @@ _ADMISSION = {
     "security context constraint": "Run `oc adm policy add-scc-to-user privileged -z default -n NAMESPACE`.",
     "is being terminated": "Wait until the namespace is gone, or use another with -n.",
     "strict decoding error": "Mend that field in --pod-patch.",
+}
+_EXEC_FAULTS = {
+    "no space left on device": "Free some space or inodes on the node, in {folder}.",
+    "disk quota exceeded": "Free some space on the node, in {folder}.",
+    "read-only file system": "Make {folder} writable again on the node, and check its disk.",
+    "input/output error": "Check the node's disk that holds {folder}.",
+    "too many open files": "Raise the limit on open files of the node or its container runtime.",
+    "cannot allocate memory": "Free some memory on the node.",
+    "resource temporarily unavailable": "Free some process IDs on the node.",
+    "OCI runtime exec failed": "Check the node's container runtime, and {folder}.",
 }
 
 
@@ -111,6 +122,19 @@ def from_warning(reason: str, message: str) -> Unreachable | None:
     if reason == "FailedMount":
         return Unreachable(f"a volume cannot be mounted: {message}", "Check the volumes in --pod-patch.")
     return None
+
+
+def exec_failure(complaint: str) -> Unreachable | None:
+    """What the kubelet's words mean, if it was reached and the runtime could not start the process."""
+    remedy = next((remedy for phrase, remedy in _EXEC_FAULTS.items() if phrase in complaint), None)
+    if not remedy or not re.search("exec in container|command in container|OCI runtime", complaint):
+        return None
+    cause = complaint.rpartition("exec failed: ")[2].removesuffix(": unknown")
+    path = re.search(r"(?<!\S)(/[^\s:]+)/[^\s:/]+:", cause)
+    return Unreachable(
+        f"the node's container runtime cannot start a process in the pod: {cause}",
+        remedy.format(folder=path[1] if path else "the runtime's folders"),
+    )
 
 
 def _container_problem(container: Mapping[str, Any]) -> Unreachable | None:

@@ -4,6 +4,7 @@ import asyncio
 from contextlib import suppress
 from datetime import datetime
 
+from runner.kube import diagnosis
 from runner.kube.cluster import Cluster
 from runner.kube.stream import ExecStream
 from runner.model.errors import ClusterError, Unreachable
@@ -24,10 +25,10 @@ REMEDY = "Check that the machine is up, that its kubelet runs, and that the API 
 
 
 def out_of_reach(complaint: str) -> Unreachable | None:
-    """Whether an exec failed on its way to the kubelet."""
+    """Whether an exec failed on its way to the container: before the kubelet, or in the runtime."""
     if any(phrase in complaint for phrase in _NO_WAY):
         return Unreachable(f"the API server cannot reach the node's kubelet: {complaint}", REMEDY)
-    return None
+    return diagnosis.exec_failure(complaint)
 
 
 async def probe(cluster: Cluster, namespace: str, pod: str, node: str) -> Unreachable | None:
