@@ -1,12 +1,12 @@
 """What the actions on a Node share. They import `runner.kube.rollout` only as they run, for it is slow."""
 
 import os
-import shlex
 from collections.abc import Callable, Sequence
 
 from runner.agent.result import Diff, Failure
 from runner.agent.spec import Parameters, Rule
 from runner.engine.context import ActionContext
+from runner.engine.cordon_notices import TOPIC, release_command
 from runner.model.hosts import Node
 
 OWN_NODE = "KPLAY_OWN_NODE"
@@ -56,16 +56,11 @@ def waiting(context: ActionContext, phrase: str) -> Callable[[Sequence[str]], No
     return say
 
 
-async def release_command(context: ActionContext, node: Node) -> str:
-    cluster = await context.cluster()
-    return shlex.join(["kubectl", "--context", cluster.context, "uncordon", node.name])
-
-
 async def note_cordon(context: ActionContext, node: Node) -> None:
     """Have the recap show the way out, unless an `uncordon` withdraws it."""
-    command = await release_command(context, node)
+    command = release_command((await context.cluster()).context, node)
     tense = "would stay" if context.check else "stays"
-    context.leave_notice("cordon", f"The node {tense} cordoned. To release it: {command}")
+    context.leave_notice(TOPIC, f"The node {tense} cordoned. To release it: {command}")
 
 
 def cordon_diff(node: Node, cordoned: bool) -> Diff:

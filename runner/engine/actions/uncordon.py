@@ -5,8 +5,9 @@ Anyone else's cordon stays: the task warns, and succeeds.
 
 from runner.agent.result import Result
 from runner.agent.spec import Parameters
-from runner.engine.actions._rollout import cordon_diff, node_of, release_command
+from runner.engine.actions._rollout import cordon_diff, node_of
 from runner.engine.context import ActionContext
+from runner.engine.cordon_notices import TOPIC, release_command
 
 EXAMPLE = """
 - name: Put the node back in service
@@ -23,9 +24,10 @@ async def run(params: Params, context: ActionContext) -> Result:
     from runner.kube.rollout import cordons
 
     node = node_of(context, "uncordon")
-    before = await cordons.lift(await context.cluster(), node, context.check)
+    cluster = await context.cluster()
+    before = await cordons.lift(cluster, node, context.check)
     owner = cordons.owner_of(before)
-    cordoned_in_this_run = context.leave_notice("cordon", None)
+    cordoned_in_this_run = context.leave_notice(TOPIC, None)
     changed = owner != "other" and bool(owner or (context.check and cordoned_in_this_run))
     diffs = [cordon_diff(node, False)] if changed and context.diff else []
     result = Result(changed, diffs=diffs, node=node.name, cordoned=owner == "other")
@@ -33,6 +35,6 @@ async def run(params: Params, context: ActionContext) -> Result:
         who = ", ".join(cordons.other_managers(before)) or "someone else"
         result.warnings.append(
             f"{node.name} stays cordoned, since {who} cordoned it, not kplay. "
-            f"To release it: {await release_command(context, node)}"
+            f"To release it: {release_command(cluster.context, node)}"
         )
     return result

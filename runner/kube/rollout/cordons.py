@@ -7,19 +7,38 @@ record of who set `spec.unschedulable` has to agree with it.
 import asyncio
 import json
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Literal
 
-from runner.kube import names
 from runner.kube.cluster import Cluster, Object
+from runner.kube.rollout import CORDON_ANNOTATION
 from runner.kube.rollout.nodes import FIELD_MANAGER, update_node
 from runner.model.calls import RunIdentity
 from runner.model.errors import ClusterError
 from runner.model.hosts import Node
 
-RECORD = f"{names.PREFIX}cordon"
-
 Action = Literal["cordon", "drain"]
 Owner = Literal["cordon", "drain", "other"]
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    run: str
+    user: str
+    playbook: str
+    action: str
+
+    def __str__(self) -> str:
+        return f"the `{self.action}` of run {self.run} ({self.playbook}, by {self.user})"
+
+
+def origin_of(node: Object) -> Origin | None:
+    """The task that cordoned the node, if one of kplay's did."""
+    if (action := owner_of(node)) is None or action == "other":
+        return None
+    record = json.loads(_record(node) or "")
+    run, user, playbook = (str(record.get(key, "unknown")) for key in ("run", "user", "playbook"))
+    return Origin(run, user, playbook, action)
 
 
 def owner_of(node: Object) -> Owner | None:
@@ -48,7 +67,7 @@ async def lift(cluster: Cluster, node: Node, check: bool = False, only: str | No
     def lifted(seen: Object) -> Object | None:
         if _record(seen) is None or only not in (None, _record(seen)):
             return None
-        patch: Object = {"metadata": {"annotations": {RECORD: None}}}
+        patch: Object = {"metadata": {"annotations": {CORDON_ANNOTATION: None}}}
         return patch if owner_of(seen) == "other" else patch | {"spec": {"unschedulable": None}}
 
     return await update_node(cluster, node, lifted, check)
@@ -71,7 +90,8 @@ class Cordon:
                 self.owner, self.is_new = owner, self.is_new and _record(seen) == self._record
                 return None
             self.owner, self.is_new = self._action, True
-            return {"metadata": {"annotations": {RECORD: self._record}}, "spec": {"unschedulable": True}}
+            annotations = {CORDON_ANNOTATION: self._record}
+            return {"metadata": {"annotations": annotations}, "spec": {"unschedulable": True}}
 
         # Shielded, or the patch could land just after an interrupted task has taken it back.
         self._placing = asyncio.create_task(update_node(self._cluster, self._node, cordoned, check))
@@ -90,5 +110,5 @@ class Cordon:
 
 
 def _record(node: Object) -> str | None:
-    record: str | None = node["metadata"].get("annotations", {}).get(RECORD)
+    record: str | None = node["metadata"].get("annotations", {}).get(CORDON_ANNOTATION)
     return record

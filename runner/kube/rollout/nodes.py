@@ -41,7 +41,7 @@ async def update_node(
         try:
             await cluster.request("PATCH", node_path(node.name), patch, {"fieldManager": FIELD_MANAGER})
         except ClusterError as error:
-            if error.status != 409:
+            if error.status not in (404, 409):  # After a 404, the next read says that it is gone.
                 raise
             await asyncio.sleep(random.uniform(0, 0.05 * attempt))
         else:
