@@ -1,7 +1,7 @@
 """The flags that several commands share. Each group reaches its command as one typed argument."""
 
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from inspect import signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -39,6 +39,18 @@ def bundle(name: str, build: Callable[..., Any], *options: Decorator) -> Decorat
         return decorated
 
     return decorate
+
+
+def _cluster(
+    kubeconfig: Path | None, context: str | None, as_user: str | None, as_groups: tuple[str, ...]
+) -> ClusterSettings:
+    from runner.cli.terminal import print_error
+    from runner.kube.capacity import raise_open_file_limit, shrink_tls_buffers
+
+    # Every command that can reach a cluster starts here.
+    raise_open_file_limit()
+    shrink_tls_buffers()
+    return ClusterSettings(kubeconfig, context, as_user, as_groups, partial(print_error, label="warning"))
 
 
 def _jobs(
@@ -145,7 +157,7 @@ namespace_option = click.option(
 
 cluster_options = bundle(
     "cluster_settings",
-    ClusterSettings,
+    _cluster,
     click.option("--kubeconfig", type=FILE, help="As in kubectl."),
     click.option("--context", help="As in kubectl."),
     click.option("--as", "as_user", metavar="USER", help="Impersonate this user."),

@@ -1,30 +1,28 @@
 """HTTP and WebSocket requests to the API server, with credentials and bounded retries."""
 
 import asyncio
-import asyncio.sslproto
 import json
 import random
-import resource
 import time
-from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import aclosing, asynccontextmanager, suppress
 from email.utils import parsedate_to_datetime
 from math import inf
 from typing import Any, TypeVar
 
 import aiohttp
 
+from runner.kube.answers import WrongAnswer, parse_answer
 from runner.kube.credentials import Credentials, Proof
 from runner.kube.kubeconfig import Access
 from runner.kube.refusals import Outage, Refusal, network_failure
 from runner.kube.route import proxy_for
-from runner.model.errors import ClusterError
+from runner.model.errors import ClusterError, KplayError
 
 T = TypeVar("T")
 Params = Mapping[str, str | int | Sequence[str]]
 
 REQUESTS_AT_ONCE = 32
-OPEN_FILES = 65536
 BRIEF_SECONDS = 3.0  # For retrying a server that has never answered, or that says it has a fault.
 OUTAGE_SECONDS = 60.0  # For retrying one that is restarting or throttling.
 GIVEN_UP_SECONDS = 2.0  # Once one request has waited an outage out in vain, those queued behind it fail too.
@@ -35,15 +33,14 @@ _NETWORK_ERRORS = (aiohttp.ClientError, OSError)
 
 
 class Api:
-    def __init__(self, access: Access) -> None:
+    def __init__(self, access: Access, warn: Callable[[KplayError], None]) -> None:
         self.access = access
-        self._credentials = Credentials(access)
+        self._credentials = Credentials(access, warn)
         self._proxy = proxy_for(access)
         self._window = asyncio.Semaphore(REQUESTS_AT_ONCE)
         self._date: tuple[str, float] | None = None  # The last answer's Date, and when it came.
         self._last_outage = -inf
         self._given_up: tuple[float, Outage] | None = None
-        _make_room_for_streams()
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
             headers={"User-Agent": "kplay", "Accept": "application/json, */*"},
@@ -74,29 +71,39 @@ class Api:
                     method, self.access.server + path, params=params, data=data, timeout=timeout, **options
                 ) as response,
             ):
-                return self._parse(await response.read())
+                return parse_answer(self.access.server, await response.read())
 
         # An object that the server names would be made twice if only the answer was lost.
         repeatable = not (method == "POST" and "generateName" in (body or {}).get("metadata", {}))
         return await self._retrying(attempt, repeatable)
 
-    async def follow(self, path: str, params: Params, silence: float) -> AsyncGenerator[Any]:
-        """Each line of a streamed answer, until it ends or has been silent for so many seconds."""
+    @asynccontextmanager
+    async def follow(self, path: str, params: Params, silence: float) -> AsyncIterator[AsyncIterator[Any]]:
+        """One try at a streamed answer. Its lines come until it ends or is silent for so many seconds."""
         timeout = aiohttp.ClientTimeout(connect=TIMEOUT.connect, sock_read=silence)
         url = self.access.server + path
-        response = await self._retrying(
+        response = await self._authenticated(
             lambda proof: self._session.get(url, params=params, timeout=timeout, **self._options(proof))
         )
+        try:
+            async with aclosing(self._lines(response)) as lines:
+                yield lines
+        finally:
+            response.close()
+
+    async def _lines(self, response: aiohttp.ClientResponse) -> AsyncGenerator[Any]:
         unfinished = b""
         try:
             async for chunk in response.content.iter_any():
                 *lines, unfinished = (unfinished + chunk).split(b"\n")
-                for line in filter(None, lines):
-                    yield self._parse(line)
+                for line in filter(bytes.strip, lines):
+                    yield parse_answer(self.access.server, line)
+                if unfinished.lstrip()[:1] not in (b"", b"{"):  # No need to wait for the rest of it.
+                    break
         except _NETWORK_ERRORS as error:
             raise self._failure(error) from None
-        finally:
-            response.close()
+        if unfinished.strip():
+            yield parse_answer(self.access.server, unfinished)
 
     async def socket(
         self, path: str, params: Params, protocols: Sequence[str]
@@ -148,7 +155,7 @@ class Api:
                 if refusal.status != 401:
                     raise
             return await attempt(await self._credentials.renew(proof))
-        except _NETWORK_ERRORS as error:
+        except (*_NETWORK_ERRORS, UnicodeEncodeError) as error:  # The last for a proxy's password.
             raise self._failure(error) from None
 
     def _options(self, proof: Proof) -> dict[str, Any]:
@@ -157,9 +164,12 @@ class Api:
 
     async def _inspect(self, response: aiohttp.ClientResponse) -> None:
         """aiohttp's hook for every answer, and the only place where a refused WebSocket's body shows."""
+        if response.status == 404 and response.content_type == "text/html":  # Not "no such object".
+            raise WrongAnswer(self.access.server, "it sent an HTML page with the status 404")
         if response.status >= 300:
-            body = await response.read()
-            raise Refusal(self.access, response.status, body, response.headers.get("Retry-After", ""))
+            body, retry_after = await response.read(), response.headers.get("Retry-After", "")
+            presented = response.request_info.headers.get("Authorization", "").split()[1:]
+            raise Refusal(self.access, response.status, body, retry_after, presented)
         self._date = (response.headers.get("Date", ""), time.monotonic())
 
     def _failure(self, error: Exception) -> ClusterError:
@@ -167,28 +177,8 @@ class Api:
             self._last_outage = time.monotonic()
         return network_failure(self.access, bool(self._proxy), error)
 
-    def _parse(self, body: bytes) -> Any:
-        try:
-            return json.loads(body or b"{}")
-        except ValueError:
-            raise ClusterError(
-                f"{self.access.server} does not answer as a Kubernetes API server",
-                "Check the kubeconfig's `server`, and any proxy or login page on the way.",
-            ) from None
-
 
 def _content_type(method: str, body: Any) -> str:
     if method != "PATCH":
         return "application/json"
     return "application/json-patch+json" if isinstance(body, list) else "application/merge-patch+json"
-
-
-def _make_room_for_streams() -> None:
-    """A run holds one TLS connection for each node."""
-    # asyncio gives each a 256 KiB read buffer, and has no setting for it. A TLS record is 16 KiB.
-    asyncio.sslproto.SSLProtocol.max_size = 32 * 1024
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, OPEN_FILES)
-    if 0 <= soft < wanted:
-        with suppress(ValueError, OSError):
-            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))

@@ -3,16 +3,18 @@
 import asyncio
 import builtins
 import time
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 from typing import Any, Self
 from urllib.parse import quote
 
+from runner.kube.answers import WrongAnswer, is_event, is_list, is_object
 from runner.kube.api import Api, Params
 from runner.kube.kubeconfig import find_access
 from runner.kube.refusals import Outage, Refusal
 from runner.kube.settings import ClusterSettings
-from runner.model.errors import ClusterError
+from runner.kube.watch_retries import WatchRetries
+from runner.model.errors import ClusterError, KplayError
 from runner.model.hosts import Node
 from runner.model.queries import READABLE_KINDS, ObjectQuery
 
@@ -23,20 +25,23 @@ PAGE_SIZE = 500
 LIST_ATTEMPTS = 3
 WATCH_SECONDS = 120
 REWATCH_SECONDS = 0.5
+QUIET_WATCH_SECONDS = 1.0  # A watch that brings nothing has worked if it stays open for so long.
 
 
 class Cluster:
     """Every method raises ClusterError, after bounded retries of what may pass."""
 
-    def __init__(self, api: Api) -> None:
+    def __init__(self, api: Api, warn: Callable[[KplayError], None]) -> None:
         self.api = api
+        self.warn = warn
+        self._warned: set[str] = set()
         self.context = api.access.context
         self.server = api.access.server
 
     @classmethod
     async def connect(cls, settings: ClusterSettings) -> Self:
         """Read the kubeconfig. Nothing is sent before the first request."""
-        return cls(Api(find_access(settings)))
+        return cls(Api(find_access(settings), settings.warn), settings.warn)
 
     async def close(self) -> None:
         await self.api.close()
@@ -50,7 +55,10 @@ class Cluster:
             if refusal.status not in (403, 404):
                 raise
             return str(self.api.access.user.get("as") or self.api.access.user_name)
-        return str(answer["status"]["userInfo"]["username"])
+        try:
+            return str(answer["status"]["userInfo"]["username"])
+        except (KeyError, TypeError):
+            raise WrongAnswer(self.server, "it does not say who you are") from None
 
     async def nodes(self) -> builtins.list[Node]:
         return [Node.from_object(node) for node in await self.list(NODES)]
@@ -61,7 +69,7 @@ class Cluster:
 
     async def patch_node(self, name: str, patch: Object) -> Node:
         """Apply a JSON merge patch."""
-        return Node.from_object(await self.request("PATCH", node_path(name), patch))
+        return Node.from_object(self._checked(await self.request("PATCH", node_path(name), patch)))
 
     async def read_objects(self, query: ObjectQuery) -> builtins.list[Object]:
         version, resource = READABLE_KINDS[query.kind]
@@ -82,7 +90,8 @@ class Cluster:
         return answer
 
     async def find(self, path: str) -> Object | None:
-        return await self._unless_missing("GET", path)
+        found = await self._unless_missing("GET", path)
+        return None if found is None else self._checked(found)
 
     async def delete(self, path: str, **options: Any) -> None:
         """Delete an object, if it is there, and in the background what it owns."""
@@ -103,10 +112,12 @@ class Cluster:
 
         An object deleted during an outage comes with only its name, namespace and UID. `listed` is set
         after the first list. `only_news` skips every list, and so what happens during an outage.
+        Any other failure ends the watch if it lasts, as `WatchRetries` decides.
         """
         params = params or {}
         known: dict[str, Object] = {}
         version, begun = "", False
+        retries = WatchRetries(self.warn, self._warned)
         while True:
             started = time.monotonic()
             try:
@@ -117,26 +128,49 @@ class Cluster:
                     begun, objects = True, []
                     if listed:
                         listed.set()
-                async with aclosing(self._changes(path, params, version)) as changes:
+                async with aclosing(self._changes(path, params, version, retries)) as changes:
                     async for kind, changed in changes:
                         version = changed["metadata"]["resourceVersion"]
                         if kind != "BOOKMARK":
                             yield (kind, changed) if only_news else _noted(known, kind, changed)
             except ClusterError as error:
-                if not begun or not (error.status == 410 or self.api.patience(error)):
+                if not begun:
                     raise
-                if not isinstance(error, Outage):
+                may_pass = error.status == 410 or bool(self.api.patience(error))
+                await asyncio.sleep(retries.pause_after(error, may_pass))
+                if not isinstance(error, Outage | WrongAnswer):
                     version = ""
             await asyncio.sleep(started + REWATCH_SECONDS - time.monotonic())
 
-    async def _changes(self, path: str, params: Params, version: str) -> AsyncGenerator[tuple[str, Object]]:
+    async def _changes(
+        self, path: str, params: Params, version: str, retries: WatchRetries
+    ) -> AsyncGenerator[tuple[str, Object]]:
         query = {**params, "watch": "1", "allowWatchBookmarks": "true", "resourceVersion": version}
         query["timeoutSeconds"] = WATCH_SECONDS
-        async with aclosing(self.api.follow(path, query, WATCH_SECONDS + 15)) as events:
-            async for event in events:
-                if event["type"] == "ERROR":  # Whichever it is, a new list mends it.
-                    raise ClusterError(event["object"].get("message", ""), status=410)
-                yield event["type"], event["object"]
+        async with self.api.follow(path, query, WATCH_SECONDS + 15) as events:
+            opened, heard = time.monotonic(), False
+            try:
+                async for event in events:
+                    if not is_event(event):
+                        raise WrongAnswer(self.server, "it sent JSON that is not a watch's event")
+                    if event["type"] == "ERROR":  # Whichever it is, a new list mends it.
+                        raise ClusterError(str(event["object"].get("message", "")), status=410)
+                    heard = True
+                    retries.worked()
+                    yield event["type"], event["object"]
+            except ClusterError as error:
+                was_open = QUIET_WATCH_SECONDS < time.monotonic() - opened < WATCH_SECONDS
+                if was_open and not isinstance(error, WrongAnswer):
+                    retries.worked()
+                raise
+        if not heard and time.monotonic() < opened + QUIET_WATCH_SECONDS:
+            raise WrongAnswer(self.server, "it ends each watch at once")
+        retries.worked()
+
+    def _checked(self, answer: Object) -> Object:
+        if not is_object(answer):
+            raise WrongAnswer(self.server, "it sent JSON that is not a Kubernetes object")
+        return answer
 
     async def _snapshot(
         self, path: str, params: Params, only_version: bool = False, attempts: int = LIST_ATTEMPTS
@@ -150,6 +184,10 @@ class Cluster:
                 if refusal.status != 410 or attempts == 1:
                     raise
                 return await self._snapshot(path, params, only_version, attempts - 1)
+            if not is_list(page):
+                raise WrongAnswer(self.server, "it sent JSON that is not a list of objects")
+            if "continue" in query and page["metadata"].get("continue") == query["continue"]:
+                raise WrongAnswer(self.server, "it repeats a page of a list")
             if not only_version:
                 objects += page.get("items") or ()
             query["continue"] = page["metadata"].get("continue")
@@ -199,6 +237,6 @@ def _differences(known: dict[str, Object], objects: list[Object]) -> list[tuple[
     for uid, each in present.items():
         if uid not in known:
             changes.append(("ADDED", each))
-        elif known[uid]["resourceVersion"] != each["metadata"]["resourceVersion"]:
+        elif known[uid].get("resourceVersion") != each["metadata"].get("resourceVersion"):
             changes.append(("MODIFIED", each))
     return changes

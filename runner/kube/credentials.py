@@ -3,13 +3,15 @@
 import asyncio
 import ssl
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
 from runner.kube.kubeconfig import Access, Entry
-from runner.kube.logins import Login, log_in
+from runner.kube.logins import Login, Logins
+from runner.kube.refusals import Outage
 from runner.kube.route import tls_context
-from runner.model.errors import ClusterError
+from runner.model.errors import ClusterError, KplayError
 
 RENEW_EARLY_SECONDS = 10
 FAILURE_STANDS_SECONDS = 5
@@ -26,7 +28,8 @@ class Proof:
 
 
 class Credentials:
-    def __init__(self, access: Access) -> None:
+    def __init__(self, access: Access, warn: Callable[[KplayError], None]) -> None:
+        self._logins = Logins(access, warn)
         self._access = access
         self._impersonation = _impersonation(access.user)
         self._proof: Proof | None = None
@@ -46,10 +49,11 @@ class Credentials:
             if self._failure and time.monotonic() < self._failure[0]:
                 raise self._failure[1]
             try:
-                self._proof = self._present(await log_in(self._access))
+                self._proof = self._present(await self._logins.log_in())
             except ClusterError as error:
-                self._failure = (time.monotonic() + FAILURE_STANDS_SECONDS, error)
-                raise
+                failure = Outage(error.message, error.remedy) if self._proof else error
+                self._failure = (time.monotonic() + FAILURE_STANDS_SECONDS, failure)
+                raise failure from None
             return self._proof
 
     def _present(self, login: Login) -> Proof:

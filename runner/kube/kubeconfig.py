@@ -1,6 +1,7 @@
 """Finds the cluster and the user that kubectl would use."""
 
 import os
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,9 @@ SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 IN_CLUSTER_CONTEXT = "KPLAY_IN_CLUSTER_CONTEXT"  # A pod's name for its cluster, which an inventory may pin.
 _FILE_FIELDS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 
+_USER_INFO = re.compile(r"(?<=://)([^/]*|[^/:]*:(?!\d+/).*)@")  # Even a password with a bare slash.
+_LONGEST_NAME = 255
+
 Entry = dict[str, Any]
 
 
@@ -22,23 +26,37 @@ class Access:
     """One context, with its cluster and user entries under the kubeconfig's own keys."""
 
     context: str
-    cluster: Entry
+    cluster: Entry = field(repr=False)
     user_name: str
     user: Entry = field(repr=False)
-    files: tuple[Path, ...] = ()
+    user_file: Path | None = None  # The kubeconfig that defines the user.
 
     @property
     def server(self) -> str:
+        return without_password(self._address)
+
+    @property
+    def user_info(self) -> str | None:
+        """The `user:password` in the server's URL."""
+        found = _USER_INFO.search(self._address)
+        return found[1] if found else None
+
+    @property
+    def _address(self) -> str:
         server = str(self.cluster["server"]).rstrip("/")
         return server if "://" in server else f"https://{server}"
+
+
+def without_password(url: str) -> str:
+    return _USER_INFO.sub("", url, count=1)
 
 
 def find_access(settings: ClusterSettings) -> Access:
     candidates = _candidates(settings)
     files = tuple(path for path in candidates if settings.kubeconfig or path.exists())
-    current, entries = _merge(files)
+    current, entries, user_files = _merge(files)
     if entries["context"] or settings.context or current:
-        access = _select(settings.context or current, entries, files)
+        access = _select(settings.context or current, entries, user_files)
     elif "KUBERNETES_SERVICE_HOST" in os.environ and (SERVICE_ACCOUNT / "token").exists():
         access = _in_cluster()
     else:
@@ -55,39 +73,47 @@ def find_access(settings: ClusterSettings) -> Access:
 
 
 def _candidates(settings: ClusterSettings) -> list[Path]:
+    given = str(settings.kubeconfig or os.environ.get("KUBECONFIG", ""))
+    if "\n" in given or '"clusters"' in given or max(map(len, re.split("[/:]", given))) > _LONGEST_NAME:
+        raise ClusterError(
+            f"{'--kubeconfig' if settings.kubeconfig else 'KUBECONFIG'} holds text that is not a path",
+            "If it is the kubeconfig itself, save it in a file, and give that file's path.",
+        )
     if settings.kubeconfig:
         return [settings.kubeconfig]
     listed = [Path(name) for name in os.environ.get("KUBECONFIG", "").split(os.pathsep) if name]
     return listed or [Path.home() / ".kube/config"]
 
 
-def _merge(files: tuple[Path, ...]) -> tuple[str, dict[str, dict[str, Entry]]]:
+def _merge(files: tuple[Path, ...]) -> tuple[str, dict[str, dict[str, Entry]], dict[str, Path]]:
     """The first file to name a current context, or an entry, wins."""
     current = ""
     entries: dict[str, dict[str, Entry]] = {"context": {}, "cluster": {}, "user": {}}
+    user_files: dict[str, Path] = {}
     for path in files:
-        document = _read(path)
+        document = read_kubeconfig(path)
         try:
             current = current or str(document.get("current-context") or "")
             for kind, named in entries.items():
                 for item in document.get(f"{kind}s") or ():
                     named.setdefault(str(item["name"]), _anchored(item.get(kind) or {}, path))
+            user_files = dict.fromkeys(entries["user"], path.absolute()) | user_files
         except (AttributeError, KeyError, TypeError, ValueError):
             raise ClusterError(
                 f"{path} is not a kubeconfig: it needs lists of named `clusters`, `users` and `contexts`",
                 "Check it with `kubectl config view`.",
             ) from None
-    return current, entries
+    return current, entries, user_files
 
 
-def _read(path: Path) -> Any:
+def read_kubeconfig(path: Path) -> Any:
     try:
         return yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader)) or {}
     except OSError as error:
         raise ClusterError(
             f"cannot read the kubeconfig {path}: {error.strerror}", "Check --kubeconfig and KUBECONFIG."
         ) from None
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, AttributeError, LookupError, ValueError) as error:  # The last three for bad tags.
         # No excerpt: the line may hold a credential.
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1}" if mark else ""
@@ -105,7 +131,7 @@ def _anchored(entry: Entry, file: Path) -> Entry:
     return entry
 
 
-def _select(name: str, entries: dict[str, dict[str, Entry]], files: tuple[Path, ...]) -> Access:
+def _select(name: str, entries: dict[str, dict[str, Entry]], user_files: dict[str, Path]) -> Access:
     contexts = entries["context"]
     if name not in contexts:
         problem = f"no context `{name}`{near_miss(name, contexts)}" if name else "no current context"
@@ -121,7 +147,24 @@ def _select(name: str, entries: dict[str, dict[str, Entry]], files: tuple[Path, 
         raise ClusterError(f"context `{name}` names cluster `{cluster_name}`, which has no server", remedy)
     if user_name and user_name not in entries["user"]:
         raise ClusterError(f"context `{name}` names user `{user_name}`, which is not defined", remedy)
-    return Access(name, cluster, user_name, entries["user"].get(user_name, {}), files)
+    user = entries["user"].get(user_name, {})
+    if malformed := _malformed_field(user):
+        raise ClusterError(
+            f"the `{malformed}` of the kubeconfig's user `{user_name}` has the wrong form",
+            "Check it with `kubectl config view`.",
+        )
+    return Access(name, cluster, user_name, user, user_files.get(user_name))
+
+
+def _malformed_field(user: Entry) -> str | None:
+    provider, plugin = user.get("auth-provider") or {}, user.get("exec") or {}
+    if not isinstance(provider, dict) or not isinstance(provider.get("config") or {}, dict):
+        return "auth-provider"
+    args, variables = plugin.get("args") or [], plugin.get("env") or []
+    named = isinstance(variables, list) and all(
+        isinstance(each, dict) and isinstance(each.get("name"), str) for each in variables
+    )
+    return None if named and isinstance(args, list) else "exec"
 
 
 def _in_cluster() -> Access:

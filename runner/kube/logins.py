@@ -6,15 +6,19 @@ import json
 import os
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from math import inf
 from pathlib import Path
+from urllib.parse import unquote
 
 from runner.kube.kubeconfig import Access, Entry
-from runner.kube.route import read_material
-from runner.model.errors import ClusterError
+from runner.kube.oidc import OidcProvider
+from runner.kube.redaction import plugin_secrets, redact
+from runner.kube.route import read_material, unreadable_file
+from runner.model.errors import ClusterError, KplayError
 
 REREAD_SECONDS = 60
 PLUGIN_SECONDS = 300  # Long enough to log in through a browser.
@@ -29,54 +33,61 @@ class Login:
     expires: float = inf
 
 
-async def log_in(access: Access) -> Login:
-    user = access.user
-    certificate, key = read_material(user, "client-certificate"), read_material(user, "client-key")
-    if user.get("tokenFile"):
-        return Login(_bearer(_token_file(user)), certificate, key, time.time() + REREAD_SECONDS)
-    if user.get("token"):
-        return Login(_bearer(user["token"]), certificate, key)
-    if user.get("username"):
-        pair = base64.b64encode(f"{user['username']}:{user.get('password', '')}".encode()).decode()
-        return Login(f"Basic {pair}", certificate, key)
-    if user.get("auth-provider"):
-        authorization = await asyncio.to_thread(_ask_provider, access)
-        return Login(authorization, certificate, key, time.time() + REREAD_SECONDS)
-    if user.get("exec") and not certificate:
-        return await _ask_plugin(user["exec"], access.cluster)
-    return Login(None, certificate, key)
+class Logins:
+    def __init__(self, access: Access, warn: Callable[[KplayError], None]) -> None:
+        self._access, self._warn = access, warn
+        self._oidc: OidcProvider | None = None
+
+    async def log_in(self) -> Login:
+        access, user = self._access, self._access.user
+        certificate, key = read_material(user, "client-certificate"), read_material(user, "client-key")
+        if user.get("tokenFile"):
+            return Login(_bearer(_token_file(user)), certificate, key, time.time() + REREAD_SECONDS)
+        if user.get("token"):
+            return Login(_bearer(user["token"]), certificate, key)
+        if user.get("username"):
+            return Login(_basic(f"{user['username']}:{user.get('password', '')}"), certificate, key)
+        if user.get("auth-provider"):
+            token, expires = await self._provider().id_token()
+            return Login(_bearer(token), certificate, key, expires)
+        if user.get("exec") and not certificate:
+            return await _ask_plugin(user["exec"], access.cluster)
+        return Login(_basic(unquote(access.user_info)) if access.user_info else None, certificate, key)
+
+    def _provider(self) -> OidcProvider:
+        if (name := self._access.user["auth-provider"].get("name")) != "oidc":
+            raise ClusterError(
+                f"the kubeconfig uses the auth provider `{name}`, which kubectl and kplay no longer have",
+                "Get a new kubeconfig that uses your cloud's credential plugin.",
+            )
+        self._oidc = self._oidc or OidcProvider(self._access, self._warn)
+        return self._oidc
+
+
+def _basic(pair: str) -> str:
+    return f"Basic {base64.b64encode(pair.encode()).decode()}"
 
 
 def _bearer(token: object) -> str:
-    return f"Bearer {str(token).strip()}"
+    if not (text := str(token).strip()).isprintable():
+        raise ClusterError(
+            "the token has a line break or a control character in it", "Put it on one line, or get a new one."
+        )
+    return f"Bearer {text}"
 
 
 def _token_file(user: Entry) -> str:
     try:
         return Path(user["tokenFile"]).read_text()
-    except (OSError, ValueError) as error:
-        raise ClusterError(f"cannot read the token file: {error}", "Check the user's `tokenFile`.") from None
+    except OSError as error:
+        raise unreadable_file(user, "tokenFile", error.strerror) from None
+    except ValueError:
+        raise unreadable_file(user, "tokenFile", "it is not text") from None
 
 
-def _ask_provider(access: Access) -> str:
-    """OpenID Connect, left to the Kubernetes client: it renews the token and saves it as kubectl does."""
-    if (name := access.user["auth-provider"].get("name")) != "oidc":
-        raise ClusterError(
-            f"the kubeconfig uses the auth provider `{name}`, which kubectl and kplay no longer have",
-            "Get a new kubeconfig that uses your cloud's credential plugin.",
-        )
-    from kubernetes import client, config
-
-    loaded = client.Configuration()
-    files = os.pathsep.join(map(str, access.files))
-    remedy = "Log in to your identity provider again."
-    try:
-        config.load_kube_config(files, access.context, loaded)
-    except Exception as error:  # Its own errors, and those of three libraries under it.
-        raise ClusterError(f"cannot renew the OpenID Connect token: {error}", remedy) from None
-    if not loaded.api_key:
-        raise ClusterError("the kubeconfig has no usable OpenID Connect token", remedy)
-    return str(next(iter(loaded.api_key.values())))
+def _plugin_name(plugin: Entry) -> str:
+    """Arguments that were put into `command` by mistake are left out."""
+    return f"the credential plugin `{plugin.get('command', '').partition(' -')[0]}`"
 
 
 async def _ask_plugin(plugin: Entry, cluster: Entry) -> Login:
@@ -92,15 +103,14 @@ async def _ask_plugin(plugin: Entry, cluster: Entry) -> Login:
         return Login(authorization, certificate, key, expires)
     except (AttributeError, KeyError, TypeError, ValueError):
         raise ClusterError(
-            f"the credential plugin `{plugin['command']}` did not print an ExecCredential with a token "
-            "or a certificate",
+            f"{_plugin_name(plugin)} did not print an ExecCredential with a token or a certificate",
             "Check that `kubectl get nodes` works.",
         ) from None
 
 
 async def _run_plugin(plugin: Entry, cluster: Entry) -> bytes:
     command, mode = plugin.get("command", ""), plugin.get("interactiveMode")
-    name = f"the credential plugin `{command}`"
+    name = _plugin_name(plugin)
     interactive = mode != "Never" and os.isatty(0)
     if mode == "Always" and not interactive:
         raise ClusterError(f"{name} needs a terminal", "Run kplay from one, or use another kubeconfig.")
@@ -116,6 +126,8 @@ async def _run_plugin(plugin: Entry, cluster: Entry) -> bytes:
     except OSError as error:
         remedy = plugin.get("installHint") or "Install it, or put it on PATH."
         raise ClusterError(f"cannot run {name}: {error.strerror}", remedy) from None
+    except ValueError:
+        raise ClusterError(f"cannot run {name}: its `args` or `env` are not valid", "Mend them.") from None
     remedy = "Log in again, and check that `kubectl get nodes` works."
     try:
         output, complaint = await asyncio.wait_for(process.communicate(), PLUGIN_SECONDS)
@@ -125,7 +137,8 @@ async def _run_plugin(plugin: Entry, cluster: Entry) -> bytes:
         with suppress(ProcessLookupError):
             process.kill()
     if process.returncode:
-        said = (complaint or b"").decode(errors="replace").strip()[-1000:]
+        said = redact((complaint or b"")[-20_000:].decode(errors="replace"), plugin_secrets(plugin))
+        said = said.strip()[-1000:]
         raise ClusterError(f"{name} failed: {said or f'exit code {process.returncode}'}", remedy)
     return output
 

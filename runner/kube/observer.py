@@ -105,6 +105,8 @@ class Observer:
         except ClusterError as error:
             if essential:  # The others only make kplay quicker.
                 self.fail(error)
+            elif error.status != 403 and not self.failure:
+                self._cluster.warn(KplayError(f"the run goes on without a watch: {error}", error.remedy))
         finally:
             if settled:
                 settled.set()

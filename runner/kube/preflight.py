@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from runner.kube import names, rbac
+from runner.kube.answers import WrongAnswer
 from runner.kube.cluster import Cluster, Object, core_path, jobs_path
 from runner.kube.diagnosis import admission_remedy
 from runner.kube.job import sample_job
@@ -98,7 +99,10 @@ async def _rehearse_pod(cluster: Cluster, settings: JobSettings) -> None:
 
 async def _review(cluster: Cluster, kind: str, spec: Object) -> Any:
     body = {"apiVersion": _AUTHORIZATION, "kind": kind, "spec": spec}
-    return (await cluster.request("POST", f"/apis/{_AUTHORIZATION}/{kind.lower()}s", body))["status"]
+    answer = await cluster.request("POST", f"/apis/{_AUTHORIZATION}/{kind.lower()}s", body)
+    if not isinstance(status := answer.get("status"), dict):
+        raise WrongAnswer(cluster.server, f"it sent JSON that is not a {kind}")
+    return status
 
 
 async def _allowed(cluster: Cluster, namespace: str, rule: Rule, verb: str) -> bool:

@@ -3,6 +3,7 @@
 import json
 import os
 import ssl
+from collections.abc import Sequence
 from typing import Any
 
 import aiohttp
@@ -10,16 +11,21 @@ import aiohttp
 from runner.kube.diagnosis import admission_remedy
 from runner.kube.kubeconfig import Access
 from runner.kube.rbac import GRANT_REMEDY
+from runner.kube.redaction import mask, redact
 from runner.model.errors import ClusterError
 
 
 class Refusal(ClusterError):
     """An answer with an error status. `causes` holds the reasons in its Status object."""
 
-    def __init__(self, access: Access, status: int, body: bytes, retry_after: str = "") -> None:
+    def __init__(
+        self, access: Access, status: int, body: bytes, retry_after: str = "", secrets: Sequence[str] = ()
+    ) -> None:
         details = _status_object(body)
         causes = (details.get("details") or {}).get("causes") or []
-        said = str(details.get("message") or body[:300].decode(errors="replace").strip())
+        said = mask(str(details.get("message") or ""), secrets)
+        if not details:  # A proxy's error page may repeat the request.
+            said = redact(body[:20_000].decode(errors="replace"), secrets).strip()[:300]
         said = " ".join([said, *(text for cause in causes if (text := cause.get("message", "")) not in said)])
         super().__init__(*_explain(access, status, said), status)
         self.causes = {cause.get("reason") for cause in causes}
@@ -27,7 +33,7 @@ class Refusal(ClusterError):
 
 
 class Outage(ClusterError):
-    """No answer came, and trying again may help."""
+    """No answer came, or a login that has worked could not be renewed. Trying again may help."""
 
 
 def _status_object(body: bytes) -> dict[str, Any]:
@@ -64,27 +70,29 @@ def _explain(access: Access, status: int, said: str) -> tuple[str, str | None]:
 def network_failure(access: Access, proxied: bool, error: Exception) -> ClusterError:
     server = f"the API server at {access.server}"
     if isinstance(error, aiohttp.ClientConnectorCertificateError):
-        reason = str(getattr(error.certificate_error, "verify_message", error.certificate_error))
+        reason = network_cause(error)
         remedy = "Get a new kubeconfig if the cluster was rebuilt. Through a tunnel, set `tls-server-name`."
         if "expired" in reason or "not yet valid" in reason:
             remedy = "Check this machine's clock. If it is right, renew the cluster's certificates."
         return ClusterError(f"the certificate of {server} is not trusted: {reason}", remedy)
-    if isinstance(error, aiohttp.InvalidURL | aiohttp.NonHttpUrlClientError):
+    if isinstance(error, ValueError | aiohttp.NonHttpUrlClientError):
         return ClusterError(f"`{access.server}`, or its proxy, is not an HTTP URL", "Mend the kubeconfig.")
     if isinstance(error, aiohttp.ClientHttpProxyError):
         kind = Outage if error.status >= 500 else ClusterError
         return kind(
-            f"the proxy refused to connect to {server}: {error.status} {error.message}",
+            f"the proxy refused to connect to {server}: {error.status} {network_cause(error)}",
             "Check `proxy-url` in the kubeconfig, or HTTPS_PROXY and NO_PROXY.",
         )
     return Outage(
-        f"cannot reach {server}{' through the proxy' if proxied else ''}: {_plainly(error)}",
+        f"cannot reach {server}{' through the proxy' if proxied else ''}: {network_cause(error)}",
         f"Check that the cluster is up, that your network or VPN reaches it, and that `{access.context}` "
         "is the context you mean.",
     )
 
 
-def _plainly(error: Exception) -> str:
+def network_cause(error: Exception) -> str:
+    if isinstance(error, aiohttp.ClientConnectorCertificateError):
+        return str(getattr(error.certificate_error, "verify_message", error.certificate_error))
     cause = getattr(error, "os_error", error)
     if isinstance(cause, TimeoutError):
         return "it did not answer"
@@ -93,5 +101,5 @@ def _plainly(error: Exception) -> str:
     if isinstance(cause, OSError) and cause.errno:
         return (os.strerror(cause.errno) if cause.errno > 0 else str(cause.strerror)).lower()
     if isinstance(cause, aiohttp.ClientResponseError):  # Its own text would show the proxy's password.
-        return cause.message
-    return str(cause) or type(cause).__name__
+        return redact(cause.message)
+    return redact(str(cause)) or type(cause).__name__

@@ -3,12 +3,14 @@
 import base64
 import ipaddress
 import os
+import re
 import ssl
 import tempfile
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from runner.kube.kubeconfig import Access, Entry
+from runner.kube.kubeconfig import Access, Entry, without_password
+from runner.kube.redaction import redact
 from runner.model.errors import ClusterError
 
 _NEW_KUBECONFIG = "Mend the kubeconfig, or get a new one for the cluster."
@@ -20,14 +22,27 @@ def read_material(entry: Entry, key: str) -> bytes | None:
         if inline := entry.get(f"{key}-data"):
             return base64.b64decode(inline)
         return Path(entry[key]).read_bytes() if entry.get(key) else None
-    except (OSError, TypeError, ValueError) as error:
-        raise ClusterError(f"cannot read the kubeconfig's `{key}`: {error}", _NEW_KUBECONFIG) from None
+    except OSError as error:
+        raise unreadable_file(entry, key, error.strerror) from None
+    except (TypeError, ValueError):
+        raise ClusterError(f"the kubeconfig's `{key}-data` is not base64", _NEW_KUBECONFIG) from None
 
 
-def tls_context(cluster: Entry, certificate: bytes | None, key: bytes | None) -> ssl.SSLContext:
+def unreadable_file(entry: Entry, key: str, cause: str | None) -> ClusterError:
+    """Where a secret's path belongs, people paste the secret itself, so that path is not shown."""
+    path = "" if key in ("client-key", "tokenFile") else f" {redact(str(entry[key]))}"
+    return ClusterError(f"cannot read the kubeconfig's `{key}` file{path}: {cause}", _NEW_KUBECONFIG)
+
+
+def tls_context(
+    cluster: Entry,
+    certificate: bytes | None = None,
+    key: bytes | None = None,
+    authority_key: str = "certificate-authority",
+) -> ssl.SSLContext:
     # Not create_default_context: from Python 3.13 its strict checks refuse older clusters' authorities.
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    authority = read_material(cluster, "certificate-authority")
+    authority = read_material(cluster, authority_key)
     if cluster.get("insecure-skip-tls-verify") is True:
         if authority:
             raise ClusterError(
@@ -41,7 +56,7 @@ def tls_context(cluster: Entry, certificate: bytes | None, key: bytes | None) ->
             context.load_verify_locations(cadata=authority.decode("ascii", "ignore"))
         except (ssl.SSLError, ValueError):
             raise ClusterError(
-                "the kubeconfig's certificate authority is not a PEM certificate", _NEW_KUBECONFIG
+                f"the kubeconfig's `{authority_key}` is not a PEM certificate", _NEW_KUBECONFIG
             ) from None
     else:
         context.load_default_certs()
@@ -63,16 +78,25 @@ def _load_client_certificate(context: ssl.SSLContext, pem: bytes) -> None:
 
 
 def proxy_for(access: Access) -> str | None:
-    proxy = access.cluster.get("proxy-url") or _proxy_from_environment(access.server)
+    return proxy_to(access.server, access.cluster.get("proxy-url"))
+
+
+def proxy_to(url: str, chosen: object = None) -> str | None:
+    """The chosen proxy, or else the environment's."""
+    shown = without_password(url)
+    try:
+        proxy = str(chosen or _proxy_from_environment(url) or "")
+    except ValueError:
+        raise ClusterError(f"`{shown}` is not an HTTP URL", "Mend the kubeconfig.") from None
     if not proxy:
         return None
-    scheme, separator, _ = proxy.partition("://")
-    if separator and scheme not in ("http", "https"):
+    scheme = re.match(r"(\w+)://", proxy)
+    if scheme and scheme[1] not in ("http", "https"):
         raise ClusterError(
-            f"the proxy for {access.server} is {scheme}://, and kplay supports only HTTP and HTTPS proxies",
+            f"the proxy for {shown} is {scheme[0]}, and kplay supports only HTTP and HTTPS proxies",
             "Use an HTTP proxy, or forward the API server's port and set `tls-server-name`.",
         )
-    return proxy if separator else f"http://{proxy}"
+    return proxy if scheme else f"http://{proxy}"
 
 
 def _proxy_from_environment(server: str) -> str | None:

@@ -1,6 +1,6 @@
 """Which cluster to use, and how to run Jobs on it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ class ClusterSettings:
     context: str | None = None
     as_user: str | None = None
     as_groups: tuple[str, ...] = ()
+    warn: Callable[[KplayError], None] = lambda _: None  # Gets the troubles that fail no request.
 
 
 @dataclass(frozen=True, slots=True)

@@ -120,9 +120,8 @@ def test_a_socks_proxy_is_refused_by_name():
         proxy_for(Access("c", {"server": "https://a.test", "proxy-url": "socks5://localhost:1080"}, "", {}))
 
 
-@pytest.mark.parametrize(
-    ("module", "unwanted"), [("settings, runner.kube.rbac", "aiohttp"), ("transport", "kubernetes")]
-)
-def test_slow_libraries_load_only_when_needed(module, unwanted):
-    check = f"import sys, runner.kube.{module}; sys.exit({unwanted!r} in sys.modules)"
-    subprocess.run([sys.executable, "-c", check], check=True)
+def test_the_http_client_loads_only_when_needed():
+    modules = "runner.kube.settings, runner.kube.rbac, runner.kube.rollout"
+    subprocess.run(
+        [sys.executable, "-c", f"import sys, {modules}; sys.exit('aiohttp' in sys.modules)"], check=True
+    )

@@ -1,0 +1,32 @@
+import subprocess
+import sys
+
+import pytest
+
+PROGRAM = """
+import asyncio.sslproto, resource, sys
+from pathlib import Path
+resource.setrlimit(resource.RLIMIT_NOFILE, (256, 1024))
+{}
+print(resource.getrlimit(resource.RLIMIT_NOFILE)[0], asyncio.sslproto.SSLProtocol.max_size // 1024)
+"""
+LIBRARY = """
+from runner.kube.cluster import Cluster, ClusterSettings
+async def connect():
+    await (await Cluster.connect(ClusterSettings(Path(sys.argv[1])))).close()
+asyncio.run(connect())
+"""
+COMMAND = """
+import contextlib, runner.cli
+sys.argv = ["kplay", "nodes", "--kubeconfig", sys.argv[1], "--context", "absent"]
+with contextlib.suppress(SystemExit):
+    runner.cli.main()
+"""
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"), [(LIBRARY, "256 256"), (COMMAND, "1024 32")], ids=["library", "command"]
+)
+def test_only_a_command_changes_its_process(server, code, expected):
+    argv = [sys.executable, "-c", PROGRAM.format(code), server.kubeconfig()]
+    assert subprocess.run(argv, capture_output=True, text=True).stdout.strip() == expected
