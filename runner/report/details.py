@@ -1,6 +1,5 @@
 """What is said beneath a result: its cause, output, diffs and loop items."""
 
-import difflib
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,6 +11,7 @@ from runner.model.events import Outcome, Status
 from runner.report.escape import printable
 from runner.report.plain import own_values, plain
 from runner.report.style import Line, indented, line, paragraph
+from runner.report.unified_diff import hunks
 
 TROUBLE = (Status.FAILED, Status.UNREACHABLE, Status.UNKNOWN)
 
@@ -102,7 +102,7 @@ def _diff(diff: Diff) -> Sequence[Line]:
 
 @lru_cache(maxsize=64)  # Most nodes have the same diff.
 def _compare(path: str, before: str, after: str) -> Block:
-    changes = list(difflib.unified_diff(_LINE.findall(before), _LINE.findall(after)))[2:]
+    changes = list(hunks(_LINE.findall(before), _LINE.findall(after)))
     if not changes:
         return ()
     suffix = f": {path}" if path else ""
