@@ -1,7 +1,7 @@
 """What a module may know about the call that it serves."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Literal, Protocol
+from typing import Literal, Protocol
 
 
 class Upload(Protocol):
@@ -16,7 +16,7 @@ class Upload(Protocol):
 # What is about to happen to a path. `replace` puts a new file there, whether or not there is one;
 # `overwrite` writes into the file that is there; `attributes` leaves its content alone.
 Intent = Literal["replace", "overwrite", "attributes", "remove"]
-Preserve = Callable[[str, Any], None]
+Preserve = Callable[[str, Intent], None]
 
 
 def preserve_nothing(path: str, intent: Intent) -> None:

@@ -36,6 +36,13 @@ class Result:
         self.missing = False  # It failed for want of something that an earlier task may provide.
         self.unpredictable = False  # Check mode skipped it, for want of a way to predict it.
         self.rolled_back = False  # The node put files back to revive its kubelet or runtime.
+        self.unproven: dict[str, Any] = {}  # The failure that is due unless a new pod starts on the node.
+
+    def fail_as(self, failure: "Result") -> None:
+        """Fail for what the guard found, and keep what the module itself reported."""
+        self.failed, self.skipped = True, False
+        self.rolled_back, self.remedy = failure.rolled_back, failure.remedy
+        self.values |= failure.values
 
     def to_wire(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if value}

@@ -38,7 +38,7 @@ class LocalTransport:
     def keep(self, host: Host) -> None:
         """No autoscaler removes this machine."""
 
-    async def open(self, host: Host, link: str) -> Connection:
+    async def open(self, host: Host, link: str, together: bool = False) -> Connection:
         try:
             line = LocalLine()
         except OSError as error:

@@ -26,8 +26,28 @@ def texts(message: Message, name: str) -> list[str]:
     return values
 
 
+def done_in(message: Message) -> Message:
+    """With every field that any request's `done` has."""
+    lists = {name: texts(message, name) for name in ("debts", "notices", "units", "overdue")}
+    if len(lists["overdue"]) not in (0, 2):
+        raise ProtocolError("an `overdue` that is no namespace and run")
+    failure = field(message, "failure", dict, {})
+    return lists | {
+        "holder": field(message, "holder", str, ""),
+        "orphan": field(message, "orphan", bool, False),
+        "failure": _result(failure) if failure else None,
+    }
+
+
 def result_in(message: Message) -> Result:
-    fields = from_json(message["data"])
+    result = _result(from_json(message["data"]))
+    if result.unproven:
+        _result(field(result.unproven, "failure", dict))
+        field(result.unproven, "for_lack_of_room", bool)
+    return result
+
+
+def _result(fields: Message) -> Result:
     for name, blank in _BLANK.items():
         if name in fields:
             field(fields, name, type(blank))

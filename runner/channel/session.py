@@ -2,23 +2,36 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Callable, Collection, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
+from time import monotonic
+from typing import NamedTuple
 
 from runner.agent.result import Result
+from runner.agent.runtime.canary import Answer
 from runner.agent.runtime.frames import Message, ProtocolError
+from runner.agent.runtime.hold import not_freed, waiting_for
 from runner.agent.runtime.timing import Timing
-from runner.channel.replies import field, result_in, texts
+from runner.channel.replies import done_in, field, result_in
 from runner.channel.requests import Parcel
 from runner.channel.wire import Wire
-from runner.model.calls import Connection, Line, ModuleCall, Parting, RunIdentity
+from runner.model.calls import Line, ModuleCall, Parting, RunIdentity
 from runner.model.errors import KplayError, UnknownOutcome, Unreachable
 
 DEFAULT_TIMING = Timing()
 
 _LAST_CALL = 2  # Seconds that closing waits for a call that still runs.
+_HOLD_WAIT = 2  # Seconds that the agent waits for the hold, before the controller has another look.
+
+
+class ClusterAccess(NamedTuple):
+    """What an agent in a pod may need of the cluster."""
+
+    namespace: str
+    start_canary: Callable[[], Awaitable[Answer]]
+    is_running: Callable[[str, str], Awaitable[bool]]  # Given a namespace and a run's id.
 
 
 async def open_session(
@@ -29,11 +42,15 @@ async def open_session(
     progress: Callable[[str], None] = lambda text: None,
     timing: Timing = DEFAULT_TIMING,
     state_dir: Path | None = None,
-) -> Connection:
+    cluster: ClusterAccess | None = None,
+    wait_for_hold: bool = True,
+) -> "Session":
     """Start the agent at the end of a line, or raise Unreachable. The line is released with the session."""
-    session = Session(line, run, on_host, progress, timing)
+    session = Session(line, run, on_host, progress, timing, cluster)
     try:
         await session.open(None if on_host else dict(os.environ), state_dir)
+        if wait_for_hold:
+            await session.wait_for_hold(monotonic() + run.hold_timeout)
     except BaseException:
         await asyncio.shield(session.hang_up())
         raise
@@ -63,9 +80,25 @@ class _Exchange:
 
 class Session:
     def __init__(
-        self, line: Line, run: RunIdentity, on_host: bool, progress: Callable[[str], None], timing: Timing
+        self,
+        line: Line,
+        run: RunIdentity,
+        on_host: bool,
+        progress: Callable[[str], None],
+        timing: Timing,
+        cluster: ClusterAccess | None,
     ) -> None:
         self.debts: Collection[str] = ()
+        self.units: Collection[str] = ()
+        self.holder = ""  # The run that holds the node, while it is another.
+        self.met_orphan = False  # An agent of this run that lost its pod still guards the node.
+        self.may_have_changed = False
+        self._late_failure: Result | None = None
+        self._overdue_run: Sequence[str] = ()  # The namespace and id of a holder whose next Job is late.
+        self._holder_named = ""
+        self._hold_timeout = run.hold_timeout
+        self._cluster = cluster
+        self._canary: asyncio.Task[None] | None = None
         self._line = line
         self._progress = progress
         self._timing = timing
@@ -74,24 +107,75 @@ class Session:
         self._halts = 0
         self._exchange: _Exchange | None = None
         self._loss: KplayError | None = None
-        self._closed = False
+        self._closed = self._lost = False
         hello = {"pod": line.identity, "run": asdict(run), "on_host": on_host, "timing": timing._asdict()}
         self._wire = Wire(line, hello, timing, self._deliver, self._lose)
 
     async def open(self, environment: dict[str, str] | None, state_dir: Path | None) -> None:
         request = {"type": "open", "environment": environment, "state_dir": state_dir and str(state_dir)}
-        self.debts = tuple((await self._ask(request))["debts"])
+        answer = await self._ask(request)
+        self.units, self.met_orphan = tuple(answer["units"]), answer["orphan"]
+        self._note_hold(answer)
+
+    @property
+    def lost(self) -> bool:
+        """The agent went away without taking its leave."""
+        return self._lost
+
+    def take_late_failure(self) -> Result | None:
+        failure, self._late_failure = self._late_failure, None
+        return failure
+
+    async def ask_late_failure(self) -> Result | None:
+        """It would otherwise fail the next call."""
+        await self._ask({"type": "failure"})
+        return self.take_late_failure()
+
+    async def try_hold(self, seconds: float) -> None:
+        dead_run = None
+        if self._overdue_run and self._cluster and not await self._cluster.is_running(*self._overdue_run):
+            dead_run = self._overdue_run[1]
+        self._note_hold(await self._ask({"type": "hold", "seconds": seconds, "dead_run": dead_run}))
+
+    async def wait_for_hold(self, deadline: float) -> None:
+        while self.holder:
+            if (left := deadline - monotonic()) <= 0:
+                raise self.not_freed()
+            self.say_who_holds()
+            await self.try_hold(min(left, _HOLD_WAIT))
+
+    async def release_hold(self) -> None:
+        """Only before the first call."""
+        if not self.holder:
+            await self._ask({"type": "release"})
+
+    def say_who_holds(self) -> None:
+        if self.holder != self._holder_named:
+            self._holder_named = self.holder
+            self._progress(waiting_for(self.holder))
+
+    def not_freed(self) -> Unreachable:
+        return Unreachable(*not_freed(self.holder, self._hold_timeout))
+
+    def _note_hold(self, answer: Message) -> None:
+        self.debts, self.holder, self._overdue_run = (
+            tuple(answer["debts"]),
+            answer["holder"],
+            answer["overdue"],
+        )
 
     async def call(self, call: ModuleCall) -> Result:
         (result,) = [result async for result in self.batch([call])]
         return result
 
-    async def batch(self, calls: Sequence[ModuleCall]) -> AsyncIterator[Result]:
+    async def batch(self, calls: Sequence[ModuleCall]) -> AsyncGenerator[Result]:
         if not calls:
             return
         exchange = await self._begin({}, calls)
+        self.may_have_changed |= sum(not call.check for call in calls) > 1  # Results may be lost.
         try:
             while isinstance(reply := await exchange.reply(), Result):
+                self.may_have_changed |= reply.changed
                 yield reply
         finally:
             if self._exchange is exchange:  # Nobody is left to hear of the rest.
@@ -109,30 +193,41 @@ class Session:
         self._halts += 1
         self._signal("cancel")
 
-    async def close(self, parting: Parting = Parting.DONE) -> Sequence[str]:
+    async def close(self, parting: Parting = Parting.DONE, next_job_seconds: float = 0) -> Sequence[str]:
+        """`next_job_seconds` is how long the run's next Job on the node may take to start."""
         if self._closed:
             return []
         self._closed = True
         try:
-            return await self._take_leave(parting)
+            return await self._take_leave(parting, next_job_seconds)
         finally:
+            self._lost = self._loss is not None
             await asyncio.shield(self.hang_up())
 
-    async def _take_leave(self, parting: Parting) -> list[str]:
+    async def _take_leave(self, parting: Parting, next_job_seconds: float) -> list[str]:
         self._signal("halt")
         try:
             async with asyncio.timeout(_LAST_CALL), self._turn:
                 pass
         except TimeoutError:
             return ["A task was still running when kplay left. The node lets it finish."]
+        if self._loss:
+            return []
+        lease = {"seconds": next_job_seconds, "namespace": self._cluster.namespace} if self._cluster else {}
+        # The guard has a last look, and may have to roll back before the agent can answer.
+        guarded = self.may_have_changed and self.units and parting is not Parting.REBOOT
         with suppress(KplayError, TimeoutError):
-            async with asyncio.timeout(self._timing.closing):
-                return list((await self._ask({"type": "close", "parting": parting.name}))["notices"])
-        if self._loss or parting is Parting.REBOOT:
+            async with asyncio.timeout(self._timing.reach_batch if guarded else self._timing.closing):
+                answer = await self._ask({"type": "close", "parting": parting.name, "lease": lease})
+                return list(answer["notices"])
+        if parting is Parting.REBOOT or (self._loss and not guarded):
             return []
         return ["The agent did not answer when kplay left. Check that the node is Ready."]
 
     async def hang_up(self) -> None:
+        if self._canary:
+            self._canary.cancel()
+            await asyncio.wait([self._canary])
         await self._wire.close()
         self._lose(KplayError("the connection to the node was closed"))
         await self._line.release()
@@ -170,6 +265,10 @@ class Session:
         kind, exchange = message["type"], self._exchange
         if kind == "lost":
             self._lose(KplayError(field(message, "reason", str), field(message, "remedy", str, "") or None))
+        elif kind == "canary":
+            self._canary = asyncio.create_task(
+                self._answer_canary(field(message, "number", int), self._canary)
+            )
         elif exchange is None:
             if not self._loss:
                 raise ProtocolError("an answer to no request")
@@ -181,9 +280,18 @@ class Session:
         elif kind == "progress":
             self._progress(field(message, "text", str))
         elif kind == "done" and (exchange.results or not exchange.calls):
-            self._end(exchange, {name: texts(message, name) for name in ("debts", "notices")})
+            answer = done_in(message)
+            self._late_failure = answer["failure"] or self._late_failure
+            self._end(exchange, answer)
         else:
             raise ProtocolError(f"an unexpected {kind[:20]!r}")
+
+    async def _answer_canary(self, number: int, earlier: asyncio.Task[None] | None) -> None:
+        if earlier:  # One at a time, whatever the node asks for.
+            earlier.cancel()
+            await asyncio.wait([earlier])
+        answer = await self._cluster.start_canary() if self._cluster else Answer("not-created", "no cluster")
+        self._wire.post({"type": "canary", "number": number, **answer._asdict()})
 
     def _end(self, exchange: _Exchange, reply: Message | KplayError) -> None:
         exchange.replies.put_nowait(reply)

@@ -2,11 +2,12 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import cycle
 
+from runner.agent.result import Result
 from runner.engine.interruption import Interruption
 from runner.model.calls import Connection, Parting, Transport
 from runner.model.errors import UnknownOutcome, Unreachable
@@ -25,6 +26,7 @@ class _Slot:
     connection: Connection | None = None
     link: Link | None = None
     debts: set[str] | None = None  # Those of earlier runs; None until a Job has read them.
+    units: Collection[str] | None = None  # Those of its kubelet and runtime; None until a Job has found them.
     refusal: tuple[Unreachable, float] | None = None
 
 
@@ -34,7 +36,11 @@ class Pool:
         transport_for: Callable[[Host], Awaitable[Transport]],
         interruption: Interruption,
         notice: Callable[[Host, str], None],
+        late_failure: Callable[[Host, Result], None],
     ) -> None:
+        """`late_failure` is told what the guard found after a node's last task had ended."""
+        self.hold_together = False  # Whether nodes that are opened at once must all be held before any task.
+        self._late_failure = late_failure
         self._transport_for = transport_for
         self._interruption = interruption
         self._notice = notice
@@ -68,6 +74,17 @@ class Pool:
     def known_debts(self, host: Host) -> set[str]:
         """The same, without starting a Job for it. The caller removes from it what it settles."""
         return self._slot(host).debts or set()
+
+    async def units(self, host: Host, link: Link | None) -> Collection[str]:
+        """The units that run the node's kubelet and runtime."""
+        slot = self._slot(host)
+        if slot.units is None and host.node:
+            async with self.connection(host, link):
+                pass
+        return self.known_units(host)
+
+    def known_units(self, host: Host) -> Collection[str]:
+        return self._slot(host).units or ()
 
     async def disconnect(self, host: Host, parting: Parting) -> None:
         slot = self._slot(host)
@@ -112,17 +129,21 @@ class Pool:
         self._interruption.check()
         transport = await self._transport_for(slot.host)
         try:
-            opening = transport.open(slot.host, link.title if link else "tasks")
+            opening = transport.open(slot.host, link.title if link else "tasks", self.hold_together)
             slot.connection = await self._interruption.unless_stopped(opening)
         except Unreachable as refusal:
             slot.refusal = refusal, time.monotonic() + REFUSAL_SECONDS
             raise
         if slot.debts is None:
             slot.debts = set(slot.connection.debts)
+        slot.units = slot.connection.units
         return slot.connection
 
     async def _close(self, slot: _Slot, parting: Parting) -> None:
         connection, slot.connection, slot.link = slot.connection, None, None
-        if connection:
-            for notice in await connection.close(parting):
-                self._notice(slot.host, notice)
+        if not connection:
+            return
+        for notice in await connection.close(parting):
+            self._notice(slot.host, notice)
+        if failure := connection.take_late_failure():
+            self._late_failure(slot.host, failure)

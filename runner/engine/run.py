@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from runner.agent.result import Result
 from runner.engine.convergence import Convergence
 from runner.engine.interruption import Interrupted
 from runner.engine.options import RunOptions
@@ -35,7 +36,7 @@ class Run:
         self._convergence = Convergence(options.check, options.fail_on_change)
         self._listener = listener
         self._unfinished: set[str] = set()
-        pool = Pool(world.transport_for, world.interruption, self._notice)
+        pool = Pool(world.transport_for, world.interruption, self._notice, self._fail_late)
         report = Reporter(self._tell, project.services.secrets)
         self._stage = Stage(project, options, world, selected, pool, report)
         self._hosts = hosts_in_plays(project, world.inventory, selected)
@@ -112,6 +113,16 @@ class Run:
 
     def _notice(self, host: Host, notice: str) -> None:
         self._stage.state(host).notices[notice] = notice
+
+    def _fail_late(self, host: Host, failure: Result) -> None:
+        state, mask = self._stage.state(host), self._stage.report.mask
+        reason = mask(f"After the last task, {failure.values.get('msg')}")
+        state.summary.rolled_back |= failure.rolled_back
+        if state.out:
+            self._notice(host, reason)
+        else:
+            state.drop_out(Status.FAILED, reason, failure.remedy)
+            state.summary.tally.failed += 1
 
     def _serve_templates(self) -> None:
         stage = self._stage

@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from runner.agent.runtime.units import VITAL
+from runner.agent.runtime.units import WELL_KNOWN
 from runner.model.calls import ModuleCall
 
-UNITS = frozenset(unit.removesuffix(".service") for unit in VITAL)
+UNITS = frozenset(unit.removesuffix(".service") for unit in WELL_KNOWN)
 SERVICE_MODULES = ("service", "systemd")
 NAME_KEYS = ("name", "service", "unit")
 STARTING = ("started", "restarted", "reloaded")

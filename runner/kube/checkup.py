@@ -75,9 +75,14 @@ async def _visit(transport: JobTransport, node: Node) -> Finding:
         try:
             result = await connection.call(ModuleCall("ping", {}, title="doctor", check=True))
         finally:
-            await connection.close()
+            notices = await connection.close()
     except KplayError as error:
         return Finding("failed", node.name, error.message, error.remedy)
     if result.failed:
         return Finding("failed", node.name, result.values.get("msg", ""), result.remedy)
-    return Finding("ok", node.name, f"the agent runs on {node.info.get('osImage') or 'the host'}")
+    runs = f"the agent runs on {node.info.get('osImage') or 'the host'}"
+    return (
+        Finding("warning", node.name, " ".join([f"{runs}.", *notices]))
+        if notices
+        else Finding("ok", node.name, runs)
+    )

@@ -40,23 +40,27 @@ class Shared:
 
 
 class JobLine:
-    def __init__(self, shared: Shared, host: str, sighting: Sighting, returning: bool) -> None:
+    def __init__(
+        self, shared: Shared, host: str, sighting: Sighting, returning: bool, patience: float | None = None
+    ) -> None:
         self.identity = ""
         self.sighting = sighting
         self.released = False
         self._shared = shared
         self._host = host
-        self._patience = RETURNING_DOUBT_SECONDS if returning else DOUBT_SECONDS
+        self._patience = patience or (RETURNING_DOUBT_SECONDS if returning else DOUBT_SECONDS)
         self._creation: asyncio.Task[ClusterError | None] | None = None
         self._kubelet_trouble: Unreachable | None = None
         self._stream: ExecStream | None = None
+        self._refusal_seconds = DOUBT_SECONDS
         self._first_dial = 0.0
         self._has_spoken = False
         self._last_said = ""
 
-    async def start(self, job: Object) -> None:
+    async def start(self, job: Object, refusal_seconds: float = DOUBT_SECONDS) -> None:
         """Create the Job, and wait until its container runs."""
         shared, sighting = self._shared, self.sighting
+        self._refusal_seconds = refusal_seconds
         async with shared.creating:
             if failure := shared.observer.failure:
                 raise Unreachable(failure.message, failure.remedy)
@@ -67,6 +71,8 @@ class JobLine:
             deadline = time.monotonic() + shared.settings.start_timeout
             await self._wait(lambda: bool(sighting.uid), deadline)
         self.identity = sighting.uid
+        # A slow Job controller must not use up the time of the node, which would be blamed.
+        deadline = max(deadline, time.monotonic() + min(self._patience, shared.settings.start_timeout))
         code_frame()  # Packed now, while there is nothing to do but wait for the pod.
         vigil = asyncio.create_task(self._watch_for_a_dead_kubelet())
         try:
@@ -165,7 +171,7 @@ class JobLine:
         """A trouble that may yet pass, and for how long to bear with it."""
         sighting = self.sighting
         if not sighting.uid:
-            return sighting.refusal, DOUBT_SECONDS
+            return sighting.refusal, self._refusal_seconds
         if self._kubelet_trouble and not self._kubelet_has_the_pod:
             return self._kubelet_trouble, self._patience
         return diagnosis.unwell(sighting.node, has_priority=True) or sighting.obstacle, self._patience

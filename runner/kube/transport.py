@@ -4,24 +4,28 @@ import asyncio
 import itertools
 import os
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable, Collection, Sequence
+from collections.abc import Callable
 from functools import partial
 
-from runner.agent.result import Result
-from runner.channel.session import open_session
+from runner.agent.runtime.timing import Timing
+from runner.channel.holds import HoldGroup
+from runner.channel.session import DEFAULT_TIMING, ClusterAccess, Session, open_session
 from runner.kube import diagnosis, names, preflight
-from runner.kube.cluster import Cluster
+from runner.kube.canary import Canaries
+from runner.kube.cluster import Cluster, jobs_path
+from runner.kube.connection import NodeConnection
 from runner.kube.job import build_job, check_pod_patch, sample_job
-from runner.kube.line import JobLine, Shared
+from runner.kube.line import DOUBT_SECONDS, JobLine, Shared
 from runner.kube.marks import Marks
 from runner.kube.observer import Observer
 from runner.kube.settings import JobSettings
-from runner.model.calls import Connection, ModuleCall, Parting, RunIdentity
+from runner.model.calls import Connection, Parting, RunIdentity
 from runner.model.errors import ClusterError, Unreachable
 from runner.model.hosts import Host, Node
 
 FULL_NODE_ATTEMPTS = 5  # The run's own last pod may hold a node's last place for a moment longer.
 POD_REMOVAL_SECONDS = 10
+QUEUE_SECONDS_PER_NODE = 1  # What each other node may add to a Job's wait for the Job controller.
 
 
 class JobTransport:
@@ -31,6 +35,7 @@ class JobTransport:
         job_settings: JobSettings,
         run: RunIdentity,
         progress: Callable[[str, str], None],
+        timing: Timing = DEFAULT_TIMING,
     ) -> None:
         check_pod_patch(job_settings.pod_patch or {})
         self._run = run
@@ -42,6 +47,11 @@ class JobTransport:
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._lines: dict[str, JobLine] = {}  # Each node's latest, by its UID.
         self._reached: set[str] = set()
+        self._leased: set[str] = set()  # Nodes that the run holds from one Job to the next.
+        self._timing = timing
+        self._holds: HoldGroup | None = None
+        self._canaries = Canaries(self._shared, run, timing, partial(next, self._serials))
+        self._follow_ups: dict[str, asyncio.Task[None]] = {}
 
     async def prepare(self) -> None:
         """Raise ClusterError if nothing can run at all."""
@@ -56,7 +66,7 @@ class JobTransport:
             await self._observer.stop()
             raise failure
 
-    async def open(self, host: Host, link: str) -> Connection:
+    async def open(self, host: Host, link: str, together: bool = False) -> Connection:
         if not (node := host.node):
             raise ValueError(f"{host.name} is not a node")
         async with self._turns[node.uid]:
@@ -64,12 +74,21 @@ class JobTransport:
                 while not (last.released or last.sighting.ending):
                     await last.sighting.news()
                 await last.release()
-            connection = await self._connect(host.name, await self._admissible(node), link)
+            if together and not self._run.check and node.uid not in self._leased:
+                opening = self._connect(host.name, node, link, wait_for_hold=False)
+                session = await self._hold_group().join(node.name, opening)
+            else:
+                session = await self._connect(host.name, node, link)
         self._reached.add(node.uid)
-        if self._run.check:
-            return connection
-        self._marks.set(node)
-        return _MarkedConnection(connection, partial(self._marks.remove, node.name))
+        if follow_up := self._follow_ups.get(node.uid):
+            follow_up.cancel()
+        self.keep(host)
+        return NodeConnection(
+            session,
+            reconnect=partial(self._connect, host.name, node, link, refusal_seconds=self._timing.confirm),
+            closed=partial(self._note_closed, host.name, node),
+            lease_seconds=self._longest_wait_for_a_job,
+        )
 
     def keep(self, host: Host) -> None:
         if host.node and not self._run.check:
@@ -78,6 +97,7 @@ class JobTransport:
     async def aclose(self) -> list[str]:
         """Remove what the run made. Never raises; returns the run's warnings."""
         try:
+            await asyncio.gather(*self._follow_ups.values(), return_exceptions=True)
             for line in self._lines.values():
                 await line.release()
             about_marks, about_jobs = await asyncio.gather(self._marks.close(), self._finish_removals())
@@ -87,6 +107,32 @@ class JobTransport:
         if self._lines and str(self._priority).startswith("system-"):
             warnings.append(f"with the priority class {self._priority}, a full node evicts pods for kplay's")
         return warnings
+
+    def _hold_group(self) -> HoldGroup:
+        if self._holds is None or self._holds.sealed:
+            self._holds = HoldGroup(self._run.hold_timeout)
+        return self._holds
+
+    def _longest_wait_for_a_job(self) -> float:
+        return self._shared.settings.start_timeout + QUEUE_SECONDS_PER_NODE * len(self._lines)
+
+    def _note_closed(self, host: str, node: Node, session: Session, parting: Parting) -> None:
+        (self._leased.discard if parting is Parting.DONE else self._leased.add)(node.uid)
+        if parting is Parting.DONE and not self._run.check:
+            self._marks.remove(node.name)
+        if session.lost and session.may_have_changed and parting is not Parting.REBOOT:
+            current = self._observer.nodes.get(node.name, node)
+            if current.ready:
+                self._follow_ups[node.uid] = asyncio.create_task(self._canaries.follow_lost_agent(host, node))
+
+    async def _is_running(self, namespace: str, run_id: str) -> bool:
+        """Whether another run has a Job that has not ended. In doubt, it has."""
+        try:
+            selector = {"labelSelector": f"{names.RUN}={names.label_value(run_id)}"}
+            jobs = await self._shared.cluster.list(jobs_path(names.label_value(namespace)), selector)
+        except ClusterError:
+            return True
+        return any(not job.get("status", {}).keys() & {"succeeded", "failed"} for job in jobs)
 
     async def _admissible(self, node: Node) -> Node:
         """The node as it is now, unless there is no point in giving it a Job."""
@@ -110,13 +156,32 @@ class JobTransport:
             return None
         return diagnosis.unfit(current) or diagnosis.unwell(current, bool(self._priority))
 
-    async def _connect(self, host: str, node: Node, link: str, attempt: int = 1) -> Connection:
-        shared, returning = self._shared, node.uid in self._reached
+    async def _connect(
+        self,
+        host: str,
+        node: Node,
+        link: str,
+        attempt: int = 1,
+        *,
+        wait_for_hold: bool = True,
+        refusal_seconds: float = DOUBT_SECONDS,
+    ) -> Session:
+        shared, returning, node = self._shared, node.uid in self._reached, await self._admissible(node)
         name = names.job_name(node.name, next(self._serials))
         line = self._lines[node.uid] = JobLine(shared, host, self._observer.expect(name, node), returning)
         try:
-            await line.start(build_job(name, node.name, link, self._run, shared.settings))
-            return await open_session(line, self._run, on_host=True, progress=partial(shared.progress, host))
+            await line.start(build_job(name, node.name, link, self._run, shared.settings), refusal_seconds)
+            return await open_session(
+                line,
+                self._run,
+                on_host=True,
+                progress=partial(shared.progress, host),
+                timing=self._timing,
+                cluster=ClusterAccess(
+                    shared.settings.namespace, partial(self._canaries.prove, host, node), self._is_running
+                ),
+                wait_for_hold=wait_for_hold,
+            )
         except BaseException as error:
             status = line.sighting.status
             await line.release()
@@ -125,7 +190,9 @@ class JobTransport:
             if not (returning and diagnosis.is_full(status) and attempt < FULL_NODE_ATTEMPTS):
                 raise diagnosis.cannot_start(status) or error from None
         await asyncio.sleep(attempt / 2)
-        return await self._connect(host, node, link, attempt + 1)
+        return await self._connect(
+            host, node, link, attempt + 1, wait_for_hold=wait_for_hold, refusal_seconds=refusal_seconds
+        )
 
     async def _finish_removals(self) -> list[str]:
         if failures := [failure for failure in await asyncio.gather(*self._shared.removals) if failure]:
@@ -137,33 +204,3 @@ class JobTransport:
             if not await lingering[0].news(POD_REMOVAL_SECONDS) and self._observer.lingering() == lingering:
                 return [f"the cluster has yet to remove {len(lingering)} of the run's pods"]
         return []
-
-
-class _MarkedConnection:
-    """Passes everything on, and lifts the node's marks once the run is done with it."""
-
-    def __init__(self, connection: Connection, unmark: Callable[[], None]) -> None:
-        self.debts = connection.debts
-        self._connection = connection
-        self._unmark = unmark
-
-    async def call(self, call: ModuleCall) -> Result:
-        return await self._connection.call(call)
-
-    def batch(self, calls: Sequence[ModuleCall]) -> AsyncIterator[Result]:
-        return self._connection.batch(calls)
-
-    async def amend_debts(self, owe: Collection[str] = (), settle: Collection[str] = ()) -> None:
-        await self._connection.amend_debts(owe, settle)
-
-    async def halt(self) -> None:
-        await self._connection.halt()
-
-    async def cancel(self) -> None:
-        await self._connection.cancel()
-
-    async def close(self, parting: Parting = Parting.DONE) -> Sequence[str]:
-        notices = await self._connection.close(parting)
-        if parting is Parting.DONE:
-            self._unmark()
-        return notices

@@ -15,7 +15,7 @@ class RunIdentity:
     id: str
     user: str  # Who started the run, for audit lines and for naming a node's holder.
     playbook: str
-    check: bool = False  # A dry run takes no hold on a node and keeps no state there.
+    check: bool = False  # A dry run holds a node only for a call that runs for real.
     hold_timeout: float = 300  # Seconds to wait for a node that another run holds.
 
 
@@ -53,6 +53,10 @@ class Connection(Protocol):
     """
 
     debts: Collection[str]  # The handlers that the node was owed when the agent started.
+    units: Collection[str]  # The systemd units that run the node's kubelet and runtime, or may.
+
+    def take_late_failure(self) -> Result | None:
+        """What the guard did after the last call had ended. It is known once the connection is closed."""
 
     async def call(self, call: ModuleCall) -> Result: ...
 
@@ -72,8 +76,11 @@ class Connection(Protocol):
 
 
 class Transport(Protocol):
-    async def open(self, host: Host, link: str) -> Connection:
-        """Start an agent for the link of that title, or raise Unreachable."""
+    async def open(self, host: Host, link: str, together: bool = False) -> Connection:
+        """Start an agent for the link of that title, or raise Unreachable.
+
+        Nodes that are opened `together`, at about the same time, are all held before any is returned.
+        """
 
     def keep(self, host: Host) -> None:
         """Mark the host against scale-down, as `open` does, for work that needs no agent."""

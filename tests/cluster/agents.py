@@ -4,12 +4,9 @@ import asyncio
 import os
 import sys
 from contextlib import asynccontextmanager
-from functools import partial
 from pathlib import Path
-from unittest.mock import patch
 
 from runner.agent.runtime.timing import Timing
-from runner.channel.session import open_session
 from runner.kube.cluster import Cluster
 from runner.kube.settings import ClusterSettings, JobSettings
 from runner.kube.transport import JobTransport
@@ -26,13 +23,14 @@ def a_run():
 
 
 @asynccontextmanager
-async def agent_on(lab, node, run=None, timing=BRISK):
+async def agent_on(lab, node, run=None, timing=BRISK, **settings):
     cluster = await Cluster.connect(ClusterSettings(Path(lab.kubeconfig)))
-    transport = JobTransport(cluster, JobSettings(image=lab.image), run or a_run(), lambda host, text: None)
+    transport = JobTransport(
+        cluster, JobSettings(image=lab.image, **settings), run or a_run(), lambda host, text: None, timing
+    )
     try:
         await transport.prepare()
-        with patch("runner.kube.transport.open_session", partial(open_session, timing=timing)):
-            connection = await transport.open(Host(node.name, await cluster.node(node.name)), "test")
+        connection = await transport.open(Host(node.name, await cluster.node(node.name)), "test")
         try:
             yield connection
         finally:

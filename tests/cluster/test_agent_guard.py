@@ -9,6 +9,7 @@ from tests.cluster.agents import BRISK, a_run, agent_on, agents_of, in_pods, run
 from tests.unit.channel.agents import PING, copy, in_loop, results, shell, until, waiting_for
 
 CONFIG = "/etc/containerd/config.toml"
+BAD_KUBELET = ModuleCall("lineinfile", {"path": "/etc/kubernetes/kubelet.yaml", "line": "not: [yaml"})
 
 
 @pytest.fixture(scope="module")
@@ -159,3 +160,50 @@ async def test_a_batch_may_move_the_runtimes_data_and_with_it_the_agents_image(l
         outcomes.append(await connection.call(download))
     assert [each.values.get("msg") for each in outcomes if each.failed or each.warnings] == []
     assert len(outcomes) == 5
+
+
+@pytest.mark.parametrize(
+    "sabotage",
+    [
+        copy(
+            b'PATH="$PATH:/opt/bin"\nDBUS_SYSTEM_BUS_ADDRESS=none\nSYSTEMD_OFFLINE=1\n=x\n',
+            "/etc/environment",
+        ),
+        ModuleCall("file", {"path": "/usr/local/sbin/systemctl", "src": "/bin/true", "state": "link"}),
+    ],
+    ids=["environment", "shadowed"],
+)
+@in_loop
+async def test_the_rollback_depends_on_nothing_that_the_play_changed(lab, node, sabotage):
+    restart = "SYSTEMD_OFFLINE=0 /usr/bin/systemctl restart kubelet"
+    async with agent_on(lab, node) as connection:
+        *_, result = await results(connection, sabotage, BAD_KUBELET, shell(restart))
+        assert result.rolled_back, result.values
+        assert "It is running again." in result.values["msg"]
+        assert (await connection.call(shell("systemctl is-active kubelet"))).values["stdout"] == "active"
+
+
+@in_loop
+async def test_the_undo_is_kept_elsewhere_when_its_disk_is_full(lab, node):
+    node.sh("mkdir -p /var/lib/kplay; mount -t tmpfs -o size=8k t /var/lib/kplay")
+    node.sh("cat /dev/zero > /var/lib/kplay/fill", check=False)
+    try:
+        async with agent_on(lab, node) as connection:
+            _, result = await results(connection, BAD_KUBELET, restart("kubelet"))
+    finally:
+        node.sh("umount /var/lib/kplay")
+    assert result.values["restored"] == [BAD_KUBELET.args["path"]]
+
+
+@in_loop
+async def test_a_run_goes_on_when_run_kplay_is_full(lab, node):
+    node.sh("mkdir -p /run/kplay; mount -t tmpfs -o size=8k t /run/kplay")
+    node.sh("cat /dev/zero > /run/kplay/fill", check=False)
+    try:
+        async with agent_on(lab, node) as connection:
+            assert not (await connection.call(PING)).failed
+            assert node.sh("flock -n /run/kplay/hold true || echo held") == "held\n"
+            assert await connection.close(Parting.NEXT_LINK) == []
+        assert node.sh("rm -v /var/lib/kplay/lease.json")
+    finally:
+        node.sh("umount -l /run/kplay")

@@ -1,76 +1,97 @@
 """Runs the calls of one request in order, and reports each as it ends."""
 
+from collections.abc import Callable
+
 from runner.agent.context import preserve_nothing
 from runner.agent.host.os_release import immutable_system
 from runner.agent.result import Failure, Result
-from runner.agent.runtime import audit, jobs, moving, tasks
-from runner.agent.runtime.frames import Message
+from runner.agent.runtime import audit, jobs, login, moving, tasks
+from runner.agent.runtime.frames import Message, from_json
+from runner.agent.runtime.task_process import TaskProcess
+from runner.agent.runtime.timing import Timing
 from runner.agent.runtime.uplink import Uplink
+from runner.agent.runtime.uploads import Fetch
 from runner.agent.runtime.visit import Visit
 
 
 class Batches:
-    def __init__(self, uplink: Uplink, visit: Visit) -> None:
+    def __init__(self, uplink: Uplink, visit: Visit, timing: Timing) -> None:
         self._uplink = uplink
         self._visit = visit
+        self._process = TaskProcess(uplink, timing, self._perform, lambda: visit.wanted)
+        self._logged_in = False  # In the task process: its environment is that of the host as it is now.
+        self._has_all_imports = False
 
-    def run(self, titles: list[str], calls: list[Message]) -> None:
+    def run(self, titles: list[str], lines: list[bytes]) -> None:
         guard = self._visit.guard
-        if guard:
-            guard.begin_batch()
-        for number, (title, call) in enumerate(zip(titles, calls, strict=True), 1):
-            guarded = call["guarded"] and not call["check"] and not call["async_limit"]
-            if guard:
-                guard.before_call(guarded)
-            result = self._perform(title, call)
-            last = number == len(calls) or _ends_batch(call, result)
-            if guard:
-                guard.after_call(guarded, result, last)
+        guard.begin_batch()
+        for number, (title, line) in enumerate(zip(titles, lines, strict=True), 1):
+            call = from_json(line)
+            result = self._call(title, call, line)
+            last = number == len(lines) or _ends_batch(call, result)
+            guard.after_call(call, result, last)
+            if result.rolled_back:  # Its environment may come from a file that is gone now.
+                self._process.stop()
+            if last:
+                self._visit.release_if_dry_run()
             self._report(title, call, result, last)
             if last:
                 return
             if _ends_batch(call, result) or not self._may_go_on():
                 break
-            if guard and guard.runtime_down:
+            if not self._has_all_imports and guard.runtime_down:
                 moving.import_all_that_modules_use()
-        if guard:
-            self._visit.note(guard.end_batch())
+                self._process.stop()
+                self._has_all_imports = True
+        self._visit.note(guard.end_batch())
+        self._visit.release_if_dry_run()
 
     def _may_go_on(self) -> bool:
         """No call starts for a controller that may be dead, unless it is the batch that keeps it away."""
-        uplink, guard = self._uplink, self._visit.guard
+        uplink, visit = self._uplink, self._visit
         uplink.listen()
-        while not (uplink.halted or uplink.present or (guard and guard.unit_down)):
-            if uplink.ended or (uplink.silent and self._visit.hold and self._visit.hold.wanted):
-                if guard:
-                    self._visit.note(guard.end_batch())
+        while not (uplink.halted or uplink.present or visit.guard.unit_down):
+            if uplink.ended or (uplink.silent and visit.wanted):
                 raise Failure("the agent lost touch with this run, and gave up the rest of its tasks")
             uplink.listen(0.5)
         return not uplink.halted
 
-    def _cancelled(self) -> bool:
-        self._uplink.listen()
-        return self._uplink.cancelled
-
-    def _perform(self, title: str, call: Message) -> Result:
+    def _call(self, title: str, call: Message, line: bytes) -> Result:
         visit = self._visit
-        if setback := visit.setback:
-            visit.setback = None
+        if setback := visit.take_setback():
             setback.values["msg"] = f"This task did not run. After an earlier one, {setback.values['msg']}"
             return setback
-        services = tasks.Services(self._uplink.fetch, visit.preserve, self._cancelled, self._uplink.say)
+        if not call["check"] and (refusal := visit.hold_for_real_call()):
+            return refusal
+        self._uplink.listen()
+        if self._uplink.cancelled:
+            return tasks.cancelled()
+        visit.guard.before_call(call)
         if call["check"]:
-            return tasks.execute(call, services)
+            return self._process.run(title, line)
         warnings = visit.amend_debts(settle=call["settles"])
-        if call["async_limit"] and "refusal" not in call:
-            result = jobs.start(lambda: self._job(title, call))
-        else:
-            result = tasks.execute(call, services)
+        try:
+            result = self._process.run(title, line)
+        except Failure:
+            visit.guard.after_call(call, Result(failed=True), last=False)
+            raise
         if result.changed and not result.failed:
             warnings += visit.amend_debts(owe=call["owes"])
-        if result.changed:
-            visit.refresh()
         result.warnings += warnings
+        return result
+
+    def _perform(self, title: str, call: Message, fetch: Fetch, say: Callable[[str], None]) -> Result:
+        """Runs in the task process."""
+        undo = None if call["check"] else self._visit.undo
+        # Again after each change, so that a task sees the same whichever Job it runs in.
+        if self._visit.on_host and not self._logged_in:
+            login.log_in_as_root()
+        if call["async_limit"] and not call["check"] and "refusal" not in call:
+            return jobs.start(lambda: self._job(title, call))
+        preserve = (undo.preserve if call["guarded"] else undo.preserve_if_possible) if undo else None
+        result = tasks.execute(call, tasks.Services(fetch, preserve or preserve_nothing, say))
+        result.warnings += undo.take_warnings() if undo else []
+        self._logged_in = call["check"] or not result.changed
         return result
 
     def _job(self, title: str, call: Message) -> bytes:
@@ -79,14 +100,14 @@ class Batches:
         def fetch(upload: int, offset: int) -> bytes:
             raise Failure("a task with `async` cannot be sent a large file", "Copy it in an earlier task.")
 
-        if guard := self._visit.guard_for_job() if call["guarded"] else None:
-            guard.begin_batch()
-        limit = call["async_limit"]
+        guard, limit = self._visit.guard_for_job(), call["async_limit"]
+        guard.begin_batch()
         result = tasks.execute({**call, "timeout": limit}, tasks.Services(fetch, preserve_nothing))
         if result.values.pop("timedout", None):
             result.values["msg"] = f"async task did not complete within the requested time - {limit}s"
-        if guard:
-            guard.after_call(True, result, last=True)
+        if self._visit.on_host:
+            login.use_plain_environment()
+        guard.after_call({**call, "async_limit": None}, result, last=True)
         self._visit.journal(title, f"job-{audit.outcome(result, call['changes'])}")
         return tasks.pack(result)
 
@@ -104,7 +125,8 @@ class Batches:
 
 
 def _ends_batch(call: Message, result: Result) -> bool:
-    return bool(result.facts) or result.rolled_back or (result.failed and not call["carry_on"])
+    stopped_by_guard = result.rolled_back or result.unproven
+    return bool(result.facts or stopped_by_guard or (result.failed and not call["carry_on"]))
 
 
 def _name_immutable_system(result: Result) -> None:

@@ -16,7 +16,7 @@ _OPEN_FILES = 1024  # A login's soft limit. A container's is so high that some p
 
 def enter_host(run_id: str, warn: Callable[[str], None]) -> Sentinel | None:
     _join_namespaces()
-    login.log_in_as_root()
+    login.use_plain_environment()
     with suppress(OSError):  # A host that is itself a container may forbid lowering it.
         _write("/proc/self/oom_score_adj", "0")
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]

@@ -11,6 +11,11 @@ def keep_private(*fds: int) -> None:
     _private.extend(fds)
 
 
+def close_private(fd: int) -> None:
+    _private.remove(fd)
+    os.close(fd)
+
+
 def fork(main: Callable[[], object]) -> int:
     """Run `main` in a child that has a session of its own."""
     if pid := os.fork():

@@ -10,17 +10,31 @@ from contextlib import suppress
 
 from runner.agent.result import Failure
 from runner.agent.runtime import forks, state
-from runner.agent.runtime.frames import Message, ProtocolError, from_json
+from runner.agent.runtime.frames import Message
 from runner.agent.runtime.timing import Timing
 from runner.agent.runtime.uplink import Uplink
 
 _POLL = 0.1
 
 
+def waiting_for(holder: str) -> str:
+    return f"waiting for {holder}, which holds the node"
+
+
+def not_freed(holder: str, seconds: float) -> tuple[str, str]:
+    """The cause and the remedy."""
+    return (
+        f"the node is held by {holder}, and was not freed within {seconds:g} s",
+        "Run again when that run has ended. One that was killed lets go by itself.",
+    )
+
+
 class Hold:
     def __init__(self, places: state.Places, run: Message, timing: Timing) -> None:
+        self.taken = False
         self._run = run
         self._timing = timing
+        self._folder = places.volatile
         self._lock_path = f"{places.volatile}/hold"
         self._knock_path = f"{places.volatile}/knock"
         self._leases = {
@@ -28,43 +42,62 @@ class Hold:
             "REBOOT": f"{places.lasting}/lease.json",
         }
         self._holder = {name: run[name] for name in ("id", "user", "playbook")}
-        os.makedirs(places.volatile, 0o700, exist_ok=True)
-        self._lock = os.open(self._lock_path, os.O_RDWR | os.O_CREAT, 0o600)
-        forks.keep_private(self._lock)
+        self._lock: int | None = None
 
-    def take(self, uplink: Uplink) -> None:
-        limit = self._run["hold_timeout"]
-        deadline, announced = time.monotonic() + limit, ""
-        while holder := self._try():
-            if time.monotonic() >= deadline or uplink.ended:
-                raise Failure(
-                    f"the node is held by {holder}, and was not freed within {limit:g} s",
-                    "Run again when that run has ended. One that was killed lets go by itself.",
-                )
-            if holder != announced:
-                uplink.send({"type": "progress", "text": f"waiting for {holder}, which holds the node"})
-                announced = holder
+    def take(self, uplink: Uplink, seconds: float, dead_run: str | None = None) -> Message | None:
+        """Returns who holds the node if it is not freed in time. The lease of `dead_run` is passed over."""
+        deadline = time.monotonic() + seconds
+        while holder := self._try(dead_run):
+            if time.monotonic() >= deadline or uplink.ended or uplink.halted:
+                return holder
             if uplink.present:
-                with open(self._knock_path, "w"):
+                with suppress(OSError), open(self._knock_path, "w"):
                     pass
             uplink.listen(_POLL)
+        self.taken = True
+        return None
 
-    def _try(self) -> str | None:
-        """Take the hold, or say who has it."""
+    def _try(self, dead_run: str | None) -> Message | None:
+        lock = self._open()
         try:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            return _describe(_read(self._lock_path))
-        for lease in map(_read, self._leases.values()):
-            if lease and lease.get("id") != self._run["id"] and _in_force(lease):
-                fcntl.flock(self._lock, fcntl.LOCK_UN)
-                return _describe(lease)
+            return {"holder": _describe(state.read_record(self._lock_path))}
+        for lease in map(state.read_record, self._leases.values()):
+            if lease.get("id") not in (self._run["id"], dead_run) and (age := _age(lease)) is not None:
+                fcntl.flock(lock, fcntl.LOCK_UN)
+                # The controller can look for that run's Jobs, and so tell a long wait from a killed run.
+                overdue = age > self._timing.link_lease and "namespace" in lease
+                jobs = {"overdue": [lease["namespace"], lease["id"]]} if overdue else {}
+                return {"holder": _describe(lease), **jobs}
         for path in (*self._leases.values(), self._knock_path):
             with suppress(OSError):
                 os.unlink(path)
-        os.ftruncate(self._lock, 0)
-        os.pwrite(self._lock, state.record(self._holder), 0)
+        with suppress(OSError):  # The lock is the hold. With no room for a name, others wait for "a run".
+            os.ftruncate(lock, 0)
+            os.pwrite(lock, state.record(self._holder), 0)
         return None
+
+    def _open(self) -> int:
+        if self._lock is None:
+            try:
+                os.makedirs(self._folder, 0o700, exist_ok=True)
+                self._lock = os.open(self._lock_path, os.O_RDWR | os.O_CREAT, 0o600)
+            except OSError as error:
+                raise Failure(
+                    f"cannot take the hold on the node: {error.filename}: {error.strerror}",
+                    f"Make room in {self._folder}, or make it writable. A reboot empties it.",
+                ) from None
+            forks.keep_private(self._lock)
+        return self._lock
+
+    def is_locked(self) -> bool:
+        with suppress(OSError), open(self._lock_path, "rb") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return True
+        return False
 
     @property
     def wanted(self) -> bool:
@@ -73,41 +106,40 @@ class Hold:
             return abs(time.time() - os.stat(self._knock_path).st_mtime) < 10 * _POLL
         return False
 
-    def lease(self, parting: str) -> None:
-        seconds = self._timing.reboot_lease if parting == "REBOOT" else self._timing.link_lease
-        terms = {"boot": this_boot()[0], "from": _uptime(), "seconds": seconds}
-        state.write_record(self._leases[parting], self._holder | terms)
+    def lease(self, parting: str, wait: Message) -> None:
+        """`wait` has the `seconds` that the next Job may take to start, and its `namespace`."""
+        terms = {"boot": this_boot()[0], "from": state.uptime(), "seconds": self._timing.reboot_lease}
+        if parting == "NEXT_LINK":
+            terms |= wait | {"seconds": self._timing.link_lease + wait.get("seconds", 0)}
+        try:
+            state.write_record(self._leases[parting], self._holder | terms)
+        except OSError:
+            if parting == "REBOOT":
+                raise
+            state.write_record(self._leases["REBOOT"], self._holder | terms)  # Both are read alike.
 
     def release(self) -> None:
-        fcntl.flock(self._lock, fcntl.LOCK_UN)
-
-
-def _read(path: str) -> Message:
-    with suppress(OSError, ProtocolError), open(path, "rb") as file:
-        return from_json(file.read())
-    return {}
+        fcntl.flock(self._open(), fcntl.LOCK_UN)
+        self.taken = False
 
 
 def _describe(holder: Message) -> str:
     return f"run {holder.get('id')} of {holder.get('user')} ({holder.get('playbook')})" if holder else "a run"
 
 
-def _uptime() -> float:
-    """Unlike the time of day, no task can set it."""
-    return time.clock_gettime(time.CLOCK_BOOTTIME)
-
-
 def this_boot() -> tuple[str, float]:
     """A name for this boot, and the uptime at which it began. A node may share a kernel that stays up."""
-    ticks = int(state.read("/proc/1/stat").rpartition(")")[2].split()[19])
-    return f"{state.read('/proc/sys/kernel/random/boot_id').strip()}/{ticks}", ticks / os.sysconf(
-        "SC_CLK_TCK"
-    )
+    boot_id = state.read("/proc/sys/kernel/random/boot_id").strip()
+    return f"{boot_id}/{state.start_ticks(1)}", state.started_at_uptime(1)
 
 
-def _in_force(lease: Message) -> bool:
+def _age(lease: Message) -> float | None:
+    """None unless it is in force."""
+    if not lease:
+        return None
     boot, booted_at = this_boot()
     try:
-        return bool(_uptime() < (lease["from"] if lease["boot"] == boot else booted_at) + lease["seconds"])
+        age = float(state.uptime() - (lease["from"] if lease["boot"] == boot else booted_at))
+        return age if age < lease["seconds"] else None
     except (KeyError, TypeError):
-        return False
+        return None

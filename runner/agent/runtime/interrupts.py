@@ -47,20 +47,6 @@ def reset() -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
-def cancel_when_orphaned(limit: float) -> None:
-    """Or a task that hangs after its pod has gone would hold the node for ever."""
-    parent, period, ticks = os.getppid(), limit / 10, 0
-
-    def tick(*_: object) -> None:
-        nonlocal ticks
-        ticks += os.getppid() != parent
-        if ticks > 10:
-            _interrupt()
-
-    signal.signal(signal.SIGALRM, tick)
-    signal.setitimer(signal.ITIMER_REAL, period, period)
-
-
 def exit_on_termination() -> None:
     def leave(*_: object) -> None:
         raise SystemExit("kplay: the agent was told to stop")
@@ -72,22 +58,22 @@ def _interrupt(*_: object) -> None:
     _State.pending = _State.allowed and _State.deferrals > 0
     if _State.allowed and not _State.pending:
         _State.allowed = False
-        for pid in _commands():
+        # Daemons have lost their parent, and package managers have left our session.
+        for pid in process_tree(os.getpid(), os.getsid(0))[1:]:
             with suppress(OSError):
                 os.kill(pid, KILL)
         raise Cancelled
 
 
-def _commands() -> list[int]:
-    """Our descendants in our session. Daemons have lost their parent, and package managers have left it."""
+def process_tree(root: int, session: int | None = None) -> list[int]:
+    """A process and its descendants, or those of them that are in one session."""
     children: dict[int, list[int]] = {}
-    session = os.getsid(0)
     for name in filter(str.isdigit, os.listdir("/proc") if os.path.isdir("/proc") else ()):
         with suppress(OSError, ValueError), open(f"/proc/{name}/stat", "rb") as file:
             _, parent, _, its_session = file.read().rpartition(b")")[2].split()[:4]
-            if int(its_session) == session:
+            if session in (None, int(its_session)):
                 children.setdefault(int(parent), []).append(int(name))
-    found = [os.getpid()]
+    found = [root]
     for pid in found:
         found += children.get(pid, [])
-    return found[1:]
+    return found

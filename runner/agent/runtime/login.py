@@ -12,6 +12,7 @@ from runner.agent.result import Failure, Missing
 from runner.agent.runtime.state import read
 
 _PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+_PLAIN_PATH = "/usr/bin:/bin:/usr/sbin:/sbin:/run/current-system/sw/bin:/usr/local/bin"
 _ROOT = User("root", 0, 0, "", "/root", "/bin/sh")
 
 
@@ -20,12 +21,19 @@ class Account(NamedTuple):
     groups: list[int]
 
 
+def use_plain_environment() -> None:
+    """For the guard, which must depend on nothing that a play can write to the files below."""
+    os.environ.clear()
+    os.environ.update(PATH=_PLAIN_PATH, LC_ALL="C")
+    os.umask(0o022)
+    os.chdir("/")
+
+
 def log_in_as_root() -> None:
-    """Called again after each change, so that a task sees the same whichever Job it runs in."""
     os.environ.clear()
     os.environ["PATH"] = _root_path()
     for path in ("/etc/locale.conf", "/etc/default/locale", "/etc/environment"):
-        os.environ.update(_variables(path))
+        os.environ.update({name: value for name, value in _variables(path).items() if name})
     os.umask(0o022)
     _move_in(find_user(0, local=True) or _ROOT)
 

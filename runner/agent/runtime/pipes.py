@@ -58,6 +58,12 @@ class Pipe:
                 select.select([], [self], [])
                 self.write_some()
 
+    def receive(self) -> Message | None:
+        """The next message, however long it takes, or None at the end."""
+        while not (self.inbox or self.ended):
+            self.wait(None)
+        return self.inbox.popleft() if self.inbox else None
+
     def wait(self, seconds: float | None) -> bool:
         """Read what comes within that time, and say whether anything came."""
         if not select.select([] if self.ended else [self], [], [], seconds)[0]:

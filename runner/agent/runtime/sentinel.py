@@ -52,7 +52,7 @@ class Sentinel:
         return cls(pid, orders)
 
     def watch(self, units: Iterable[str]) -> None:
-        if (names := " ".join(units)) != self._units:
+        if (names := " ".join(f'"{unit}"' for unit in units)) != self._units:  # A name may hold `\x2d`.
             self._units = names
             action = f"'sleep 5; systemctl start {names}'" if names else "-"
             with suppress(OSError):

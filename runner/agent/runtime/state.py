@@ -1,10 +1,11 @@
 """Where the agent keeps things on a node, and how it writes them."""
 
 import os
+import time
 from contextlib import suppress
 from typing import NamedTuple, Self
 
-from runner.agent.runtime.frames import Message, to_json
+from runner.agent.runtime.frames import Message, ProtocolError, from_json, to_json
 
 FORMAT = 1
 
@@ -36,6 +37,32 @@ def write_record(path: str, fields: Message) -> None:
     os.makedirs(folder, 0o700, exist_ok=True)
     with staging.staged(folder, [record(fields)]) as new:
         staging.commit(new, path)
+
+
+def read_record(path: str) -> Message:
+    """Empty, if it cannot be read."""
+    with suppress(OSError, ProtocolError), open(path, "rb") as file:
+        return from_json(file.read())
+    return {}
+
+
+def take_record(path: str) -> Message:
+    if fields := read_record(path):
+        remove(path)
+    return fields
+
+
+def uptime() -> float:
+    """Unlike the time of day, no task can set it."""
+    return time.clock_gettime(time.CLOCK_BOOTTIME)
+
+
+def start_ticks(pid: int) -> int:
+    return int(read(f"/proc/{pid}/stat").rpartition(")")[2].split()[19])
+
+
+def started_at_uptime(pid: int) -> float:
+    return start_ticks(pid) / os.sysconf("SC_CLK_TCK")
 
 
 def remove(path: str) -> None:

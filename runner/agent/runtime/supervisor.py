@@ -13,7 +13,7 @@ from runner.agent.runtime.frames import VERSION, Message, ProtocolError, encode
 from runner.agent.runtime.pipes import Pipe, pair
 from runner.agent.runtime.timing import Timing
 
-_REQUESTS = ("open", "run", "debts", "close")
+_REQUESTS = ("open", "hold", "release", "failure", "run", "debts", "close")
 _STRANGERS = 4  # Streams that have yet to say hello.
 
 
@@ -34,6 +34,7 @@ class Supervisor:
         self._request = 0  # The id of the last request that went to the worker.
         self._busy = False
         self._titles: deque[str] = deque()  # Those of its calls that have no result yet.
+        self._vital = units.VitalUnits()
         self._units: dict[str, str] = {}
 
     def serve(self) -> None:
@@ -69,7 +70,7 @@ class Supervisor:
             self._stream.queue({"type": "ping"})
         if self._busy and self._hello["on_host"]:
             # While a task keeps the kubelet or the runtime down, silence says nothing about the controller.
-            running = units.running(units.FROM_CONTAINER)
+            running = self._vital.running(units.FROM_CONTAINER)
             if running != self._units:
                 excused_until = min(monotonic(), self._heard_at + self._timing.reach_batch)
                 self._exit_at = excused_until + self._timing.patience
@@ -153,17 +154,14 @@ class Supervisor:
         elif kind in _REQUESTS:
             if message["id"] > self._request:  # Or it was sent again, and its answers are kept.
                 self._begin(message)
-        elif self._busy and message["id"] == self._request:
+        elif kind == "canary" or (self._busy and message["id"] == self._request):
             self._tell_worker(message)
-            if kind == "cancel" and self._worker:
-                self._worker.write_some()
-                os.kill(self._worker_pid, interrupts.CANCEL)
 
     def _begin(self, request: Message) -> None:
         self._request, self._busy = request["id"], True
         self._titles = deque(request.get("titles", ()))
         if self._hello["on_host"]:
-            self._units = units.running(units.FROM_CONTAINER)
+            self._units = self._vital.running(units.FROM_CONTAINER)
         self._tell_worker({"type": "heard", "at": monotonic()})
         self._tell_worker(request)
 
@@ -176,6 +174,8 @@ class Supervisor:
             elif message["type"] == "done":
                 self._busy = False
                 self._titles.clear()
+                if "units" in message:
+                    self._vital = units.VitalUnits(message["units"])
             self._post(message)
         if pipe.ended:
             self._worker, self._busy = None, False

@@ -8,7 +8,7 @@ from time import monotonic
 from typing import NamedTuple
 
 from runner.agent import progress
-from runner.agent.context import Context, Preserve
+from runner.agent.context import Context, Intent, Preserve
 from runner.agent.dispatch import run_module
 from runner.agent.result import Failure, Result
 from runner.agent.runtime import forks, image, interrupts, login
@@ -21,26 +21,27 @@ _LAST_WORDS = 3  # Seconds that a cancelled fork has to clean up.
 
 
 class Services(NamedTuple):
-    """What only the worker can do for a module."""
+    """What a module cannot do by itself, least of all as another user."""
 
     fetch: Fetch
     preserve: Preserve
-    cancelled: Callable[[], bool] = lambda: False
     say: Callable[[str], None] = lambda text: None
 
 
 def execute(call: Message, services: Services) -> Result:
     try:
         with interruptible, progress.sent_to(services.say):
-            if services.cancelled():
-                raise Cancelled
             return _execute(call, services)
     except Cancelled:
-        return Result(failed=True, msg="the task was cancelled", cancelled=True)
+        return cancelled()
     except Failure as failure:
         return failure.result
     except OSError as error:
         return Result(failed=True, msg=f"the agent could not start the task: {error}")
+
+
+def cancelled() -> Result:
+    return Result(failed=True, msg="the task was cancelled", cancelled=True)
 
 
 def pack(result: Result) -> bytes:
@@ -125,7 +126,7 @@ class _Fork:
                 if message["type"] == "progress":
                     self._services.say(message["text"])
                 elif message["type"] == "preserve":
-                    self._services.preserve(message["path"], message["content"])
+                    self._services.preserve(message["path"], message["intent"])
                     pipe.send({"type": "answer"})
                 else:
                     pipe.send({"type": "answer", "data": self._services.fetch(*message["place"])})
@@ -146,14 +147,12 @@ class _Fork:
     def _child(self, parent_end: int, pipe: Pipe) -> None:
         def ask(question: Message) -> bytes:
             pipe.send(question)
-            while not pipe.inbox:
-                if pipe.ended:
-                    raise Cancelled
-                pipe.wait(None)
-            return bytes(pipe.inbox.popleft()["data"])
+            if (answer := pipe.receive()) is None:
+                raise Cancelled
+            return bytes(answer["data"])
 
-        def preserve(path: str, content: bool = True) -> None:
-            ask({"type": "preserve", "path": os.path.abspath(path), "content": content})
+        def preserve(path: str, intent: Intent) -> None:
+            ask({"type": "preserve", "path": os.path.join(os.getcwd(), path), "intent": intent})
 
         os.close(parent_end)
         interrupts.reset()
@@ -162,7 +161,7 @@ class _Fork:
         services = Services(
             lambda *place: ask({"type": "fetch", "place": place}),
             preserve,
-            say=lambda text: pipe.send({"type": "progress", "text": text}),
+            lambda text: pipe.send({"type": "progress", "text": text}),
         )
         if any(os.access(folder, os.R_OK) for folder in sys.path):
             result = execute({**self._call, "user": None, "timeout": None}, services)

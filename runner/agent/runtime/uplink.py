@@ -13,13 +13,18 @@ from runner.agent.runtime.timing import Timing
 class Uplink:
     def __init__(self, pipe: Pipe, timing: Timing) -> None:
         self.halted = self.cancelled = False  # Of the request in hand.
+        self.canary_answer: Message | None = None
         self._pipe = pipe
         self._silence = timing.silence
         self._requests: deque[Message] = deque()
-        self._heard_at = monotonic()
+        self.heard_at = monotonic()
         self._cut = False
+        self._canaries = 0
         self._pulls = 0
         self._chunk: Message | None = None
+
+    def fileno(self) -> int:
+        return self._pipe.fd
 
     @property
     def ended(self) -> bool:
@@ -28,7 +33,7 @@ class Uplink:
 
     @property
     def silent(self) -> bool:
-        return monotonic() - self._heard_at > self._silence
+        return monotonic() - self.heard_at > self._silence
 
     @property
     def present(self) -> bool:
@@ -54,13 +59,16 @@ class Uplink:
     def _note(self, message: Message) -> None:
         match message["type"]:
             case "heard":
-                self._heard_at, self._cut = message["at"], False
+                self.heard_at, self._cut = message["at"], False
             case "cut":
                 self._cut = True
             case "halt":
                 self.halted = True
             case "cancel":
                 self.halted = self.cancelled = True
+            case "canary":
+                if message["number"] == self._canaries:
+                    self.canary_answer = message
             case "chunk":
                 if message["pull"] == self._pulls:  # Or it was sent again after a cut.
                     self._chunk = message
@@ -73,15 +81,10 @@ class Uplink:
             self.listen(seconds)
         return self._requests.popleft() if self._requests else None
 
-    def gets_through(self, since: float, seconds: float) -> bool:
-        """Wait for a word from the controller. With no supervisor there is no telling, so say yes."""
-        deadline = monotonic() + seconds
-        self.listen()
-        while self._heard_at < since and not self.ended:
-            if monotonic() > deadline:
-                return False
-            self.listen(0.5)
-        return True
+    def ask_for_canary(self) -> None:
+        self._canaries += 1
+        self.canary_answer = None
+        self.send({"type": "canary", "number": self._canaries})
 
     def fetch(self, upload: int, offset: int) -> bytes:
         """One chunk. Nothing travels unless it was asked for, which is all the flow control there is."""
@@ -91,6 +94,8 @@ class Uplink:
         while (chunk := self._chunk) is None:
             if self.ended:
                 raise Failure("the run went away while it was sending a file")
+            if self.cancelled:
+                raise Failure("the task was cancelled")
             self.listen(1)
         if "problem" in chunk:
             raise Failure(chunk["problem"])

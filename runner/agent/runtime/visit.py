@@ -4,71 +4,101 @@ import os
 from collections.abc import Collection
 from contextlib import suppress
 
-from runner.agent.context import Preserve, preserve_nothing
-from runner.agent.result import Result
-from runner.agent.runtime import audit, jobs, login
+from runner.agent.result import Failure, Result
+from runner.agent.runtime import audit, jobs, state, units
+from runner.agent.runtime.canary import Canary
 from runner.agent.runtime.debts import Debts
 from runner.agent.runtime.frames import Message
 from runner.agent.runtime.guard import Guard
-from runner.agent.runtime.hold import Hold
-from runner.agent.runtime.state import Places
+from runner.agent.runtime.hold import Hold, not_freed, waiting_for
 from runner.agent.runtime.timing import Timing
 from runner.agent.runtime.undo import Undo
 from runner.agent.runtime.uplink import Uplink
 
 
 class Visit:
-    """A local agent has no hold, debts or guard. A dry run has no hold, and writes nothing."""
+    """A local agent has no hold, debts or guarded units. A dry run holds the node only for real calls."""
 
-    def __init__(self, hello: Message, timing: Timing, uplink: Uplink) -> None:
+    def __init__(self, hello: Message, request: Message, timing: Timing, uplink: Uplink) -> None:
         self.on_host: bool = hello["on_host"]
         self.notices: list[str] = []
-        self.setback: Result | None = None  # A failure that the guard met between calls.
-        self.hold: Hold | None = None
-        self.debts: Debts | None = None
-        self.guard: Guard | None = None
-        self.preserve: Preserve = preserve_nothing
+        self.units = units.VitalUnits()
         self._run: Message = hello["run"]
         self._timing = timing
         self._uplink = uplink
-        self._places: Places | None = None
-        self._undo: Undo | None = None
-
-    def begin(self, request: Message) -> None:
+        self._setback: Result | None = None  # A failure that the guard met between calls.
+        self._debts: Debts | None = None
         sentinel = None
         if self.on_host:
             from runner.agent.runtime.entry import enter_host
 
             sentinel = enter_host(self._run["id"], self.notices.append)
-            self._places = Places()
+            self.units = units.discover()
+            self.notices += filter(None, [self.units.gap])
         else:
             os.environ.clear()
             os.environ.update(request["environment"])
-        if request["state_dir"]:
-            self._places = Places.under(request["state_dir"])
-        if self._places is None:
-            return
-        jobs.folder = f"{self._places.volatile}/jobs"
+        folder = request["state_dir"]
+        self._places = state.Places.under(folder) if folder else state.Places()
         self._undo = Undo(self._places, self._run["id"])
-        if not self._run["check"]:
-            hold = Hold(self._places, self._run, self._timing)
-            hold.take(self._uplink)
-            self.hold, self.preserve = hold, self._undo.preserve
-            self._undo.discard_other_runs()
-            self.refresh()
-        self.debts = Debts(self._places, writable=not self._run["check"])
-        self.notices += self.debts.notices
-        self.guard = Guard(self._undo, self._timing, sentinel, self._uplink.gets_through)
+        self._canary = Canary(self._places, uplink, timing)
+        self._hold = Hold(self._places, self._run, timing) if self.on_host or folder else None
+        self.guard = Guard(self.units, self._undo, timing, sentinel, self._canary)
+        if self._hold:
+            jobs.folder = f"{self._places.volatile}/jobs"
+            self._canary.announce_this_pod()
 
-    def refresh(self) -> None:
-        if self.on_host:
-            login.log_in_as_root()
+    @property
+    def undo(self) -> Undo | None:
+        return self._undo if self._hold else None
 
-    def guard_for_job(self) -> Guard | None:
-        return Guard(self._undo, self._timing) if self._undo else None
+    @property
+    def wanted(self) -> bool:
+        """This run holds the node, and another is waiting for it."""
+        return bool(self._hold and self._hold.taken and self._hold.wanted)
+
+    def try_hold(self, seconds: float = 0, dead_run: str | None = None) -> Message:
+        """Returns what the controller must know before its first call, or who holds the node."""
+        if not self._hold:
+            return {}
+        known = {}
+        if self._run["check"]:
+            # For a canary: an agent of this run that lost its pod is still at work, and may need another.
+            known = {"orphan": self._hold.is_locked() and self._undo.has_files()}
+        elif holder := self._take_hold(self._hold, seconds, dead_run):
+            return holder
+        self._debts = Debts(self._places, writable=not self._run["check"])
+        self.notices += self._debts.notices
+        return known | {"debts": self._debts.owed}
+
+    def give_way(self) -> None:
+        """Let go of a node on which nothing has been done."""
+        if self._hold and self._hold.taken:
+            self._canary.expect_no_more()
+            self._hold.release()
+
+    def hold_for_real_call(self) -> Result | None:
+        """For `check_mode: false` in a dry run. Returns the failure if the node stays held by another run."""
+        hold, limit = self._hold, self._run["hold_timeout"]
+        try:
+            if hold and not hold.taken and (holder := self._take_hold(hold, 0)):
+                self._uplink.say(waiting_for(holder["holder"]))
+                if holder := self._take_hold(hold, limit):
+                    raise Failure(*not_freed(holder["holder"], limit))
+        except Failure as failure:
+            return failure.result
+        return None
+
+    def release_if_dry_run(self) -> None:
+        """Unless there are files to guard. Holding one node while waiting for the next could deadlock."""
+        if self._run["check"] and self._hold and self._hold.taken and not self._undo.has_files():
+            self.give_way()
+
+    def guard_for_job(self) -> Guard:
+        return Guard(self.units, self._undo, self._timing)
 
     def amend_debts(self, owe: Collection[str] = (), settle: Collection[str] = ()) -> list[str]:
-        return self.debts.amend(owe, settle) if self.debts else []
+        return self._debts.amend(owe, settle) if self._debts else []
 
     def journal(self, title: str, outcome: str) -> None:
         if self.on_host:
@@ -78,26 +108,65 @@ class Visit:
         """Keep what the guard did when no call was there to tell of it."""
         self.notices += verdict.warnings
         if verdict.failed:
-            self.setback = verdict
+            self._setback = verdict
         if verdict.failed or verdict.warnings:
-            self.journal("guard", "rolled-back" if verdict.rolled_back else "revived")
+            outcome = "rolled-back" if verdict.rolled_back else "failed" if verdict.failed else "revived"
+            self.journal("guard", outcome)
 
-    def end(self, parting: str) -> None:
-        guard, hold, self.guard, self.hold = self.guard, self.hold, None, None
-        if guard:
-            self.note(guard.stand_down(rebooting=parting == "REBOOT"))
-        if self.setback:
-            self.notices.append(self.setback.values["msg"])
-        if not (hold and self._undo and self._places):
+    def take_setback(self) -> Result | None:
+        setback, self._setback = self._setback, None
+        return setback
+
+    def end(self, request: Message) -> None:
+        """Answers the `close`, which the worker makes up if the controller has gone."""
+        self.note(self.guard.stand_down(rebooting=request["parting"] == "REBOOT"))
+        # Between two Jobs it stays on the node, and fails the next Job's first call.
+        is_due = request["parting"] != "NEXT_LINK" or not (self._hold and self._hold.taken)
+        failure = self.late_failure() if "id" in request and is_due else {}
+        if not self.guard.unproven:
+            self._release(request)
+        if "id" in request:
+            self._uplink.send({"type": "done", "notices": self.notices, **failure})
+        if self.guard.unproven:
+            self.note(self.guard.await_proof(give_way=lambda: self.wanted))
+            self._release(request)
+
+    def _take_hold(self, hold: Hold, seconds: float, dead_run: str | None = None) -> Message | None:
+        if holder := hold.take(self._uplink, seconds, dead_run):
+            return holder
+        self._canary.expect_pods()
+        self._undo.discard_other_runs()
+        if unreported := state.take_record(self._unreported_path):
+            verdict = Result.from_wire(unreported.get("result", {}))
+            if unreported.get("id") == self._run["id"]:
+                self._setback = verdict
+            else:
+                self.notices.append(f"After run {unreported.get('id')} had left, {verdict.values.get('msg')}")
+        return None
+
+    @property
+    def _unreported_path(self) -> str:
+        return f"{self._places.volatile}/rollback.json"
+
+    def late_failure(self) -> Message:
+        return {"failure": setback.to_wire()} if (setback := self.take_setback()) else {}
+
+    def _release(self, request: Message) -> None:
+        if not (self._hold and self._hold.taken):
             return
-        if parting == "DONE":
+        if setback := self._setback:
+            with suppress(OSError):  # Nobody is there to tell, so the next agent tells it.
+                state.write_record(
+                    self._unreported_path, {"id": self._run["id"], "result": setback.to_wire()}
+                )
+        if request["parting"] == "DONE":
             self._undo.discard()
         else:
             try:
-                hold.lease(parting)
+                self._hold.lease(request["parting"], request["lease"])
             except OSError as error:
                 self.notices.append(f"The run could not keep its hold on the node between Jobs: {error}.")
         with suppress(OSError):
             if self.on_host:
                 os.rmdir(self._places.lasting)
-        hold.release()
+        self.give_way()

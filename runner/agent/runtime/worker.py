@@ -7,10 +7,10 @@ and leaves the node in order before it exits.
 import os
 from contextlib import suppress
 
-from runner.agent.result import Failure, Result
+from runner.agent.result import Failure
 from runner.agent.runtime import forks, interrupts
 from runner.agent.runtime.batches import Batches
-from runner.agent.runtime.frames import Message, from_json
+from runner.agent.runtime.frames import Message
 from runner.agent.runtime.pipes import Pipe
 from runner.agent.runtime.timing import Timing
 from runner.agent.runtime.uplink import Uplink
@@ -22,13 +22,17 @@ _IDLE_LOOK = 0.5
 def main(pipe: Pipe, hello: Message) -> None:
     timing = Timing(**hello["timing"])
     interrupts.reset()
-    interrupts.cancel_when_orphaned(timing.orphan)
     forks.keep_private(pipe.fd)
     _let_go_of_the_log()
     uplink = Uplink(pipe, timing)
-    visit = Visit(hello, timing, uplink)
+    visit, close = None, {"parting": "DONE"}
     try:
-        _serve(uplink, visit)
+        while not (request := uplink.next_request(_IDLE_LOOK)):
+            if uplink.ended:
+                return
+        visit = Visit(hello, request, timing, uplink)
+        uplink.send({"type": "done", "units": visit.units.names, **visit.try_hold()})
+        close = _serve(uplink, visit, Batches(uplink, visit, timing)) or close
     except Failure as failure:
         uplink.send({"type": "lost", "reason": str(failure), "remedy": failure.result.remedy})
     except Exception as error:
@@ -39,7 +43,8 @@ def main(pipe: Pipe, hello: Message) -> None:
         reason = "\n".join([f"the agent failed: {error!r}", *getattr(error, "__notes__", [])])
         uplink.send({"type": "lost", "reason": reason})
     finally:
-        visit.end("DONE")
+        if visit:
+            visit.end(close)
 
 
 def _let_go_of_the_log() -> None:
@@ -50,26 +55,30 @@ def _let_go_of_the_log() -> None:
     os.close(nowhere)
 
 
-def _serve(uplink: Uplink, visit: Visit) -> None:
-    batches = Batches(uplink, visit)
+def _serve(uplink: Uplink, visit: Visit, batches: Batches) -> Message | None:
+    """Returns the request to close, if one came."""
     while not uplink.ended:
         request = uplink.next_request(_IDLE_LOOK)
-        visit.note(visit.guard.look_again() if visit.guard else Result())
+        visit.note(visit.guard.look_again())
+        answer: Message = {}
         if request is None:
-            if uplink.silent and visit.hold and visit.hold.wanted:
+            if uplink.silent and visit.wanted:
                 raise Failure(
                     "the agent heard nothing from this run, and gave the node to another that waited"
                 )
-        elif request["type"] == "open":
-            visit.begin(request)
-            uplink.send({"type": "done", "debts": visit.debts.owed if visit.debts else []})
-        elif request["type"] == "run":
-            batches.run(request["titles"], [from_json(line) for line in request["data"].splitlines()])
-            uplink.send({"type": "done"})
-        elif request["type"] == "debts":
-            visit.notices += visit.amend_debts(request["owe"], request["settle"])
-            uplink.send({"type": "done"})
-        else:
-            visit.end(request["parting"])
-            uplink.send({"type": "done", "notices": visit.notices})
-            return
+            continue
+        match request["type"]:
+            case "hold":
+                answer = visit.try_hold(request["seconds"], request["dead_run"])
+            case "release":
+                visit.give_way()
+            case "failure":
+                answer = visit.late_failure()
+            case "run":
+                batches.run(request["titles"], request["data"].splitlines())
+            case "debts":
+                visit.notices += visit.amend_debts(request["owe"], request["settle"])
+            case _:
+                return request
+        uplink.send({"type": "done", **answer})
+    return None

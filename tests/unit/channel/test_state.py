@@ -103,7 +103,7 @@ async def test_a_dry_run_reads_debts_and_writes_nothing(tmp_path):
     (state / "debts.json").write_text(text := '{"version": 1, "debts": ["owed"]}')
     async with agent(state_dir=state, run=replace(RUN, check=True)) as connection:
         assert connection.debts == ("owed",)
-        await connection.call(copy(b"", tmp_path / "file", owes=("new",), settles=("owed",)))
+        await connection.call(copy(b"", tmp_path / "file", owes=("new",), settles=("owed",), check=True))
         await connection.close(Parting.NEXT_LINK)
     assert [(path.name, path.read_text()) for path in state.iterdir()] == [("debts.json", text)]
 

@@ -102,9 +102,9 @@ class _Counting:
     def __getattr__(self, name):
         return getattr(self._inner, name)
 
-    async def open(self, host, link):
+    async def open(self, host, link, together):
         self._outcome.jobs.append((host.name, link))
-        return _Counting(await self._inner.open(host, link), self._outcome)
+        return _Counting(await self._inner.open(host, link, together), self._outcome)
 
     def call(self, call):
         self._outcome.trips.append([call.title])
