@@ -100,7 +100,7 @@ class Wire:
             if monotonic() - lost_at > limit:
                 raise KplayError(
                     f"the agent could not be reached for {limit:g} s: {cause}",
-                    "Check that the node is up, and that its kubelet and container runtime are running.",
+                    "Check that the node is up, its kubelet and runtime run, and its disks have room.",
                 )
             await asyncio.sleep(pause * random.uniform(0.5, 1.5))
             pause = min(pause * 1.5, _LONGEST_PAUSE)

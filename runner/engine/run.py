@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from runner.agent.result import Result
 from runner.engine.convergence import Convergence
+from runner.engine.cordon_notices import review_cordons
 from runner.engine.interruption import Interrupted
 from runner.engine.options import RunOptions
 from runner.engine.outcomes import LOST
@@ -58,6 +59,7 @@ class Run:
         finally:
             await stage.pool.close()
             obeying.cancel()
+        await review_cordons(stage, self._hosts)
         hosts = {name: self._summary(name) for name in sorted(self._recapped())}
         objections = self._convergence.objections()
         code = self._exit_code(list(hosts.values()), bool(objections))

@@ -56,6 +56,7 @@ class JobLine:
         self._first_dial = 0.0
         self._has_spoken = False
         self._last_said = ""
+        self._complaint = ""  # The kubelet's last words about an exec.
 
     async def start(self, job: Object, refusal_seconds: float = DOUBT_SECONDS) -> None:
         """Create the Job, and wait until its container runs."""
@@ -211,6 +212,7 @@ class JobLine:
         """A firewall before the kubelet lets the pod run, and then fails every exec."""
         if self._stream:
             self._has_spoken |= self._stream.heard
+            self._complaint = self._stream.complaint or self._complaint
             self._kubelet_trouble = kubelet.out_of_reach(self._stream.complaint)
             self._stream = None
         if self._has_spoken or not self._first_dial:
@@ -218,7 +220,12 @@ class JobLine:
         waited = time.monotonic() - self._first_dial
         if self._kubelet_trouble and waited > self._patience:
             raise self._kubelet_trouble
+        if waited > DOUBT_SECONDS and (failure := diagnosis.exec_failure(self._complaint)):
+            raise failure  # No restart of the kubelet explains it.
         if waited > max(self._patience, SILENT_EXEC_SECONDS):
+            if self._complaint:
+                message = f"the pod runs, but every exec into it fails: {self._complaint}"
+                raise Unreachable(message, "Check the node's kubelet and container runtime.")
             raise Unreachable(
                 f"the pod runs, but no exec into it has answered in {waited:.0f} s", kubelet.REMEDY
             )
