@@ -131,11 +131,17 @@ def settle(value: Any) -> Any:
     if isinstance(value, Missing):
         raise Tripped(value)
     if isinstance(value, Mapping):
-        return {settle(key): plain for key in value if (plain := settle(value[key])) is not OMIT}
+        return {_settle_key(key): plain for key in value if (plain := settle(value[key])) is not OMIT}
     if isinstance(value, list | tuple | set | frozenset | MappingView | Iterator):
         members: Iterable[Any] = value  # type: ignore[assignment]
         return [plain for member in members if (plain := settle(member)) is not OMIT]
     return _settle_rare(value)
+
+
+def _settle_key(key: Any) -> Any:
+    if isinstance(key, tuple | frozenset):
+        raise TemplateError("A dictionary's key cannot be a list", "Turn it into text, as with `| join`.")
+    return settle(key)
 
 
 def printable_number(number: int) -> int:
