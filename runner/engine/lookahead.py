@@ -237,10 +237,11 @@ class _Scout:
         return Early(errand, replace(errand.single_call(), carry_on=tolerant))
 
     def _note_units(self, part: Sent) -> None:
+        vital = self._scene.stage.pool.known_units(self._cursor.state.host)
         for call in (entry.call for entry in part.entries if isinstance(entry, Early)):
             if not self._stopped:
                 self._before_stop = len(self._parts)
-            self._stopped = (self._stopped | stopped_by(call)) - started_by(call)
+            self._stopped = (self._stopped | stopped_by(call, vital)) - started_by(call)
 
     def _decides_what_follows(self, task: Task) -> bool:
         """Whether it brings facts, or the controller may yet fail it or notify the next handler."""

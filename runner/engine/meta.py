@@ -10,7 +10,6 @@ from runner.engine.cursor import Cursor
 from runner.engine.step import Passage
 from runner.model.errors import KplayError
 from runner.model.events import PlayEndedEarly, TaskFinished
-from runner.template import unblocked
 
 if TYPE_CHECKING:
     from runner.engine.walk import Walk
@@ -21,7 +20,7 @@ async def run_meta(walk: "Walk", cursor: Cursor) -> Passage | None:
     scene, task = walk.scene, cursor.vertex.task
     assert task
     scope = scene.scope(cursor, task)
-    if (condition := await unblocked(first_false, scope, task.keywords.when)) is not None:
+    if (condition := first_false(scope, task.keywords.when)) is not None:
         scene.stage.report.emit(
             TaskFinished(walk.info(cursor), cursor.state.host.name, outcomes.skipped(condition))
         )

@@ -87,6 +87,7 @@ async def _run_play(stage: Stage, index: int, prompted: Variables, needed_later:
         )
         scene.begin_batch(batch)
         last_play = set() if stage.options.verify else set(names) - needed_later
+        # A host that walks alone and is then released keeps no other run waiting for it.
         stage.pool.hold_together = not play.free or last_play != set(names)
         walk = Walk(scene, last_play)
         await walk.run()

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from itertools import cycle
 
 from runner.agent.result import Result
+from runner.agent.runtime.units import WELL_KNOWN
 from runner.engine.interruption import Interruption
 from runner.model.calls import Connection, Parting, Transport
 from runner.model.errors import UnknownOutcome, Unreachable
@@ -75,16 +76,15 @@ class Pool:
         """The same, without starting a Job for it. The caller removes from it what it settles."""
         return self._slot(host).debts or set()
 
-    async def units(self, host: Host, link: Link | None) -> Collection[str]:
-        """The units that run the node's kubelet and runtime."""
+    async def learn_units(self, host: Host, link: Link | None) -> None:
         slot = self._slot(host)
         if slot.units is None and host.node:
             async with self.connection(host, link):
                 pass
-        return self.known_units(host)
 
     def known_units(self, host: Host) -> Collection[str]:
-        return self._slot(host).units or ()
+        """The units that run the node's kubelet and runtime."""
+        return self._slot(host).units or WELL_KNOWN
 
     async def disconnect(self, host: Host, parting: Parting) -> None:
         slot = self._slot(host)

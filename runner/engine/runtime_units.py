@@ -1,13 +1,11 @@
 """The units that kplay's own stream runs through. Once one is stopped, no further task can be sent."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
-from runner.agent.runtime.units import WELL_KNOWN
 from runner.model.calls import ModuleCall
 
-UNITS = frozenset(unit.removesuffix(".service") for unit in WELL_KNOWN)
 SERVICE_MODULES = ("service", "systemd")
 NAME_KEYS = ("name", "service", "unit")
 STARTING = ("started", "restarted", "reloaded")
@@ -17,8 +15,9 @@ _START_COMMAND = re.compile(
 )
 
 
-def stopped_by(call: ModuleCall) -> set[str]:
-    return set() if call.check else _set_to(("stopped",), call.module, call.args)
+def stopped_by(call: ModuleCall, vital: Collection[str]) -> set[str]:
+    stopped = set() if call.check else _set_to(("stopped",), call.module, call.args)
+    return {unit for unit in stopped if f"{unit}.service" in vital}
 
 
 def started_by(call: ModuleCall) -> set[str]:
@@ -31,10 +30,10 @@ def started_with(module: str | None, args: Mapping[str, Any]) -> set[str]:
     argv = args.get("argv")
     line = " ".join(map(str, argv)) if isinstance(argv, list) else str(args.get("cmd", ""))
     named = " ".join(words for found in _START_COMMAND.findall(line) for words in found)
-    return {word.removesuffix(".service") for word in re.findall(r"[\w.-]+", named)} & UNITS
+    return {word.removesuffix(".service") for word in re.findall(r"[\w.@-]+", named)}
 
 
 def _set_to(states: tuple[str, ...], module: str | None, args: Mapping[str, Any]) -> set[str]:
     if module not in SERVICE_MODULES or args.get("state") not in states:
         return set()
-    return {str(args[key]).removesuffix(".service") for key in NAME_KEYS if key in args} & UNITS
+    return {str(args[key]).removesuffix(".service") for key in NAME_KEYS if key in args}

@@ -11,7 +11,7 @@ from runner.engine.cursor import Cursor
 from runner.engine.runtime_units import NAME_KEYS, SERVICE_MODULES, STARTING, started_with, stopped_by
 from runner.engine.scene import Scene
 from runner.model.calls import ModuleCall
-from runner.model.errors import KplayError
+from runner.model.errors import KplayError, Unreachable
 from runner.model.hosts import Host
 from runner.model.source import is_template
 from runner.model.tasks import Task
@@ -19,9 +19,21 @@ from runner.plan.graph import Kind, Vertex
 from runner.template import NotYetKnown
 
 
+async def learn_units_before_stop(scene: Scene, cursor: Cursor) -> None:
+    """Only a node's agent knows the names of its units, so a stop that is its first task needs one early."""
+    task, link = cursor.vertex.task, cursor.vertex.link
+    if task is None or task.module not in SERVICE_MODULES or task.keywords.delegate_to:
+        return
+    if task.bulk_args or (state := task.args.get("state")) == "stopped" or is_template(state):
+        with suppress(Unreachable):  # The task says so, unless it is skipped.
+            await scene.stage.pool.learn_units(
+                cursor.state.host, link and scene.stage.report.masked_link(link)
+            )
+
+
 def refuse_unsafe_stop(call: ModuleCall, target: Host, scene: Scene, cursor: Cursor) -> None:
     """For a call that travels alone."""
-    units = stopped_by(call)
+    units = stopped_by(call, scene.stage.pool.known_units(target))
     if units and target.node and (start := start_left_behind(scene, cursor, units, cursor.vertex)):
         raise KplayError(
             f"kplay reaches the node through {units.pop()}, so the tasks from this stop to `{start.title}` "

@@ -16,6 +16,7 @@ from runner.engine.lookahead import Sent, send_ahead
 from runner.engine.loops import Item, label_of, loop_items
 from runner.engine.scene import Scene
 from runner.engine.state import HostState
+from runner.engine.stops import learn_units_before_stop
 from runner.model.errors import KplayError, TemplateError, UndefinedVariable
 from runner.model.events import Outcome, Status
 from runner.model.tasks import Loop, Task, Variables
@@ -45,6 +46,7 @@ class Visit:
         """Raises Interrupted if the user stopped the run before anything was done."""
         try:
             scope = self._scene.scope(self._cursor, self.task)
+            await learn_units_before_stop(self._scene, self._cursor)
             try:
                 sent = self._cursor.sent.pop(self._cursor.place, None) or send_ahead(
                     self._scene, self._cursor

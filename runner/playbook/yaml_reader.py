@@ -116,7 +116,9 @@ class _Builder:
             raise self._unknown_tag(event)
         try:
             if tag in _TYPED_SCALARS:
-                return _constructor.yaml_constructors[tag](_constructor, yaml.ScalarNode(tag, text))
+                typed = _constructor.yaml_constructors[tag](_constructor, yaml.ScalarNode(tag, text))
+                str(typed)  # Python refuses to write out too long a number.
+                return typed
             value = json.loads(text) if tag == _JSON_TAG else text
         except (ValueError, LookupError, AttributeError, yaml.YAMLError):
             kind = tag.removeprefix(_STANDARD)

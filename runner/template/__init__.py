@@ -5,7 +5,7 @@ from runner.template.catalog import Lacking, has_lookup
 from runner.template.markers import OMIT
 from runner.template.scope import Scope, Services, Templar
 from runner.template.search import find_file
-from runner.template.timing import NotYetKnown, TemplateStopped, unblocked
+from runner.template.timing import NotYetKnown, TemplateStopped
 
 __all__ = [
     "OMIT",
@@ -21,5 +21,4 @@ __all__ = [
     "find_file",
     "has_lookup",
     "reads",
-    "unblocked",
 ]

@@ -36,7 +36,3 @@ def in_thread(work: Callable[[], T]) -> T:
     """For work that waits, or that computes outside Python. It must render nothing, and may be abandoned."""
     scheduler = SCHEDULER.get()
     return scheduler.in_thread(work) if scheduler else work()
-
-
-async def unblocked(function: Callable[..., T], *args: Any) -> T:
-    return function(*args)

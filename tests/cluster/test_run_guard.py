@@ -1,0 +1,121 @@
+"""The guard and the hold, through the command, on nodes that differ from the lab's usual ones."""
+
+import signal
+
+import pytest
+
+from tests.cluster.rollouts import play
+from tests.cluster.runs import Gate, delete_jobs_on, statuses
+from tests.lab.system import wait_for
+
+KUBELET_CONFIG = "/etc/kubernetes/kubelet.yaml"
+SNAP, RUNTIME = "snap.kubelet-eks.daemon", "snap.microk8s.daemon-containerd"
+DEAD_MOUNT = """
+mkdir -p /mnt/hung; [ -e /dev/fuse ] || mknod /dev/fuse c 10 229
+systemd-run --collect --unit hung sh -c 'exec 9<>/dev/fuse
+  mount -i -t fuse.nfs -o fd=9,rootmode=40000,user_id=0,group_id=0,allow_other srv:/x /mnt/hung
+  exec sleep 400'
+until grep -q /mnt/hung /proc/mounts; do sleep 0.05; done
+"""
+
+
+@pytest.fixture(scope="module")
+def pair(lab):
+    with lab.temporary_nodes("debian", "debian") as nodes:
+        yield sorted(nodes, key=lambda node: node.name)
+
+
+def test_units_with_other_names_are_guarded(lab, kplay, new_node):
+    node = new_node()
+    node.sh(
+        f"cd /etc/systemd/system; systemctl cat containerd > {RUNTIME}.service;"
+        f"cp kubelet.service {SNAP}.service;"
+        f"systemctl disable --now kubelet containerd; systemctl start {RUNTIME} {SNAP}"
+    )
+    before = node.sh(f"cat {KUBELET_CONFIG}")
+    wait_for("the kubelet", lambda: kplay("doctor", "-l", node.name).code == 0)
+    playbook = play(
+        {"name": "stop", "service": {"name": RUNTIME, "state": "stopped"}},
+        {"name": "down", "shell": f"! systemctl is-active {RUNTIME}"},
+        {"name": "start", "service": {"name": RUNTIME, "state": "started"}},
+        {"name": "break", "lineinfile": {"path": KUBELET_CONFIG, "line": "not: [yaml"}},
+        {"name": "restart", "service": {"name": SNAP, "state": "restarted"}},
+    )
+    ran = kplay.play(playbook, "-l", node.name, "-o", "json")
+    assert list(statuses(ran.json, node).values()) == ["changed"] * 4 + ["failed"], ran
+    assert f"{SNAP}.service did not come back" in ran.json["hosts"][node.name]["reason"]
+    assert ran.json["hosts"][node.name]["notices"] == []
+    assert node.sh(f"cat {KUBELET_CONFIG}") == before
+
+
+def test_a_run_and_doctor_say_when_a_node_has_no_guard(kplay, new_node):
+    node = new_node()
+    node.sh("mount -t tmpfs none /run/systemd/units")
+    for ran in kplay("doctor", "-l", node.name), kplay.play(play({"ping": {}}), "-l", node.name):
+        assert ran.code == 0 and "This node has no guard" in ran.out, ran
+
+
+def test_a_rollback_after_a_batchs_last_task_stops_the_rollout(kplay, pair):
+    playbook = play(
+        {"lineinfile": {"path": KUBELET_CONFIG, "line": "not: [yaml"}},
+        {"shell": "(sleep 0.3; systemctl restart kubelet; touch /run/restarted) >/dev/null 2>&1 &"},
+        {"pause": {"seconds": 2}},
+        serial=1,
+    )
+    ran = kplay.play(playbook, "-l", ",".join(node.name for node in pair), "-o", "json")
+    first, second = (ran.json["hosts"][node.name] for node in pair)
+    assert (ran.code, first["status"], first["rolled_back"], second["status"]) == (2, "failed", True, None), (
+        ran
+    )
+    assert ["not: [yaml" in node.sh(f"cat {KUBELET_CONFIG}") for node in pair] == [False, False]
+
+
+@pytest.mark.parametrize("ending", ["Ctrl-C", "kill"])
+def test_a_task_that_hangs_on_a_dead_mount_does_not_keep_the_node(lab, kplay, pair, ending):
+    node = pair[1]
+    node.sh(DEAD_MOUNT)
+    gate = Gate(node)
+    process = gate.start(kplay, play(gate.note("started"), {"stat": {"path": "/mnt/hung/x"}}))
+    wait_for("the hang", lambda: node.sh("grep -ls fuse /proc/[0-9]*/wchan", check=False))
+    if ending == "kill":
+        process.kill()
+        delete_jobs_on(lab, node)
+    else:
+        for answer in ("interrupted", "cancelling"):
+            process.send_signal(signal.SIGINT)
+            assert any(answer in line for line in process.stdout)
+        ran = kplay.finish(process, timeout=60)
+        assert ran.code == 130 and "the task was cancelled" in ran.out, ran
+    ran = kplay.play(play({"command": "umount --lazy --no-canonicalize /mnt/hung"}), "-l", node.name)
+    node.sh("systemctl stop hung")
+    assert ran.code == 0, ran
+
+
+def test_two_runs_that_start_on_different_nodes_take_turns(kplay, pair):
+    """Each run finds one node held, and by the time that it is freed, has the other."""
+    gates = [Gate(node) for node in pair]
+    holders = [gate.start(kplay, play(gate.task)) for gate in gates]
+    note = {"shell": "echo {{ run }} >> /run/turns"}
+    kplay.write("both.yml", play(note, note))
+    limit = ",".join(node.name for node in pair)
+    runs = [
+        kplay.start("run", "both.yml", "-l", limit, "-e", f"run={run}", "--hold-timeout", 60) for run in "ab"
+    ]
+    for process in runs:
+        assert any("which holds the node" in line for line in process.stdout)
+    for gate in gates:
+        gate.open()
+    assert [kplay.finish(process).code for process in (*holders, *runs)] == [0] * 4
+    turns = ["".join(node.sh("cat /run/turns").split()) for node in pair]
+    assert turns in (["aabb"] * 2, ["bbaa"] * 2)
+
+
+def test_the_journal_follows_a_constant_changed_when(kplay, pair):
+    tasks = [
+        {"name": "looks", "command": "true", "changed_when": False},
+        {"name": "counts", "ping": {}, "changed_when": True},
+    ]
+    assert kplay.play(play(*tasks), "-l", pair[0].name).code == 0
+    journal = pair[0].sh("journalctl --sync; journalctl -t kplay -o cat")
+    assert 'task="counts" outcome=changed' in journal
+    assert "looks" not in journal
