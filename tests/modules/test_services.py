@@ -30,6 +30,10 @@ def unit(text=SLEEPS + WANTED, name="probe"):
 
 
 RUNNING = f"{unit()} systemctl enable --now probe;"
+LINKED = """
+    echo $(systemctl is-active probe) $(systemctl is-enabled probe) \\
+        $(find /etc/systemd/system -lname '*/probe.service' | wc -l)
+"""
 
 
 def systemd(args, given, prints=None, module="systemd", name="probe", **expected):
@@ -63,6 +67,20 @@ CASES = {
     "unmasks first": systemd(
         {"masked": False, "enabled": True, "state": "started"},
         f"{unit()} systemctl mask probe",
+        "active enabled",
+    ),
+    "stops, disables and masks": systemd(
+        {"state": "stopped", "enabled": False, "masked": True}, RUNNING, "inactive masked 0", then=LINKED
+    ),
+    "disables what was masked while enabled": systemd(
+        {"enabled": False}, f"{RUNNING} systemctl mask --now probe", "inactive masked 0", then=LINKED
+    ),
+    "unmasks and disables": systemd(
+        {"enabled": False, "masked": False}, f"{RUNNING} systemctl mask --now probe", "inactive disabled"
+    ),
+    "lifts a mask that lasts until boot": systemd(
+        {"masked": False, "enabled": True, "state": "started"},
+        f"{unit()} systemctl mask --runtime probe",
         "active enabled",
     ),
     "a masked unit": systemd({"state": "started"}, f"{unit()} systemctl mask probe", fails="is masked"),
@@ -112,6 +130,20 @@ def test_systemd_needs_no_dbus(on_node):
         node.sh(
             "systemctl unmask --runtime dbus.socket dbus.service; systemctl start dbus.socket dbus.service"
         )
+
+
+def test_check_mode_predicts_that_a_masked_unit_cannot_start(on_node):
+    node = on_node("debian")
+    node.begin({})
+    node.sh(f"{unit()} systemctl mask probe")
+    start, unmask = (
+        {"systemd": {"name": "probe", **args}} for args in ({"state": "started"}, {"masked": False})
+    )
+    try:
+        assert "is masked" in node.task(start, check=True).message
+        assert node.tasks([unmask, start], check=True)[-1].status is Status.CHANGED
+    finally:
+        node.sh(CLEANUP)
 
 
 def test_service_facts(on_node):

@@ -1,11 +1,12 @@
 """Start, stop, enable or mask a systemd unit, or have systemd read its files again."""
 
+from collections.abc import Iterator
 from typing import Literal
 
 from runner.agent.context import Context
 from runner.agent.host.systemd import Scope, systemctl
 from runner.agent.modules.services.unit import Unit, complaint, require_systemd
-from runner.agent.result import Diff, Failure, Result
+from runner.agent.result import Diff, Failure, Missing, Result
 from runner.agent.spec import Parameters, one_of, param
 
 EXAMPLE = """
@@ -62,29 +63,43 @@ def run(params: Params, context: Context) -> Result:
     if params.enabled is not None or params.state:
         unit.require()
     options = [f for f, wanted in (("--force", params.force), ("--no-block", params.no_block)) if wanted]
-    before, after = [], []
-
-    def change(verb: str, old: str, new: str) -> None:
-        before.append(f"{old}\n")
-        after.append(f"{new}\n")
-        if not context.check:
-            unit.do(verb, *options)
-
-    if params.masked is not None and params.masked != unit.masked:
-        change(*(("mask", "unmasked", "masked") if params.masked else ("unmask", "masked", "unmasked")))
     if params.enabled is not None:
         result.values["enabled"] = params.enabled
-        if params.enabled != unit.enabled:
-            verb = "enable" if params.enabled else "disable"
-            change(verb, unit.file_state, f"{verb}d")
     if params.state:
         result.values["state"] = "stopped" if params.state == "stopped" else "started"
-        if step := _verb_for(params.state, unit.active_state):
-            change(step, unit.active_state, params.state)
+    before, after = "", ""
+    for verb, old, new in _steps(params, unit):
+        before, after = f"{before}{old}\n", f"{after}{new}\n"
+        if context.check:
+            _refuse_if_masked(verb, params, unit)
+        else:
+            unit.do(verb, *options)
     if after:
         result.changed = True
-        result.diffs = [Diff(path=params.name, before="".join(before), after="".join(after))]
+        result.diffs = [Diff(path=params.name, before=before, after=after)]
     return result
+
+
+def _steps(params: Params, unit: Unit) -> Iterator[tuple[str, str, str]]:
+    """Each verb, with the state before and after. A step is chosen once the last one is done."""
+    # systemd neither enables nor disables a masked unit, so unmasking comes first and masking after.
+    if params.masked is False and unit.barred:
+        yield "unmask", "masked", "unmasked"
+    if params.enabled is False and unit.has_boot_links:
+        yield "disable", "enabled" if unit.barred else unit.file_state, "disabled"
+    if params.masked and not unit.masked:
+        yield "mask", "unmasked", "masked"
+    if params.enabled and not unit.enabled:
+        yield "enable", unit.file_state, "enabled"
+    if params.state and (verb := _verb_for(params.state, unit.active_state)):
+        yield verb, unit.active_state, params.state
+
+
+def _refuse_if_masked(verb: str, params: Params, unit: Unit) -> None:
+    """Predicts systemd's own refusal."""
+    if verb in ("enable", "start", "restart") and (params.masked or (params.masked is None and unit.barred)):
+        kind = Failure if params.masked else Missing  # An earlier task may unmask it.
+        raise kind(f"Unable to {verb} service {unit.name}: it is masked", "Set `masked: false`.")
 
 
 def _reload_manager(params: Params) -> None:

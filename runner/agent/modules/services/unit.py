@@ -10,6 +10,7 @@ from runner.agent.result import Failure, Missing
 
 # `is-enabled` exits with 0 for these, but without a link nothing starts the unit at boot.
 _NOT_QUITE_ENABLED = ("enabled-runtime", "indirect", "alias")
+_CONFIGURATION = {"system": "/etc/systemd/system", "global": "/etc/systemd/user"}
 
 
 def require_systemd() -> None:
@@ -66,6 +67,22 @@ class Unit:
         return self.file_state == "masked"
 
     @property
+    def barred(self) -> bool:
+        """Masked, for good or until the next boot."""
+        return self.file_state in ("masked", "masked-runtime")
+
+    @property
+    def has_boot_links(self) -> bool:
+        """Whether there is anything to disable. A mask hides the links from `is-enabled`."""
+        if not self.barred:
+            return self.enabled
+        from glob import escape, glob
+
+        folder = _CONFIGURATION.get(self.scope) or os.path.expanduser("~/.config/systemd/user")
+        name = escape(self.status.get("Id", self.name))
+        return any(glob(f"{folder}/*.{kind}/{name}") for kind in ("wants", "requires", "upholds"))
+
+    @property
     def active_state(self) -> str:
         if "ActiveState" not in self.status:
             raise Failure(
@@ -86,6 +103,28 @@ class Unit:
             )
 
     def do(self, verb: str, *options: str) -> None:
+        if verb == "unmask":
+            self._unmask(*options)
+        elif verb == "disable" and self.barred:  # systemd passes over a masked unit.
+            masks = self._unmask(*options)
+            try:
+                self._do(verb, *options)
+            finally:
+                for mask in masks:
+                    self._do("mask", *mask)
+        else:
+            self._do(verb, *options)
+
+    def _unmask(self, *options: str) -> list[list[str]]:
+        """Lift the lasting mask and the one until boot. Returns the options that would put each back."""
+        lifted = []
+        for state, kind in (("masked", []), ("masked-runtime", ["--runtime"])):
+            if self.file_state == state:
+                self._do("unmask", *kind, *options)
+                lifted.append(kind)
+        return lifted
+
+    def _do(self, verb: str, *options: str) -> None:
         done = self._systemctl(verb, *options)
         if done.rc:
             message = f"Unable to {verb} service {self.name}: {complaint(done)}"
@@ -93,7 +132,7 @@ class Unit:
             if logs_tell_why and (log := systemd.last_log_lines(self.name, self.scope)):
                 message += f"\nIts last log lines:\n{log}"
             raise Failure(message)
-        if verb in ("mask", "unmask"):
+        if verb in ("mask", "unmask", "disable"):
             vars(self).pop("_is_enabled", None)
 
     def _systemctl(self, *words: str) -> Completed:
