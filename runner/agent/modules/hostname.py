@@ -1,4 +1,4 @@
-"""Set the host's name, now and in /etc/hostname.
+"""Set the host's name, now and in /etc/hostname. With systemd, a new name is also the pretty name.
 
 A kubelet with no `--hostname-override` takes the new name when it next starts, as a new Node.
 """
@@ -9,9 +9,11 @@ from typing import Literal
 
 from runner.agent.context import Context
 from runner.agent.facts.identity import names
+from runner.agent.host import systemd
 from runner.agent.host.diffs import fields_diff
 from runner.agent.host.files import write_file
-from runner.agent.modules._lines import read_lines
+from runner.agent.host.folders import combined
+from runner.agent.modules._lines import join_lines, read_lines
 from runner.agent.result import Failure, Result
 from runner.agent.spec import Parameters, param
 
@@ -23,12 +25,14 @@ EXAMPLE = """
 RETURNS = {"name": "The name.", "ansible_facts": "The new `hostname`, `nodename`, `fqdn` and `domain`."}
 
 _LOOKUP_SECONDS = 10
+_MACHINE_INFO = "/etc/machine-info"
 
 
 class Params(Parameters):
     name: str = param("The name, of at most 64 characters.")
     use: Literal["systemd", "debian", "redhat", "sles", "alpine", "generic"] | None = param(
-        "The kind of system. All of these keep the name in /etc/hostname.", None
+        "The kind of system. All keep the name in /etc/hostname; `systemd` and `debian` set the pretty name.",
+        None,
     )
 
 
@@ -37,11 +41,7 @@ def run(params: Params, context: Context) -> Result:
     if not re.fullmatch(r"\w[\w.-]{0,63}", name, re.ASCII):
         raise Failure(f"{name!r} cannot be a host name", "Use at most 64 letters, digits, dots and hyphens.")
     stored = [line.strip() for line in read_lines("/etc/hostname") if line.strip() and line[0] != "#"]
-    result = (
-        Result()
-        if stored == [name]
-        else write_file(context, "/etc/hostname", f"{name}\n", default_mode=0o644)
-    )
+    result = Result() if stored == [name] else _store(name, params, context)
     if (current := os.uname().nodename) != name:
         result.changed = True
         result.diffs.append(fields_diff("kernel", {"hostname": current}, {"hostname": name}))
@@ -53,3 +53,13 @@ def run(params: Params, context: Context) -> Result:
     result.values["name"] = name
     result.facts = {f"ansible_{fact}": value for fact, value in names(name, _LOOKUP_SECONDS).items()}
     return result
+
+
+def _store(name: str, params: Params, context: Context) -> Result:
+    files = {"/etc/hostname": [name]}
+    if params.use in (None, "systemd", "debian") and systemd.is_booted():
+        others = [line for line in read_lines(_MACHINE_INFO) if not re.match(r"\s*PRETTY_HOSTNAME\s*=", line)]
+        files[_MACHINE_INFO] = [*others, f"PRETTY_HOSTNAME={name}"]
+    return combined(
+        write_file(context, path, join_lines(lines), default_mode=0o644) for path, lines in files.items()
+    )
