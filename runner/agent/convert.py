@@ -9,6 +9,8 @@ from runner.agent.spelling import near_miss
 
 HostPath = Annotated[str, "path"]  # `~` and `$VAR` are expanded on the node.
 
+_LARGEST = 2**63
+_OUT_OF_RANGE = "is out of range: a number must lie between -2**63 and 2**63"
 _TRUE = {"y", "yes", "on", "1", "1.0", "true", "t"}
 _FALSE = {"n", "no", "off", "0", "0.0", "false", "f"}
 
@@ -22,17 +24,26 @@ def to_bool(value: object) -> bool:
 
 def _to_float(value: Any) -> float:
     try:
-        return float(value)
+        number = float(value)
+    except OverflowError:
+        raise ValueError(_OUT_OF_RANGE) from None
     except (TypeError, ValueError):
         raise ValueError(f"must be a number, not {value!r}") from None
+    if number != number:  # NaN
+        raise ValueError(f"must be a number, not {value!r}")
+    if abs(number) > _LARGEST:
+        raise ValueError(_OUT_OF_RANGE)
+    return number
 
 
 def _to_int(value: Any) -> int:
-    if isinstance(value, int):
-        return int(value)
-    if not _to_float(value).is_integer():
+    number = _to_float(value)
+    if not number.is_integer():
         raise ValueError(f"must be a whole number, not {value!r}")
-    return int(value) if str(value).isdigit() else int(float(value))
+    try:
+        return int(value)  # Exact, where a float would round.
+    except ValueError:
+        return int(number)
 
 
 def _to_list(value: object) -> list[Any]:

@@ -104,8 +104,9 @@ class Parameters:
                 value = convert(value, self.declared()[name].kind, expand_paths)
             except ValueError as error:
                 return f"`{word}` {error}"
-            if self.given.setdefault(name, value) != value:
+            if name in self.given and self.given[name] != value:
                 return f"`{name}` is set twice, through its alias, with different values"
+            self.given[name] = value
         return None
 
 
