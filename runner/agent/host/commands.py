@@ -1,5 +1,6 @@
 """Runs the host's programs."""
 
+import json
 import os
 import select
 import time
@@ -15,6 +16,10 @@ if TYPE_CHECKING:
 OUTPUT_LIMIT = 16 * 1024 * 1024  # Bytes kept of each of stdout and stderr.
 UNTRANSLATED = {"LC_ALL": "C", "LANGUAGE": "C"}  # The `env` for a program whose output is parsed.
 
+# A result travels as JSON, which takes six bytes for a control character or a byte that is not UTF-8.
+_ESCAPED_LIMIT = 56 * 1024 * 1024  # For both streams, with room left in a result for its other keys.
+_WIDEST_ESCAPE = 6
+_LONGEST_REASON = 16 * 1024  # Characters of output that a failure's message repeats.
 _CHUNK = 64 * 1024
 _EXIT_POLL = 0.05
 _LAST_WORDS = 0.5  # Seconds that a program's children may go on writing after it has exited.
@@ -72,14 +77,37 @@ def run_checked(
     done = run(argv, stdin=stdin, cwd=cwd, env=env, shielded=shielded)
     if done.rc:
         reason = done.stderr.strip() or done.stdout.strip() or "it printed nothing"
+        reason = reason if len(reason) <= _LONGEST_REASON else f"[...]{reason[-_LONGEST_REASON:]}"
         message = f"`{os.path.basename(argv[0])}` failed with status {done.rc}: {reason}"
         raise Failure(message, None, cmd=list(argv), **done._asdict())
     return done
 
 
-def _text(kept: bytes | bytearray, total: int) -> str:
-    text = kept.decode(errors="surrogateescape")
-    return text if total == len(kept) else f"{text}\n[output cut: kept {len(kept)} of {total} bytes]\n"
+def _completed(rc: int, streams: Sequence[tuple[bytes | bytearray, int]]) -> Completed:
+    """`streams` has, for stdout and stderr, the bytes that were kept and the number that were written."""
+    texts = [kept.decode(errors="surrogateescape") for kept, _ in streams]
+    if sum(len(kept) for kept, _ in streams) * _WIDEST_ESCAPE > _ESCAPED_LIMIT:
+        # Each stream has half of the room, and what the other leaves.
+        _, needed_for_errors = _start_within(texts[1], _ESCAPED_LIMIT // 2)
+        texts[0], used = _start_within(texts[0], _ESCAPED_LIMIT - needed_for_errors)
+        texts[1], _ = _start_within(texts[1], _ESCAPED_LIMIT - used)
+    return Completed(rc, *(_marked(text, total) for text, (_, total) in zip(texts, streams, strict=True)))
+
+
+def _start_within(text: str, room: int) -> tuple[str, int]:
+    """As much of a text as fits in `room` bytes of JSON, and how many it takes."""
+    used = 0
+    for start in range(0, len(text), _CHUNK):
+        size = len(json.dumps(text[start : start + _CHUNK]))
+        if used + size > room:
+            return text[:start], used
+        used += size
+    return text, used
+
+
+def _marked(text: str, total: int) -> str:
+    kept = len(text.encode(errors="surrogateescape"))
+    return text if kept == total else f"{text}\n[output cut: kept {kept} of {total} bytes]\n"
 
 
 def _run_shielded(argv: Sequence[str], data: bytes, options: dict[str, Any]) -> Completed:
@@ -93,9 +121,7 @@ def _run_shielded(argv: Sequence[str], data: bytes, options: dict[str, Any]) -> 
             argv, stdin=source, stdout=out, stderr=err, start_new_session=True, **options
         )
         rc = process.wait()
-        return Completed(
-            rc, *(_text(os.pread(fd, OUTPUT_LIMIT, 0), os.fstat(fd).st_size) for fd in (out, err))
-        )
+        return _completed(rc, [(os.pread(fd, OUTPUT_LIMIT, 0), os.fstat(fd).st_size) for fd in (out, err)])
     finally:
         for fd in files:
             os.close(fd)
@@ -125,7 +151,7 @@ def _run_piped(argv: Sequence[str], data: bytes, options: dict[str, Any]) -> Com
         except BaseException:
             process.kill()
             raise
-    return Completed(rc, *(_text(capture.kept, capture.total) for capture in captures.values()))
+    return _completed(rc, [(capture.kept, capture.total) for capture in captures.values()])
 
 
 def _exchange(process: "Popen[bytes]", data: memoryview, captures: dict[int, _Capture]) -> list[int]:
