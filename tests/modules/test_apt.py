@@ -105,6 +105,18 @@ def test_check_mode_writes_no_cache(debian, scene):
     assert debian.sh(CACHES) == before
 
 
+@pytest.mark.parametrize("scene", [NO_INDEX, INDEX], ids=["no index", "index"])
+def test_check_mode_predicts_that_dpkg_was_interrupted(debian, scene):
+    debian.sh(f"{scene} touch /var/lib/dpkg/updates/0000")
+    unrelated = {"copy": {"dest": f"{debian.dir}/f", "content": "x"}}
+    try:
+        predicted = debian.tasks([unrelated, {"apt": {"name": "lab-hello"}}], check=True)[-1]
+        assert predicted.status is Status.FAILED and "dpkg was interrupted earlier" in predicted.message
+        assert debian.task({"apt": {"name": "lab-stale"}}, check=True).status is Status.OK
+    finally:
+        debian.sh("rm /var/lib/dpkg/updates/0000")
+
+
 def test_a_lock_is_waited_for_and_its_holder_named(debian):
     debian.sh(f"""
         {INDEX} systemd-run dpkg -i /opt/lab/repository/lab-slow_1.0_all.deb
@@ -112,5 +124,6 @@ def test_a_lock_is_waited_for_and_its_holder_named(debian):
     """)
     impatient = debian.task({"apt": {"name": "lab-hello", "lock_timeout": 0}})
     assert "`dpkg` (process " in impatient.message
+    assert debian.task({"apt": {"name": "lab-hello"}}, check=True).status is Status.CHANGED
     assert debian.task({"apt": {"name": "lab-hello"}}).status is Status.CHANGED
     assert debian.sh("cat /var/lib/lab-slow") == "finished\n"
