@@ -115,7 +115,7 @@ def _predict(params: Params, steps: Steps, dnf: Dnf) -> Changes:
     changes = Changes()
     for verb, arguments in steps.items():
         try:
-            changes |= dnf.predict([verb, *params.options_for(verb, dnf.flavour), *arguments])
+            changes |= dnf.predict([verb, *params.options_for(verb, dnf.flavour, check=True), *arguments])
         except NoIndex:
             if verb == "autoremove":
                 changes |= Changes(gone={"unneeded dependencies"})

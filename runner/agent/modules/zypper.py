@@ -65,21 +65,31 @@ def run(params: Params, context: Context) -> Result:
     if params.update_cache and not context.check:
         zypper_tool.zypper(*before, "refresh").checked()
 
-    root = next((before[at + 1] for at, word in enumerate(before[:-1]) if word in ("--root", "-R")), "/")
+    root, without_root = _take_root(before)
     database = rpm.Database(root)
     with requests_for(names, database) as requests:
         if not (work := _work(params, requests, database)):
             return Result(False, rc=0, **values)
         refuse_immutable_system()
         verb, arguments = work
-        words = [*before, verb, *_options(params, verb, requests)]
+        words = [verb, *_options(params, verb, requests)]
         if context.check:
-            changes = _predict(params, words, verb, arguments)
+            changes = _predict(params, [*without_root, *words], verb, arguments, database)
             return Result(bool(changes), diffs=changes.diffs(), rc=0, **values)
-        changes, answer = _apply(params, [*words, "--", *arguments], database)
+        changes, answer = _apply(params, [*before, *words, "--", *arguments], database)
     if answer.done.rc == zypper_tool.REPOSITORY_SKIPPED:
         context.warn(f"zypper passed over a repository: {answer.complaints()}")
     return Result(bool(changes), diffs=changes.diffs(), rc=answer.done.rc, cmd=answer.argv, **values)
+
+
+def _take_root(options: list[str]) -> tuple[str, list[str]]:
+    """The root folder that zypper's global options name, and the rest of them."""
+    for at, word in enumerate(options):
+        if word.startswith("--root="):
+            return word.removeprefix("--root="), options[:at] + options[at + 1 :]
+        if word in ("--root", "-R") and options[at + 1 :]:
+            return options[at + 1], options[:at] + options[at + 2 :]
+    return "/", options
 
 
 def _work(
@@ -130,12 +140,14 @@ def _absence(params: Params) -> list[int]:
     return [zypper_tool.NOT_FOUND] if params.state in ("absent", "removed") else []
 
 
-def _predict(params: Params, words: list[str], verb: str, arguments: list[str]) -> Changes:
+def _predict(
+    params: Params, words: list[str], verb: str, arguments: list[str], database: rpm.Database
+) -> Changes:
     guess = Changes(new=set(arguments or ["upgrades"]))
-    if verb != "remove" and not zypper_tool.has_index():
+    if verb != "remove" and not zypper_tool.has_index(database):
         return guess
-    answer = zypper_tool.offline(*words, "--dry-run", "--", *arguments)
-    may_turn_up = verb != "remove" and (params.update_cache or not zypper_tool.index_is_fresh())
+    answer = zypper_tool.offline(database, *words, "--dry-run", "--", *arguments)
+    may_turn_up = verb != "remove" and (params.update_cache or not zypper_tool.index_is_fresh(database))
     if answer.done.rc == zypper_tool.NOT_FOUND and may_turn_up:
         return guess
     return answer.checked(_absence(params)).changes()

@@ -80,7 +80,7 @@ class Params(Parameters):
             ("--setopt=install_weak_deps=0", not self.install_weak_deps),
         )
 
-    def options_for(self, verb: str, flavour: str) -> list[str]:
+    def options_for(self, verb: str, flavour: str, check: bool = False) -> list[str]:
         if verb in ("remove", "autoremove"):
             return []
         destination = {"yum": "--downloaddir", "dnf": "--destdir", "dnf5": "--setopt=destdir"}[flavour]
@@ -91,5 +91,6 @@ class Params(Parameters):
             ("--security", self.security and verb == "upgrade"),
             ("--bugfix", self.bugfix and verb == "upgrade"),
             ("--downloadonly", self.download_only),
-            (f"{destination}={self.download_dir}", self.download_only and self.download_dir),
+            # dnf creates this folder even when it goes no further.
+            (f"{destination}={self.download_dir}", self.download_only and self.download_dir and not check),
         )

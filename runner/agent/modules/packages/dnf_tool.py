@@ -11,10 +11,12 @@ from runner.agent.host.commands import UNTRANSLATED, Completed
 from runner.agent.modules.packages import rpm
 from runner.agent.modules.packages.changes import Changes, NotInIndex, is_fresh
 from runner.agent.modules.packages.locks import wait_until_idle
-from runner.agent.modules.packages.system import cache_copy, refuse_immutable_system
+from runner.agent.modules.packages.scratch_root import scratch_root
+from runner.agent.modules.packages.system import refuse_immutable_system
 from runner.agent.result import Failure
 
 _CACHES = {"dnf5": "/var/cache/libdnf5", "dnf": "/var/cache/dnf", "yum": "/var/cache/yum"}
+_STATES = {"dnf5": "/var/lib/dnf", "dnf": "/var/lib/dnf", "yum": "/var/lib/yum"}
 _NO_MATCH = re.compile(
     r"No match for argument|Unable to find a match|No package .* available|is not available|does not exist"
     r"|nothing provides"
@@ -43,7 +45,7 @@ class Dnf:
         self.flavour = flavour
         self.options = options
         self.database = database
-        self.cache = os.path.join(database.root, _CACHES[flavour].lstrip("/"))
+        self.cache = database.path(_CACHES[flavour])
 
     def apply(self, words: Sequence[str], lock_timeout: float) -> Completed:
         refuse_immutable_system()
@@ -71,7 +73,7 @@ class Dnf:
         if not offline:
             return commands.run([self.program, *words, "--assumeyes", *self.options], env=UNTRANSLATED)
         with self._writing_nothing() as options:
-            return commands.run([self.program, *words, *self.options, *options], env=UNTRANSLATED)
+            return commands.run([self.program, *words, *options], env=UNTRANSLATED)
 
     def installed_groups(self, offline: bool) -> set[str]:
         """Their ids and names, in lower case."""
@@ -99,13 +101,20 @@ class Dnf:
 
     @contextmanager
     def _writing_nothing(self) -> Iterator[list[str]]:
-        with cache_copy(self.cache) as copy:
+        """The options of a run that keeps its index, history and logs in a throw-away folder."""
+        cache, state = _CACHES[self.flavour], _STATES[self.flavour]
+        options = [each for each in self.options if not each.startswith("--installroot=")]
+        with scratch_root(self.database, [cache, state]) as root:
+            if self.database.root != "/":  # dnf puts every folder under an installroot.
+                yield [*options, "--cacheonly", f"--installroot={root}"]
+                return
             if self.flavour == "yum":
-                folder = next(iter(_glob(f"{copy}/*/*")), copy)  # Its architecture and release.
-                settings = [f"cachedir={folder}", f"logfile={copy}/log", "autosavets=0"]
+                folder = next(iter(_glob(f"{root}{cache}/*/*")), root)  # Its architecture and release.
+                settings = [f"cachedir={folder}", f"logfile={root}/log", "autosavets=0"]
             else:
-                settings = [f"{name}={copy}" for name in ("cachedir", "system_cachedir", "logdir")]
-            yield ["--cacheonly", *(f"--setopt={setting}" for setting in settings)]
+                settings = [f"cachedir={root}{cache}", f"system_cachedir={root}{cache}", f"logdir={root}"]
+            settings.append(f"persistdir={root}{state}")
+            yield [*options, "--cacheonly", *(f"--setopt={setting}" for setting in settings)]
 
     def _index_is_fresh(self) -> bool:
         return is_fresh(_glob(f"{self.cache}/*/repodata/*") + _glob(f"{self.cache}/*/*/*/cachecookie"))

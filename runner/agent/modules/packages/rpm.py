@@ -14,6 +14,8 @@ from runner.agent.result import Failure, Missing
 
 _ROW = "package\\t%{NAME}\\t%{EPOCH}\\t%{VERSION}\\t%{RELEASE}\\t%{ARCH}\\n"
 _PROVIDES = "[provides\\t%{PROVIDENAME}\\t%{PROVIDEVERSION}\\n]"
+_DATABASE_FOLDERS = ("/var/lib/rpm", "/usr/lib/sysimage/rpm")
+_DATABASE_FILES = ("rpmdb.sqlite", "Packages", "Packages.db")
 _RANGE = re.compile(r"([^<>=(][^<>=]*)(>=|<=|==?|<|>)([^<>=]+)")
 _VERSIONED = re.compile(r"(.+?)-((?:\d+:)?\d[^-]*(?:-\d[^-]*?)?)(?:\.(?:noarch|x86_64|aarch64|i686))?")
 
@@ -104,6 +106,14 @@ class Database:
     def __init__(self, root: str = "/") -> None:
         self.root = root
 
+    def path(self, path: str) -> str:
+        """Where a path of the system under this root is."""
+        return os.path.abspath(os.path.join(self.root, path.lstrip("/")))
+
+    def exists(self) -> bool:
+        files = (f"{folder}/{name}" for folder in _DATABASE_FOLDERS for name in _DATABASE_FILES)
+        return self.root == "/" or any(os.path.exists(self.path(file)) for file in files)
+
     def all(self) -> list[Package]:
         return self._packages("--all")
 
@@ -160,8 +170,9 @@ class Database:
         return list(dict.fromkeys(Package(*fields) for _, *fields in self._rows(_ROW, *words)))
 
     def _rows(self, row: str, *words: str) -> Iterable[list[str]]:
-        argv = [commands.require("rpm"), "--root", self.root, "--query", "--nosignature", "--nodigest"]
-        if self.root != "/" and not os.path.isdir(self.root) and "--package" not in words:
+        root = "/" if "--package" in words else self.root
+        argv = [commands.require("rpm"), "--root", root, "--query", "--nosignature", "--nodigest"]
+        if root != "/" and not self.exists():
             return []  # rpm would create it.
         done = commands.run([*argv, "--queryformat", row, *words], env=UNTRANSLATED)
         # The exit status only counts the names that are not installed.

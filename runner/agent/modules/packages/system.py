@@ -67,15 +67,3 @@ def temporary_folder() -> Iterator[str]:
     # Packages and indexes can be large, and /tmp is often memory.
     with TemporaryDirectory(prefix="kplay-", dir="/var/tmp") as folder:
         yield folder
-
-
-@contextmanager
-def cache_copy(cache: str) -> Iterator[str]:
-    """A throw-away copy of an index: dnf and zypper write to theirs even in a dry run."""
-    import shutil
-
-    with temporary_folder() as folder:
-        if os.access(cache, os.R_OK):
-            skipped = shutil.ignore_patterns("packages", "*.pid", "pubring")
-            shutil.copytree(cache, folder, symlinks=True, ignore=skipped, dirs_exist_ok=True)
-        yield folder

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from runner.agent.host import commands
 from runner.agent.host.commands import UNTRANSLATED, Completed
+from runner.agent.modules.packages import rpm
 from runner.agent.modules.packages.changes import Changes, NotInIndex, is_fresh
 from runner.agent.modules.packages.locks import DEFAULT_TIMEOUT, wait_until_idle
-from runner.agent.modules.packages.system import cache_copy
+from runner.agent.modules.packages.scratch_root import scratch_root
 from runner.agent.result import Failure
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ REPOSITORY_SKIPPED = 106
 SCRIPT_FAILED = 107
 
 _CACHE = "/var/cache/zypp"
+_STATE = "/var/lib/zypp"
 _FINE = (0, 100, 101, 102, RESTART_NEEDED, REPOSITORY_SKIPPED)
 
 
@@ -58,25 +60,26 @@ def zypper(*words: str) -> Answer:
     return _run(words, {"ZYPP_LOCK_TIMEOUT": str(DEFAULT_TIMEOUT)})
 
 
-def offline(*words: str) -> Answer:
-    """Run zypper on a copy of its index, with no refresh, lock or log."""
-    with cache_copy(_CACHE) as copy:
-        env = {"ZYPP_LOGFILE": "/dev/null", "ZYPP_LOCKFILE_ROOT": copy}
-        return _run(["--no-refresh", "--cache-dir", copy, *words], env)
+def offline(database: rpm.Database, *words: str) -> Answer:
+    """Run zypper on a copy of its index and state, with no refresh, lock or log."""
+    with scratch_root(database, [_CACHE, _STATE]) as root:
+        env = {"ZYPP_LOGFILE": "/dev/null", "ZYPP_LOCKFILE_ROOT": root}
+        return _run(["--no-refresh", "--root", root, *words], env)
 
 
-def has_index() -> bool:
-    return bool(_index_files())
+def has_index(database: rpm.Database) -> bool:
+    return bool(_index_files(database))
 
 
-def index_is_fresh() -> bool:
-    return is_fresh(_index_files())
+def index_is_fresh(database: rpm.Database) -> bool:
+    return is_fresh(_index_files(database))
 
 
-def _index_files() -> list[str]:
+def _index_files(database: rpm.Database) -> list[str]:
     from glob import glob
 
-    return glob(f"{_CACHE}/raw/*/repodata/repomd.xml") + glob(f"{_CACHE}/raw/*/content")
+    raw = database.path(f"{_CACHE}/raw")
+    return glob(f"{raw}/*/repodata/repomd.xml") + glob(f"{raw}/*/content")
 
 
 def _run(words: Sequence[str], env: dict[str, str]) -> Answer:
