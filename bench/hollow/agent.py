@@ -2,8 +2,8 @@
 
 from runner.agent.context import Context
 from runner.agent.dispatch import run_module
+from runner.agent.protocol.frames import VERSION, Decoder, encode, from_json, to_json
 from runner.agent.result import Result
-from runner.agent.runtime.frames import VERSION, Decoder, encode, from_json, to_json
 
 
 def _rehearse(module, **args):

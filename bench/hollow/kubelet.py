@@ -14,7 +14,7 @@ from pathlib import Path
 
 from bench.hollow import LEASES, objects, spdy
 from bench.hollow.agent import HollowAgent
-from runner.kube.cluster import NODES, Cluster, core_path
+from runner.kube.client.cluster import NODES, Cluster, core_path
 from runner.kube.settings import ClusterSettings
 from runner.model.errors import ClusterError
 

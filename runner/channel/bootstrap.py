@@ -32,7 +32,7 @@ while len(data) < size:
     data += more
     if len(data) == 5: size += int.from_bytes(data[1:], 'big')
 sources, loader = json.loads(zlib.decompress(data[5:])), {{}}
-exec(sources['runner/agent/runtime/loader.py'], loader)
+exec(sources['runner/agent/server/loader.py'], loader)
 loader['start'](sources, door.detach(), peer[0].detach())
 """
 

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 import runner.agent
-from runner.agent.runtime.frames import encode_code
+from runner.agent.protocol.frames import encode_code
 
 
 def sources() -> dict[str, str]:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from runner.agent.runtime.timing import Timing
+from runner.agent.protocol.timing import Timing
 from runner.channel.bootstrap import AGENT_COMMAND
 from runner.channel.session import open_session
 from runner.model.calls import Connection, RunIdentity
@@ -38,20 +38,20 @@ class LocalTransport:
     def keep(self, host: Host) -> None:
         """No autoscaler removes this machine."""
 
-    async def open(self, host: Host, link: str, together: bool = False) -> Connection:
+    async def open(self, host: Host, segment: str, together: bool = False) -> Connection:
         try:
-            line = LocalLine()
+            endpoint = LocalAgent()
         except OSError as error:
             raise Unreachable(f"cannot start the local agent: {error}") from None
         session = await open_session(
-            line,
+            endpoint,
             self._run,
             on_host=False,
             progress=partial(self._progress, host.name),
             timing=_TIMING,
             state_dir=self._state_dir,
         )
-        line.remove_socket()  # Now, in case kplay is killed.
+        endpoint.remove_socket()  # Now, in case kplay is killed.
         return session
 
 
@@ -73,7 +73,7 @@ class SocketStream:
         self._writer.transport.abort()
 
 
-class LocalLine:
+class LocalAgent:
     def __init__(self) -> None:
         self.identity = os.urandom(8).hex()
         # Not under TMPDIR, which may be longer than a socket's path can be.

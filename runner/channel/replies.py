@@ -2,8 +2,8 @@
 
 from typing import Any, TypeVar
 
+from runner.agent.protocol.frames import Message, ProtocolError, from_json
 from runner.agent.result import Result
-from runner.agent.runtime.frames import Message, ProtocolError, from_json
 
 T = TypeVar("T")
 
@@ -28,7 +28,7 @@ def texts(message: Message, name: str) -> list[str]:
 
 def done_in(message: Message) -> Message:
     """With every field that any request's `done` has."""
-    lists = {name: texts(message, name) for name in ("debts", "notices", "units", "overdue")}
+    lists = {name: texts(message, name) for name in ("pending_handlers", "notices", "units", "overdue")}
     if len(lists["overdue"]) not in (0, 2):
         raise ProtocolError("an `overdue` that is no namespace and run")
     failure = field(message, "failure", dict, {})

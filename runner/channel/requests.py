@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
-from runner.agent.runtime.frames import PAYLOAD_LIMIT, Message, ProtocolError, to_json
+from runner.agent.protocol.frames import PAYLOAD_LIMIT, Message, ProtocolError, to_json
 from runner.channel.replies import field
 from runner.model.calls import ModuleCall
 
@@ -15,10 +15,20 @@ CHUNK = 2 * 1024 * 1024
 INLINE = 32 * 1024  # Up to this size, sending a file that may not be needed is cheaper than a round trip.
 _INLINE_BUDGET = 1024 * 1024  # For one batch.
 
-_AS_THEY_ARE = ("module", "check", "diff", "user", "timeout", "async_limit", "changes", "carry_on", "guarded")
+_AS_THEY_ARE = (
+    "module",
+    "check",
+    "diff",
+    "user",
+    "timeout",
+    "async_limit",
+    "changes",
+    "continue_on_failure",
+    "guarded",
+)
 
 
-class Parcel:
+class RequestEncoder:
     """The calls of one request. One that cannot travel is replaced by a refusal, and fails in its turn."""
 
     def __init__(self) -> None:
@@ -29,10 +39,10 @@ class Parcel:
     async def pack(self, calls: Sequence[ModuleCall]) -> Message:
         titles = [(call.title or call.module)[:200] for call in calls]
         self._room -= len(to_json(titles)) + 256 * len(calls)
-        lines = [await self._line(call) for call in calls]
+        lines = [await self._endpoint(call) for call in calls]
         return {"type": "run", "titles": titles, "data": b"\n".join(lines)}
 
-    async def _line(self, call: ModuleCall) -> bytes:
+    async def _endpoint(self, call: ModuleCall) -> bytes:
         fields = {name: getattr(call, name) for name in _AS_THEY_ARE}
         try:
             details = {
@@ -40,16 +50,16 @@ class Parcel:
                 "environment": {str(name): str(value) for name, value in call.environment.items()},
                 "uploads": {name: await self._offer(content) for name, content in call.uploads.items()},
             }
-            line = to_json({**fields, **details, "owes": call.owes, "settles": call.settles})
-            if len(line) <= self._room:
-                self._room -= len(line)
-                return line
+            endpoint = to_json({**fields, **details, "notifies": call.notifies, "clears": call.clears})
+            if len(endpoint) <= self._room:
+                self._room -= len(endpoint)
+                return endpoint
             refusal = f"the task's arguments are over the limit of {round(PAYLOAD_LIMIT / 2**20)} MiB"
         except OSError as error:
             refusal = _unreadable(error)
         except (TypeError, ValueError, RecursionError) as error:
             refusal = f"the task's arguments cannot be sent to the node: {error}"
-        return to_json({**fields, "refusal": refusal, "owes": (), "settles": ()})
+        return to_json({**fields, "refusal": refusal, "notifies": (), "clears": ()})
 
     async def _offer(self, content: bytes | Path) -> Message:
         if isinstance(content, Path) and (status := content.stat()).st_size > INLINE:

@@ -9,15 +9,15 @@ from pathlib import Path
 from time import monotonic
 from typing import NamedTuple
 
+from runner.agent.guard.canary import Answer
+from runner.agent.protocol.frames import Message, ProtocolError
+from runner.agent.protocol.timing import Timing
 from runner.agent.result import Result
-from runner.agent.runtime.canary import Answer
-from runner.agent.runtime.frames import Message, ProtocolError
-from runner.agent.runtime.hold import not_freed, waiting_for
-from runner.agent.runtime.timing import Timing
+from runner.agent.state.hold import not_freed, waiting_for
+from runner.channel.reliable_stream import ReliableStream
 from runner.channel.replies import done_in, field, result_in
-from runner.channel.requests import Parcel
-from runner.channel.wire import Wire
-from runner.model.calls import Line, ModuleCall, Parting, RunIdentity
+from runner.channel.requests import RequestEncoder
+from runner.model.calls import AgentEndpoint, CloseReason, ModuleCall, RunIdentity
 from runner.model.errors import KplayError, UnknownOutcome, Unreachable
 
 DEFAULT_TIMING = Timing()
@@ -26,7 +26,7 @@ _LAST_CALL = 2  # Seconds that closing waits for a call that still runs.
 _HOLD_WAIT = 2  # Seconds that the agent waits for the hold, before the controller has another look.
 
 
-class ClusterAccess(NamedTuple):
+class ClusterHooks(NamedTuple):
     """What an agent in a pod may need of the cluster."""
 
     namespace: str
@@ -35,18 +35,18 @@ class ClusterAccess(NamedTuple):
 
 
 async def open_session(
-    line: Line,
+    endpoint: AgentEndpoint,
     run: RunIdentity,
     *,
     on_host: bool,
     progress: Callable[[str], None] = lambda text: None,
     timing: Timing = DEFAULT_TIMING,
     state_dir: Path | None = None,
-    cluster: ClusterAccess | None = None,
+    cluster: ClusterHooks | None = None,
     wait_for_hold: bool = True,
 ) -> "Session":
     """Start the agent at the end of a line, or raise Unreachable. The line is released with the session."""
-    session = Session(line, run, on_host, progress, timing, cluster)
+    session = Session(endpoint, run, on_host, progress, timing, cluster)
     try:
         await session.open(None if on_host else dict(os.environ), state_dir)
         if wait_for_hold:
@@ -64,11 +64,11 @@ def _unreached(loss: KplayError) -> Unreachable:
 class _Exchange:
     """One request, from its turn until the agent is done with it."""
 
-    def __init__(self, number: int, calls: int, parcel: Parcel) -> None:
+    def __init__(self, number: int, calls: int, encoder: RequestEncoder) -> None:
         self.number = number
         self.calls = calls
         self.results = 0
-        self.parcel = parcel
+        self.encoder = encoder
         self.replies: asyncio.Queue[Result | Message | KplayError] = asyncio.Queue()
 
     async def reply(self) -> Result | Message:
@@ -81,14 +81,14 @@ class _Exchange:
 class Session:
     def __init__(
         self,
-        line: Line,
+        endpoint: AgentEndpoint,
         run: RunIdentity,
         on_host: bool,
         progress: Callable[[str], None],
         timing: Timing,
-        cluster: ClusterAccess | None,
+        cluster: ClusterHooks | None,
     ) -> None:
-        self.debts: Collection[str] = ()
+        self.pending_handlers: Collection[str] = ()
         self.units: Collection[str] = ()
         self.holder = ""  # The run that holds the node, while it is another.
         self.met_orphan = False  # An agent of this run that lost its pod still guards the node.
@@ -99,7 +99,7 @@ class Session:
         self._hold_timeout = run.hold_timeout
         self._cluster = cluster
         self._canary: asyncio.Task[None] | None = None
-        self._line = line
+        self._endpoint = endpoint
         self._progress = progress
         self._timing = timing
         self._turn = asyncio.Lock()  # The agent's `done` frees it, whatever became of the caller.
@@ -108,8 +108,8 @@ class Session:
         self._exchange: _Exchange | None = None
         self._loss: KplayError | None = None
         self._closed = self._lost = False
-        hello = {"pod": line.identity, "run": asdict(run), "on_host": on_host, "timing": timing._asdict()}
-        self._wire = Wire(line, hello, timing, self._deliver, self._lose)
+        hello = {"pod": endpoint.identity, "run": asdict(run), "on_host": on_host, "timing": timing._asdict()}
+        self._stream = ReliableStream(endpoint, hello, timing, self._deliver, self._lose)
 
     async def open(self, environment: dict[str, str] | None, state_dir: Path | None) -> None:
         request = {"type": "open", "environment": environment, "state_dir": state_dir and str(state_dir)}
@@ -158,17 +158,17 @@ class Session:
         return Unreachable(*not_freed(self.holder, self._hold_timeout))
 
     def _note_hold(self, answer: Message) -> None:
-        self.debts, self.holder, self._overdue_run = (
-            tuple(answer["debts"]),
+        self.pending_handlers, self.holder, self._overdue_run = (
+            tuple(answer["pending_handlers"]),
             answer["holder"],
             answer["overdue"],
         )
 
     async def call(self, call: ModuleCall) -> Result:
-        (result,) = [result async for result in self.batch([call])]
+        (result,) = [result async for result in self.pipeline([call])]
         return result
 
-    async def batch(self, calls: Sequence[ModuleCall]) -> AsyncGenerator[Result]:
+    async def pipeline(self, calls: Sequence[ModuleCall]) -> AsyncGenerator[Result]:
         if not calls:
             return
         exchange = await self._begin({}, calls)
@@ -181,9 +181,9 @@ class Session:
             if self._exchange is exchange:  # Nobody is left to hear of the rest.
                 self._signal("halt")
 
-    async def amend_debts(self, owe: Collection[str] = (), settle: Collection[str] = ()) -> None:
-        if owe or settle:
-            await self._ask({"type": "debts", "owe": list(owe), "settle": list(settle)})
+    async def amend_pending_handlers(self, add: Collection[str] = (), clear: Collection[str] = ()) -> None:
+        if add or clear:
+            await self._ask({"type": "pending_handlers", "add": list(add), "clear": list(clear)})
 
     async def halt(self) -> None:
         self._halts += 1
@@ -193,18 +193,20 @@ class Session:
         self._halts += 1
         self._signal("cancel")
 
-    async def close(self, parting: Parting = Parting.DONE, next_job_seconds: float = 0) -> Sequence[str]:
+    async def close(
+        self, close_reason: CloseReason = CloseReason.DONE, next_job_seconds: float = 0
+    ) -> Sequence[str]:
         """`next_job_seconds` is how long the run's next Job on the node may take to start."""
         if self._closed:
             return []
         self._closed = True
         try:
-            return await self._take_leave(parting, next_job_seconds)
+            return await self._take_leave(close_reason, next_job_seconds)
         finally:
             self._lost = self._loss is not None
             await asyncio.shield(self.hang_up())
 
-    async def _take_leave(self, parting: Parting, next_job_seconds: float) -> list[str]:
+    async def _take_leave(self, close_reason: CloseReason, next_job_seconds: float) -> list[str]:
         self._signal("halt")
         try:
             async with asyncio.timeout(_LAST_CALL), self._turn:
@@ -215,12 +217,12 @@ class Session:
             return []
         lease = {"seconds": next_job_seconds, "namespace": self._cluster.namespace} if self._cluster else {}
         # The guard has a last look, and may have to roll back before the agent can answer.
-        guarded = self.may_have_changed and self.units and parting is not Parting.REBOOT
+        guarded = self.may_have_changed and self.units and close_reason is not CloseReason.REBOOT
         with suppress(KplayError, TimeoutError):
             async with asyncio.timeout(self._timing.reach_batch if guarded else self._timing.closing):
-                answer = await self._ask({"type": "close", "parting": parting.name, "lease": lease})
+                answer = await self._ask({"type": "close", "close_reason": close_reason.name, "lease": lease})
                 return list(answer["notices"])
-        if parting is Parting.REBOOT or (self._loss and not guarded):
+        if close_reason is CloseReason.REBOOT or (self._loss and not guarded):
             return []
         return ["The agent did not answer when kplay left. Check that the node is Ready."]
 
@@ -228,9 +230,9 @@ class Session:
         if self._canary:
             self._canary.cancel()
             await asyncio.wait([self._canary])
-        await self._wire.close()
+        await self._stream.close()
         self._lose(KplayError("the connection to the node was closed"))
-        await self._line.release()
+        await self._endpoint.release()
 
     async def _ask(self, request: Message) -> Message:
         reply = await (await self._begin(request)).reply()
@@ -240,26 +242,26 @@ class Session:
     async def _begin(self, request: Message, calls: Sequence[ModuleCall] = ()) -> _Exchange:
         await self._turn.acquire()
         try:
-            parcel, halts = Parcel(), self._halts
+            encoder, halts = RequestEncoder(), self._halts
             if calls:
-                request = await parcel.pack(calls)
+                request = await encoder.pack(calls)
             if self._loss:
                 raise _unreached(self._loss)
         except BaseException:
             self._turn.release()
             raise
         self._requests += 1
-        self._exchange = _Exchange(self._requests, len(calls), parcel)
+        self._exchange = _Exchange(self._requests, len(calls), encoder)
         timing = self._timing
-        self._wire.reach = (timing.reach_idle, timing.reach_call, timing.reach_batch)[min(len(calls), 2)]
-        self._wire.post({**request, "id": self._requests, "ack": self._wire.received})
+        self._stream.reach = (timing.reach_idle, timing.reach_call, timing.reach_batch)[min(len(calls), 2)]
+        self._stream.post({**request, "id": self._requests, "ack": self._stream.received})
         if halts != self._halts:  # It came while a large file was being read.
             self._signal("halt")
         return self._exchange
 
     def _signal(self, kind: str) -> None:
         if self._exchange and self._exchange.calls:
-            self._wire.post({"type": kind, "id": self._exchange.number})
+            self._stream.post({"type": kind, "id": self._exchange.number})
 
     def _deliver(self, message: Message) -> None:
         kind, exchange = message["type"], self._exchange
@@ -276,7 +278,7 @@ class Session:
             exchange.replies.put_nowait(result_in(message))
             exchange.results += 1
         elif kind == "pull":
-            self._wire.post({**exchange.parcel.chunk(message), "id": exchange.number})
+            self._stream.post({**exchange.encoder.chunk(message), "id": exchange.number})
         elif kind == "progress":
             self._progress(field(message, "text", str))
         elif kind == "done" and (exchange.results or not exchange.calls):
@@ -291,12 +293,12 @@ class Session:
             earlier.cancel()
             await asyncio.wait([earlier])
         answer = await self._cluster.start_canary() if self._cluster else Answer("not-created", "no cluster")
-        self._wire.post({"type": "canary", "number": number, **answer._asdict()})
+        self._stream.post({"type": "canary", "number": number, **answer._asdict()})
 
     def _end(self, exchange: _Exchange, reply: Message | KplayError) -> None:
         exchange.replies.put_nowait(reply)
         self._exchange = None
-        self._wire.settle()
+        self._stream.settle()
         self._turn.release()
 
     def _lose(self, loss: KplayError) -> None:
@@ -306,7 +308,7 @@ class Session:
         if exchange := self._exchange:
             if exchange.calls and exchange.results == exchange.calls:
                 self._end(exchange, {})
-            elif exchange.calls and self._wire.sent:
+            elif exchange.calls and self._stream.sent:
                 remedy = (
                     loss.remedy or "See on the node whether the task did its work, before you run it again."
                 )

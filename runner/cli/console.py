@@ -8,15 +8,16 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from runner.cli import terminal
-from runner.engine.interruption import Interrupted, Interruption
-from runner.engine.launch import Launch
-from runner.engine.options import RunOptions
-from runner.engine.project import Project
+from runner.cluster_access import ClusterAccess, Selection
 from runner.engine.run import hosts_in_plays
-from runner.engine.site import Selection, Site
+from runner.fleet.recorder import NodeRecorder
 from runner.kube.settings import ClusterSettings, JobSettings
+from runner.launch import Launch
 from runner.model.errors import KplayError
 from runner.model.events import Event, ExitCode, Notice, Progress
+from runner.model.interruption import Interrupted, Interruption
+from runner.project.options import RunOptions
+from runner.project.project import Project
 from runner.report.record import Recorder, write_json
 from runner.report.screen import Screen
 from runner.report.style import line
@@ -49,8 +50,8 @@ class Console:
     async def _run(
         self, cluster_settings: ClusterSettings, job_settings: JobSettings, confirmed: bool
     ) -> int:
-        async with Site(cluster_settings, self._project.sources) as site:
-            selection = await site.select(self._project, self._options.limit)
+        async with ClusterAccess(cluster_settings, self._project.sources) as cluster_access:
+            selection = await cluster_access.select(self._project, self._options.limit)
 
             async def confirm() -> None:
                 if not confirmed:
@@ -59,7 +60,7 @@ class Console:
             launch = Launch(
                 self._project,
                 self._options,
-                site,
+                cluster_access,
                 job_settings,
                 self.tell,
                 self.ask,
@@ -68,7 +69,7 @@ class Console:
             )
             try:
                 with self.taking_signals():
-                    finished = await launch.run(selection)
+                    finished = await launch.run(selection, NodeRecorder(self._project, self._options))
             except Interrupted:
                 return ExitCode.INTERRUPTED
             finally:

@@ -11,7 +11,7 @@ from runner.cli.options import bundle
 from runner.kube.rbac import FEATURES
 
 if TYPE_CHECKING:
-    from runner.engine.fleet.options import WatchOptions
+    from runner.fleet.watch_options import WatchOptions
 
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _SPAN = r"([0-9]{1,9}(?:\.[0-9]+)?)([dhms])"
@@ -35,7 +35,7 @@ class ControllerOptions:
 
 
 def _watch(interval: float | None, startup_taint: str | None) -> "WatchOptions":
-    from runner.engine.fleet.options import WatchOptions
+    from runner.fleet.watch_options import WatchOptions
 
     return WatchOptions(interval, startup_taint)
 

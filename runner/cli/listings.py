@@ -5,17 +5,17 @@ from collections.abc import Iterable, Iterator
 import click
 
 from runner.cli.terminal import SECRETS, print_error
-from runner.engine.options import ProjectOptions, RunOptions
+from runner.cluster_access import ClusterAccess, Selection
 from runner.engine.plays import hosts_of
-from runner.engine.project import Project, load_project
-from runner.engine.site import Selection, Site
-from runner.engine.unknown_tags import tag_warnings
 from runner.kube.settings import ClusterSettings
 from runner.model.errors import KplayError
 from runner.model.events import ExitCode
 from runner.model.tasks import Play
 from runner.playbook.problems import ProblemsFound
 from runner.playbook.steps import tasks_of
+from runner.project.options import ProjectOptions, RunOptions
+from runner.project.project import Project, load_project
+from runner.project.unknown_tags import tag_warnings
 from runner.report.escape import one_line
 
 
@@ -45,8 +45,8 @@ async def print_lists(
     _warn(project.warnings)
     selection = None
     if list_hosts:
-        async with Site(settings, project.sources) as site:
-            selection = await site.select(project, options.limit)
+        async with ClusterAccess(settings, project.sources) as cluster_access:
+            selection = await cluster_access.select(project, options.limit)
     for number, play in enumerate(project.plays, 1):
         heading = f"play #{number} ({play.hosts}): {play.name}"
         for line in (

@@ -8,11 +8,11 @@ from typing import Any
 
 from runner.cli.console import Console
 from runner.cli.terminal import SECRETS
-from runner.engine.options import ProjectOptions, RunOptions
-from runner.engine.project import load_project
 from runner.model.events import Event, Notice, Outcome, Progress, RunStarted, TaskFinished
-from runner.model.tasks import Keywords, Play, Surroundings, Targets, Task
+from runner.model.tasks import IncludeContext, Keywords, Play, Targets, Task
 from runner.plan.compiler import compile_play
+from runner.project.options import ProjectOptions, RunOptions
+from runner.project.project import load_project
 from runner.report.text import TextReport
 
 
@@ -32,14 +32,14 @@ class OneTask(Console):
         timeout: int | None = None,
     ) -> None:
         here, name = Path.cwd(), title.partition(" ")[0]
-        task = Task(module, module, args, Surroundings(here), Keywords(timeout=timeout), name=title)
+        task = Task(module, module, args, IncludeContext(here), Keywords(timeout=timeout), name=title)
         play = Play(name, name, "all", lambda _groups: Targets("all"), here, tasks=(task,))
         project = replace(
             load_project(variables, SECRETS),
             options=replace(variables, playbooks=(title,)),
             paths=[Path(name)],
             plays=[play],
-            graphs=[compile_play(play, variables.grain, False)],
+            graphs=[compile_play(play, variables.job_per, False)],
         )
         super().__init__(project, options)
         self._text = TextReport(sys.stderr)

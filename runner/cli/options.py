@@ -17,7 +17,7 @@ from runner.kube.settings import (
 )
 
 if TYPE_CHECKING:
-    from runner.engine.options import ProjectOptions, RunOptions
+    from runner.project.options import ProjectOptions, RunOptions
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -45,7 +45,7 @@ def _cluster(
     kubeconfig: Path | None, context: str | None, as_user: str | None, as_groups: tuple[str, ...]
 ) -> ClusterSettings:
     from runner.cli.terminal import print_error
-    from runner.kube.capacity import raise_open_file_limit, shrink_tls_buffers
+    from runner.kube.client.capacity import raise_open_file_limit, shrink_tls_buffers
 
     # Every command that can reach a cluster starts here.
     raise_open_file_limit()
@@ -59,7 +59,7 @@ def _jobs(
     patch = None
     if pod_patch:
         from runner.cli.terminal import SECRETS
-        from runner.kube.job import check_pod_patch
+        from runner.kube.jobs.job_spec import check_pod_patch
         from runner.model.source import as_data
         from runner.playbook.files import Files
 
@@ -77,14 +77,14 @@ def _project(
     job_per: str = "role",
     force_handlers: bool = False,
 ) -> "ProjectOptions":
-    from runner.engine.options import ProjectOptions
-    from runner.plan.grain import Grain
+    from runner.plan.job_per import JobPer
     from runner.playbook.vault import read_password_file
+    from runner.project.options import ProjectOptions
 
     passwords = [read_password_file(path) for path in vault_password_file]
     if ask_vault_pass:
         passwords.append(click.prompt("Vault password", hide_input=True, err=True).strip())
-    return ProjectOptions(playbooks, inventory, extra_vars, tuple(passwords), Grain(job_per), force_handlers)
+    return ProjectOptions(playbooks, inventory, extra_vars, tuple(passwords), JobPer(job_per), force_handlers)
 
 
 def _run(
@@ -100,8 +100,8 @@ def _run(
     verbose: int,
     limit: str | None,
 ) -> "RunOptions":
-    from runner.engine.options import RunOptions
     from runner.plan.selection import TagSelection
+    from runner.project.options import RunOptions
 
     if check and verify:
         raise click.UsageError("--verify applies the play and then checks it, so it cannot go with --check")

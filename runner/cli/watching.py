@@ -5,16 +5,16 @@ import time
 from collections.abc import Sequence
 
 from runner.cli.console import Console
-from runner.engine.fleet.options import WatchOptions
-from runner.engine.fleet.watch import Watch
-from runner.engine.launch import Launch
-from runner.engine.site import Site
+from runner.cluster_access import ClusterAccess
+from runner.fleet.watch import Watch
+from runner.fleet.watch_options import WatchOptions
 from runner.inventory.patterns import LOCAL_NAMES
-from runner.kube.records import timestamp
+from runner.kube.nodes.records import timestamp
 from runner.kube.settings import ClusterSettings, JobSettings
+from runner.launch import Launch
 from runner.model.errors import KplayError
 from runner.model.events import Event, Notice, RunFinished, RunStarted
-from runner.report.folding import name_some
+from runner.report.grouping import name_some
 from runner.report.record import Recorder
 from runner.report.screen import Screen
 from runner.report.style import line
@@ -30,8 +30,10 @@ class WatchConsole(Console):
         project = self._project
         if all(play.hosts in LOCAL_NAMES for play in project.plays):
             raise KplayError("every play is for localhost, so there is no node to watch", "Use `kplay run`.")
-        async with Site(cluster, project.sources) as site:
-            launch = Launch(project, self._options, site, jobs, self.tell, interruption=self.interruption)
+        async with ClusterAccess(cluster, project.sources) as cluster_access:
+            launch = Launch(
+                project, self._options, cluster_access, jobs, self.tell, interruption=self.interruption
+            )
             try:
                 with self.taking_signals():
                     watching = Watch(launch, options, self._say).run(None if confirmed else self._confirm)

@@ -5,13 +5,13 @@ import random
 from collections.abc import Iterator, Sequence
 from itertools import chain, repeat
 
-from runner.engine.scene import Scene
-from runner.engine.stage import Stage
-from runner.engine.start_at_task import Candidate, possible_starts
-from runner.engine.state import HostState
-from runner.engine.walk import Walk
+from runner.engine.state.host_state import HostState
+from runner.engine.state.play_context import PlayContext
+from runner.engine.state.run_context import RunContext
+from runner.engine.state.start_at_task import Candidate, possible_starts
+from runner.engine.strategy.strategy import Strategy
 from runner.inventory import Inventory
-from runner.model.calls import Parting
+from runner.model.calls import CloseReason
 from runner.model.errors import KplayError
 from runner.model.events import PlayStarted
 from runner.model.hosts import Host
@@ -19,22 +19,22 @@ from runner.model.tasks import Play, Variables
 from runner.template.scheduler import scheduling_templates
 
 
-async def run_plays(stage: Stage, prompted: Sequence[Variables]) -> set[str]:
+async def run_plays(run_context: RunContext, prompted: Sequence[Variables]) -> set[str]:
     """Returns the hosts that still had something to do when the run stopped."""
-    return await scheduling_templates(_run_plays(stage, prompted), stage.interruption.stop)
+    return await scheduling_templates(_run_plays(run_context, prompted), run_context.interruption.stop)
 
 
-async def _run_plays(stage: Stage, prompted: Sequence[Variables]) -> set[str]:
-    plays = stage.project.plays
-    if stage.start and not stage.start.found:
-        stage.start.find(_possible_starts(stage, prompted))
+async def _run_plays(run_context: RunContext, prompted: Sequence[Variables]) -> set[str]:
+    plays = run_context.project.plays
+    if run_context.start and not run_context.start.found:
+        run_context.start.find(_possible_starts(run_context, prompted))
     for index in range(len(plays)):
-        later = {state.host.name for play in plays[index + 1 :] for state in _hosts(stage, play)}
-        unfinished = await _run_play(stage, index, prompted[index], later)
-        if stage.halted or stage.interruption.requested:
+        later = {state.host.name for play in plays[index + 1 :] for state in _hosts(run_context, play)}
+        unfinished = await _run_play(run_context, index, prompted[index], later)
+        if run_context.halted or run_context.interruption.requested:
             return unfinished | later
-    if stage.start and not stage.start.found:
-        raise stage.start.not_found()
+    if run_context.start and not run_context.start.found:
+        raise run_context.start.not_found()
     return set()
 
 
@@ -60,47 +60,55 @@ def batch_sizes(serial: Sequence[str], total: int) -> Iterator[int]:
         left -= count
 
 
-def _hosts(stage: Stage, play: Play) -> list[HostState]:
-    return [stage.state(host) for host in hosts_of(play, stage.inventory, stage.selected)]
+def _hosts(run_context: RunContext, play: Play) -> list[HostState]:
+    return [run_context.state(host) for host in hosts_of(play, run_context.inventory, run_context.selected)]
 
 
-def _possible_starts(stage: Stage, prompted: Sequence[Variables]) -> Iterator[Candidate]:
-    for index, play in enumerate(stage.project.plays):
-        scene = Scene(stage, index, _hosts(stage, play), prompted[index])
-        for vertex, task in possible_starts(scene.graph):
-            yield Candidate((index, vertex.number), task, scene.early_names(task))
+def _possible_starts(run_context: RunContext, prompted: Sequence[Variables]) -> Iterator[Candidate]:
+    for index, play in enumerate(run_context.project.plays):
+        play_context = PlayContext(run_context, index, _hosts(run_context, play), prompted[index])
+        for vertex, task in possible_starts(play_context.graph):
+            yield Candidate((index, vertex.number), task, play_context.early_names(task))
 
 
-async def _run_play(stage: Stage, index: int, prompted: Variables, needed_later: set[str]) -> set[str]:
-    play = stage.project.plays[index]
-    matched = _hosts(stage, play)
+async def _run_play(
+    run_context: RunContext, index: int, prompted: Variables, needed_later: set[str]
+) -> set[str]:
+    play = run_context.project.plays[index]
+    matched = _hosts(run_context, play)
     if not matched:
-        stage.report.warn(KplayError(f"no selected host matches `{play.hosts}`", position=play.position))
-    scene = Scene(stage, index, matched, prompted)
+        run_context.report.warn(
+            KplayError(f"no selected host matches `{play.hosts}`", position=play.position)
+        )
+    play_context = PlayContext(run_context, index, matched, prompted)
     waiting = [state for state in matched if not state.out]
-    sizes = list(batch_sizes(play.targets(stage.inventory.groups).serial, len(waiting)))
+    sizes = list(batch_sizes(play.targets(run_context.inventory.groups).serial, len(waiting)))
     for number, size in enumerate(sizes, 1):
         batch, waiting = waiting[:size], waiting[size:]
         names = [state.host.name for state in batch]
-        stage.report.emit(
-            PlayStarted(index, stage.report.mask(play.name), names, number, len(sizes), stage.verifying)
+        run_context.report.emit(
+            PlayStarted(
+                index, run_context.report.mask(play.name), names, number, len(sizes), run_context.verifying
+            )
         )
-        scene.begin_batch(batch)
-        last_play = set() if stage.options.verify else set(names) - needed_later
+        play_context.begin_batch(batch)
+        last_play = set() if run_context.options.verify else set(names) - needed_later
         # A host that walks alone and is then released keeps no other run waiting for it.
-        stage.pool.hold_together = not play.free or last_play != set(names)
-        walk = Walk(scene, last_play)
-        await walk.run()
-        if (waiting or needed_later) and not (stage.halted or stage.interruption.requested):
+        run_context.connections.hold_together = not play.free or last_play != set(names)
+        strategy = Strategy(play_context, last_play)
+        await strategy.run()
+        if (waiting or needed_later) and not (run_context.halted or run_context.interruption.requested):
             # No privileged pod waits out a long rollout that no longer concerns its node.
             # This comes before the batch is judged, since a node may report a rollback as it is released.
             released = [state.host for state in batch if state.out or state.host.name in last_play]
-            await asyncio.gather(*(stage.pool.disconnect(host, Parting.DONE) for host in released))
+            await asyncio.gather(
+                *(run_context.connections.disconnect(host, CloseReason.DONE) for host in released)
+            )
         if all(state.out for state in batch) and (waiting or needed_later - set(names)):
-            stage.halted = stage.halted or "every host of the batch failed"
-        if stage.halted or stage.interruption.requested:
-            unfinished = [*waiting, *(cursor.state for cursor in walk.cursors if not cursor.done)]
+            run_context.halted = run_context.halted or "every host of the batch failed"
+        if run_context.halted or run_context.interruption.requested:
+            unfinished = [*waiting, *(cursor.state for cursor in strategy.cursors if not cursor.done)]
             return {state.host.name for state in unfinished}
-        if scene.ended:
+        if play_context.ended:
             break
     return set()

@@ -6,7 +6,7 @@ The HTTP client is slow to import, so importing this package does not load it.
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from runner.kube.cluster import Cluster
+    from runner.kube.client.cluster import Cluster
 
 __all__ = ["Cluster"]
 
@@ -14,6 +14,6 @@ __all__ = ["Cluster"]
 def __getattr__(name: str) -> Any:
     if name != "Cluster":
         raise AttributeError(name)
-    from runner.kube.cluster import Cluster
+    from runner.kube.client.cluster import Cluster
 
     return Cluster

@@ -32,17 +32,17 @@ class ModuleCall:
     timeout: float | None = None
     async_limit: int | None = None  # Run in the background for at most so many seconds.
     changes: bool | None = None  # A constant `changed_when`, which the node's journal follows.
-    carry_on: bool = False  # A failure does not end the batch.
+    continue_on_failure: bool = False  # A failure does not end the batch.
     guarded: bool = True  # The node brings back a kubelet or runtime that this call leaves down.
-    owes: tuple[str, ...] = ()  # Debts that the node records if this call changes something.
-    settles: tuple[str, ...] = ()  # Debts that the node forgets as this call starts.
+    notifies: tuple[str, ...] = ()  # Debts that the node records if this call changes something.
+    clears: tuple[str, ...] = ()  # Debts that the node forgets as this call starts.
 
 
-class Parting(Enum):
+class CloseReason(Enum):
     """Why a connection closes, which decides whether the run keeps its hold on the node."""
 
     DONE = auto()
-    NEXT_LINK = auto()
+    NEXT_JOB = auto()
     REBOOT = auto()
 
 
@@ -52,7 +52,7 @@ class Connection(Protocol):
     Each raises Unreachable if the request certainly did not start, and UnknownOutcome if it may have.
     """
 
-    debts: Collection[str]  # The handlers that the node was owed when the agent started.
+    pending_handlers: Collection[str]  # The handlers that the node was owed when the agent started.
     units: Collection[str]  # The systemd units that run the node's kubelet and runtime, or may.
 
     def take_late_failure(self) -> Result | None:
@@ -60,10 +60,12 @@ class Connection(Protocol):
 
     async def call(self, call: ModuleCall) -> Result: ...
 
-    def batch(self, calls: Sequence[ModuleCall]) -> AsyncIterator[Result]:
+    def pipeline(self, calls: Sequence[ModuleCall]) -> AsyncIterator[Result]:
         """Run calls in one round trip. It ends early after a failure, a result with facts, or `halt`."""
 
-    async def amend_debts(self, owe: Collection[str] = (), settle: Collection[str] = ()) -> None: ...
+    async def amend_pending_handlers(
+        self, add: Collection[str] = (), clear: Collection[str] = ()
+    ) -> None: ...
 
     async def halt(self) -> None:
         """Let the running call finish, and start no other call of its batch."""
@@ -71,12 +73,12 @@ class Connection(Protocol):
     async def cancel(self) -> None:
         """Stop the running call, which then fails as cancelled. A package manager is left to finish."""
 
-    async def close(self, parting: Parting = Parting.DONE) -> Sequence[str]:
+    async def close(self, close_reason: CloseReason = CloseReason.DONE) -> Sequence[str]:
         """End the agent and its Job. Never raises; returns what the user must know about the node."""
 
 
 class Transport(Protocol):
-    async def open(self, host: Host, link: str, together: bool = False) -> Connection:
+    async def open(self, host: Host, segment: str, together: bool = False) -> Connection:
         """Start an agent for the link of that title, or raise Unreachable.
 
         Nodes that are opened `together`, at about the same time, are all held before any is returned.
@@ -96,7 +98,7 @@ class Stream(Protocol):
     async def close(self) -> None: ...
 
 
-class Line(Protocol):
+class AgentEndpoint(Protocol):
     """The way to one agent, which outlives any one stream."""
 
     identity: str  # The pod's UID. The agent refuses a session meant for another pod.

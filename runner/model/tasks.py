@@ -73,7 +73,7 @@ class Role:
 
 
 @dataclass(frozen=True, slots=True)
-class Surroundings:
+class IncludeContext:
     """Where a list of tasks stands."""
 
     playbook_dir: Path
@@ -104,7 +104,7 @@ class Task:
     action: str  # As written.
     module: str | None  # kplay's name for it. None if kplay lacks it, or `action` is a template.
     args: Variables
-    surroundings: Surroundings
+    include_context: IncludeContext
     keywords: Keywords
     position: Position | None = None
     name: str | None = None
@@ -122,12 +122,12 @@ class Task:
 
     @property
     def role(self) -> Role | None:
-        return self.surroundings.role
+        return self.include_context.role
 
     @property
     def optional(self) -> bool:
         """Whether a host may well never run it."""
-        return self.surroundings.optional or bool(self.keywords.when)
+        return self.include_context.optional or bool(self.keywords.when)
 
     @property
     def title(self) -> str:

@@ -14,35 +14,35 @@ from runner.playbook.folders import walk_files
 from runner.playbook.invocation import no_module
 from runner.playbook.keywords import as_tuple
 from runner.playbook.problems import Problems
-from runner.playbook.steps import Library, StepReader, tasks_of
+from runner.playbook.steps import LoaderContext, StepReader, tasks_of
 from runner.playbook.task import DYNAMIC
-from runner.template import Lacking, check_syntax, has_lookup
+from runner.template import UnknownPlugin, check_syntax, has_lookup
 
 
-def check_play(play: Play, library: Library, problems: Problems, *, thorough: bool) -> None:
+def check_play(play: Play, loader: LoaderContext, problems: Problems, *, thorough: bool) -> None:
     """`thorough` also reads what a templated include might bring, and the roles' template files."""
-    survey = _Survey(play, library, problems, thorough)
+    survey = _Survey(play, loader, problems, thorough)
     survey.visit([*tasks_of(play.pre_tasks + play.roles + play.tasks + play.post_tasks), *play.handlers])
     for task in survey.tasks:
         _check_templates(task, problems)
     for task in [*survey.tasks, *filter(None, [play.gather_facts])]:
-        _check_not_replaced(task, library, problems)
-        _check_collections(task, library, problems)
+        _check_not_replaced(task, loader, problems)
+        _check_collections(task, loader, problems)
     if survey.complete:
         _check_notifications(survey.tasks, survey.handlers, problems)
     if thorough:
-        _check_roles(survey.tasks, play, library, problems)
+        _check_roles(survey.tasks, play, loader, problems)
 
 
 class _Survey:
     """All the tasks of a play, including those of the dynamic includes whose names are plain."""
 
-    def __init__(self, play: Play, library: Library, problems: Problems, thorough: bool) -> None:
+    def __init__(self, play: Play, loader: LoaderContext, problems: Problems, thorough: bool) -> None:
         self.tasks: list[Task] = []
         self.handlers = list(play.handlers)
         self.complete = True  # No include can bring a handler that is not listed.
         self._play = play
-        self._library = library
+        self._loader = loader
         self._problems = problems
         self._thorough = thorough
         self._followed: set[object] = set()
@@ -62,14 +62,14 @@ class _Survey:
                     self._follow(task, {"file": str(path)})
 
     def _follow(self, task: Task, args: dict[str, object]) -> None:
-        key = (task.surroundings.folders[:1], repr(args))
+        key = (task.include_context.folders[:1], repr(args))
         if key in self._followed:
             return
         self._followed.add(key)
         # Only a host that reaches the include meets these faults, so they do not stop the run.
         found = Problems()
         with found.collecting():
-            fragment = StepReader(self._library, found, self._play.vars).included(task, args)
+            fragment = StepReader(self._loader, found, self._play.vars).included(task, args)
             self.handlers += fragment.handlers
             self.visit([*tasks_of(fragment.steps), *fragment.handlers])
         self.complete &= not found.errors
@@ -77,22 +77,22 @@ class _Survey:
             self._problems.add(problem, fatal=False)
 
 
-def _check_not_replaced(task: Task, library: Library, problems: Problems) -> None:
+def _check_not_replaced(task: Task, loader: LoaderContext, problems: Problems) -> None:
     """A role that was read after this task may have brought its own module of the same name."""
     names = (task.action, "setup") if task.action == "gather_facts" else (task.action,)
-    for name in filter(library.modules.local.module, names if task.module else ()):
-        error = no_module(name, library.modules)
+    for name in filter(loader.modules.local.module, names if task.module else ()):
+        error = no_module(name, loader.modules)
         error.position = error.position or task.position
         problems.add(error)
 
 
-def _check_collections(task: Task, library: Library, problems: Problems) -> None:
+def _check_collections(task: Task, loader: LoaderContext, problems: Problems) -> None:
     """Ansible looks for a short name first in the task's `collections`, which include its role's own."""
     if task.module is None or "." in task.action:
         return
-    homes = library.modules.collections(task.module)
+    homes = loader.modules.collections(task.module)
     for collection in takewhile(lambda each: each not in homes, map(str, task.keywords.collections)):
-        for folder in library.roles.collection_folders(collection, task.surroundings.playbook_dir):
+        for folder in loader.roles.collection_folders(collection, task.include_context.playbook_dir):
             files = (folder / "plugins" / kind / f"{task.action}.py" for kind in ("modules", "action"))
             if any(map(os.path.isfile, files)):
                 message = f"`{task.action}` here is `{collection}.{task.action}`, which kplay does not have"
@@ -103,7 +103,7 @@ def _check_collections(task: Task, library: Library, problems: Problems) -> None
 def _check_templates(task: Task, problems: Problems) -> None:
     for error in check_syntax(*templates_of(task)):
         # A filter may stand in the branch of an expression that is never taken.
-        problems.add(error, fatal=not task.optional and not isinstance(error, Lacking))
+        problems.add(error, fatal=not task.optional and not isinstance(error, UnknownPlugin))
     if task.loop and task.loop.lookup and not has_lookup(task.loop.lookup):
         message = f"no lookup `{task.loop.lookup}` for `with_{task.loop.lookup}`"
         problems.add(KplayError(message, position=position_of(task.loop.lookup)), fatal=not task.optional)
@@ -120,12 +120,12 @@ def _check_notifications(tasks: Sequence[Task], handlers: Sequence[Task], proble
                     index.reached_by(notification)
 
 
-def _check_roles(tasks: Sequence[Task], play: Play, library: Library, problems: Problems) -> None:
+def _check_roles(tasks: Sequence[Task], play: Play, loader: LoaderContext, problems: Problems) -> None:
     roles = {task.role.path: task.role for task in tasks if task.role}
     errors = check_syntax([play.vars, *([role.defaults, role.vars] for role in roles.values())])
     errors += check_syntax([[task.keywords.vars, task.role and task.role.params] for task in tasks])
     for folder in (play.directory, *roles):
-        errors += _template_faults(folder / "templates", library)
+        errors += _template_faults(folder / "templates", loader)
     for error in errors:
         problems.add(error, fatal=False)
 
@@ -134,8 +134,8 @@ def _matching(folder: Path, pattern: str) -> Iterator[Path]:
     return (path for path in walk_files(folder) if path.match(pattern))
 
 
-def _template_faults(folder: Path, library: Library) -> Iterator[KplayError]:
+def _template_faults(folder: Path, loader: LoaderContext) -> Iterator[KplayError]:
     for path in _matching(folder, "*.j2"):
-        text = library.files.read_bytes(path).decode(errors="surrogateescape")
+        text = loader.files.read_bytes(path).decode(errors="surrogateescape")
         if not text.startswith("#jinja2:"):  # Its delimiters may be others.
             yield from check_syntax(Authored(text, Position(str(path), 1, 1)))

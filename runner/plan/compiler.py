@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 from runner.model.tasks import Block, Play, RoleRun, Step, Task
 from runner.plan.dataflow import add_data_edges
-from runner.plan.grain import Grain
-from runner.plan.graph import Edge, Graph, Kind, Link, Vertex
+from runner.plan.graph import Edge, Graph, JobSegment, Kind, Vertex
+from runner.plan.job_per import JobPer
 from runner.playbook.task import DYNAMIC
 
 _Exits = list[tuple[Vertex, Edge]]  # Edges that wait for their target.
 
 
-def compile_play(play: Play, grain: Grain = Grain.ROLE, force_handlers: bool = False) -> Graph:
+def compile_play(play: Play, job_per: JobPer = JobPer.ROLE, force_handlers: bool = False) -> Graph:
     title = _job_title(play)
-    builder = _Builder(title, grain, Link(title))
+    builder = _Builder(title, job_per, JobSegment(title))
     facts = builder.task(play.gather_facts) if play.gather_facts else None
     sections = (play.pre_tasks, play.roles + play.tasks, play.post_tasks)
     for number, section in enumerate(sections):
@@ -21,14 +21,16 @@ def compile_play(play: Play, grain: Grain = Grain.ROLE, force_handlers: bool = F
             builder.section(section, forced=force_handlers or play.force_handlers, main=number == 1)
     graph = builder.finish(play)
     if facts:
-        links = (vertex.link for vertex in graph if vertex.link and vertex is not facts)
-        facts.link = next(links, facts.link)
+        segments = (vertex.segment for vertex in graph if vertex.segment and vertex is not facts)
+        facts.segment = next(segments, facts.segment)
     return graph
 
 
-def compile_steps(steps: Sequence[Step], play: Play, grain: Grain, link: Link | None) -> Graph:
+def compile_steps(steps: Sequence[Step], play: Play, job_per: JobPer, segment: JobSegment | None) -> Graph:
     """The graph that an include or a flush pushes. It stays in the Job that it was pushed from."""
-    builder = _Builder(_job_title(play), Grain.TASK if link and grain is Grain.TASK else Grain.PLAY, link)
+    builder = _Builder(
+        _job_title(play), JobPer.TASK if segment and job_per is JobPer.TASK else JobPer.PLAY, segment
+    )
     builder.steps(steps)
     return builder.finish(play)
 
@@ -40,11 +42,11 @@ def _job_title(play: Play) -> str:
 
 
 class _Builder:
-    def __init__(self, title: str, grain: Grain, link: Link | None) -> None:
+    def __init__(self, title: str, job_per: JobPer, segment: JobSegment | None) -> None:
         self._graph = Graph()
         self._title = title
-        self._grain = grain
-        self._link = link
+        self._grain = job_per
+        self._segment = segment
         self._depth = 0
         self._in_role = False
         self._rescued = False
@@ -63,7 +65,7 @@ class _Builder:
         earlier, self._failures = self._failures, []
         self.steps(steps)
         always = self._open_always() if forced else None
-        self._fallible(Kind.FLUSH, "run handlers").collects_debts = main
+        self._fallible(Kind.FLUSH, "run handlers").collects_pending_handlers = main
         if always:
             self._close_always(always)
         self._failures += earlier
@@ -84,21 +86,21 @@ class _Builder:
             vertex = self._fallible(Kind.FLUSH, task.name or "run handlers")
         else:
             vertex = self._fallible(Kind.INCLUDE if task.module in DYNAMIC else Kind.TASK, task.title)
-            vertex.link = Link(task.title) if self._grain is Grain.TASK else self._link
+            vertex.segment = JobSegment(task.title) if self._grain is JobPer.TASK else self._segment
         vertex.task = task
-        if task.module == "reboot" and self._link:
-            self._link = Link(f"{self._link.title}, after the reboot")
+        if task.module == "reboot" and self._segment:
+            self._segment = JobSegment(f"{self._segment.title}, after the reboot")
         return vertex
 
     def _top_role(self, run: RoleRun) -> None:
-        cuts = self._grain is Grain.ROLE and not self._in_role and self._depth == 0
+        cuts = self._grain is JobPer.ROLE and not self._in_role and self._depth == 0
         if cuts:
-            self._link = Link(run.role.full_name)
+            self._segment = JobSegment(run.role.full_name)
         outer, self._in_role = self._in_role, True
         self._role(run)
         self._in_role = outer
         if cuts:
-            self._link = Link(self._title)
+            self._segment = JobSegment(self._title)
 
     def _role(self, run: RoleRun) -> None:
         for dependency in run.dependencies:

@@ -52,7 +52,7 @@ def templates_of(task: Task) -> tuple[list[Any], list[Any]]:
 
 
 def _reads_through_variables(task: Task, play: Play, known: dict[int, Reads]) -> Reads:
-    layers: list[Variables] = [play.vars, *task.keywords.vars, *task.surroundings.include_params]
+    layers: list[Variables] = [play.vars, *task.keywords.vars, *task.include_context.include_params]
     if task.role:
         layers += [task.role.defaults, task.role.vars, task.role.params]
     direct = reads(*templates_of(task))

@@ -33,7 +33,7 @@ class Edge(StrEnum):
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Link:
+class JobSegment:
     """A stretch of a play that one Job serves on each node."""
 
     title: str
@@ -49,10 +49,10 @@ class Vertex:
     depth: int
     task: Task | None = None
     role: Role | None = None
-    link: Link | None = None  # None: it rides in whatever Job the node has.
+    segment: JobSegment | None = None  # None: it rides in whatever Job the node has.
     rescued: bool = False  # A failure here reaches a `rescue` of this graph.
     closer: int | None = None  # The END of an ALWAYS; the ROLE_END of a ROLE.
-    collects_debts: bool = False  # The flush that also runs the handlers owed by earlier runs.
+    collects_pending_handlers: bool = False  # The flush that also runs the handlers owed by earlier runs.
     reads: frozenset[str] = frozenset()  # Variables, including those reached through other variables.
 
 

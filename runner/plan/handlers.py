@@ -15,7 +15,7 @@ def handler_key(handler: Task) -> str:
 
 def _by_rising_rank(handlers: Sequence[Task]) -> Iterator[Task]:
     """Of two with one name, the one in the later list wins; within a list, the first."""
-    for _, neighbours in groupby(handlers, key=lambda handler: id(handler.surroundings)):
+    for _, neighbours in groupby(handlers, key=lambda handler: id(handler.include_context)):
         yield from reversed(list(neighbours))
 
 

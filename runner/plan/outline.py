@@ -9,11 +9,11 @@ from runner.model.hosts import LOCALHOST
 from runner.model.source import is_template
 from runner.model.tasks import Play, Task
 from runner.plan.compiler import compile_steps
-from runner.plan.grain import Grain
-from runner.plan.graph import Edge, Graph, Kind, Link, Vertex
+from runner.plan.graph import Edge, Graph, JobSegment, Kind, Vertex
+from runner.plan.job_per import JobPer
 from runner.playbook.keywords import as_tuple
 from runner.playbook.problems import Problems
-from runner.playbook.steps import Library, StepReader
+from runner.playbook.steps import LoaderContext, StepReader
 from runner.template import reads
 
 MAX_DEPTH = 8  # An include may well include itself.
@@ -24,10 +24,10 @@ _FAMILY = re.compile(r"""ansible_os_family|ansible_facts(\.os_family|\[['"]os_fa
 
 
 def outline(
-    play: Play, graph: Graph, library: Library, grain: Grain, family: str | None = None
+    play: Play, graph: Graph, loader: LoaderContext, job_per: JobPer, family: str | None = None
 ) -> dict[str, Any]:
     """Includes are opened where their file is known. With `family`, so is what depends on it alone."""
-    builder = _Outline(play, library, grain, family)
+    builder = _Outline(play, loader, job_per, family)
     builder.add(graph, 0, 0)
     handlers = [handler.title for handler in play.handlers]
     return {
@@ -40,13 +40,13 @@ def outline(
 
 
 class _Outline:
-    def __init__(self, play: Play, library: Library, grain: Grain, family: str | None) -> None:
+    def __init__(self, play: Play, loader: LoaderContext, job_per: JobPer, family: str | None) -> None:
         self.vertices: list[dict[str, Any]] = []
         self.edges: list[dict[str, Any]] = []
-        self._play, self._library, self._grain = play, library, grain
+        self._play, self._loader, self._grain = play, loader, job_per
         self._facts = {"ansible_os_family": family, "ansible_facts": {"os_family": family}} if family else {}
-        self._jobs: dict[Link, str] = {}
-        self._on_nodes: set[Link | None] = set()  # The links with a task that needs a node.
+        self._jobs: dict[JobSegment, str] = {}
+        self._on_nodes: set[JobSegment | None] = set()  # The links with a task that needs a node.
         self._for_localhost = all(name.strip() in _LOCAL_NAMES for name in play.hosts.split(","))
         self._ids = count()
 
@@ -55,7 +55,7 @@ class _Outline:
         entering: dict[Vertex, int] = {}
         leaving: dict[Vertex, int] = {}
         self._on_nodes.update(
-            vertex.link for vertex in graph if vertex.task and not self._is_local(vertex.task)
+            vertex.segment for vertex in graph if vertex.task and not self._is_local(vertex.task)
         )
         for vertex in graph:
             entering[vertex] = leaving[vertex] = next(self._ids)
@@ -78,17 +78,17 @@ class _Outline:
         return {
             "kind": _DRAWN_AS.get(vertex.kind, vertex.kind.value),
             "label": str(vertex.label),
-            "link": vertex.link and self._job(vertex.link),
+            "link": vertex.segment and self._job(vertex.segment),
             "action": task and str(task.module or task.action),
             "when": [str(condition).strip() for condition in task.keywords.when] if task else [],
             "notify": [str(name) for name in as_tuple(task.keywords.notify)] if task else [],
             "skipped": bool(task and self._for_another_family(task)),
         }
 
-    def _job(self, link: Link) -> str:
-        if link not in self._on_nodes:
+    def _job(self, segment: JobSegment) -> str:
+        if segment not in self._on_nodes:
             return "On this machine, with no Job"
-        return self._jobs.setdefault(link, f"Job {len(self._jobs) + 1}: {link.title}")
+        return self._jobs.setdefault(segment, f"Job {len(self._jobs) + 1}: {segment.title}")
 
     def _is_local(self, task: Task) -> bool:
         delegate, connection = task.keywords.delegate_to, task.keywords.connection
@@ -112,20 +112,20 @@ class _Outline:
         if None in args.values():
             return None
         try:
-            fragment = StepReader(self._library, Problems(), self._play.vars).included(task, args)
+            fragment = StepReader(self._loader, Problems(), self._play.vars).included(task, args)
         except KplayError as error:
             if any(map(is_template, task.args.values())) and not task.optional:
                 error.message = f"for this OS family, {error.message}"
                 raise
             return None
-        return compile_steps(fragment.steps, self._play, self._grain, vertex.link)
+        return compile_steps(fragment.steps, self._play, self._grain, vertex.segment)
 
     def _rendered(self, value: Any) -> Any:
         """None where it takes more than the family to tell."""
         if is_template(value) and not _reads_only_family(value, bare=False):
             return None
         try:
-            return self._library.render(value, self._facts)
+            return self._loader.render(value, self._facts)
         except KplayError:
             return None
 

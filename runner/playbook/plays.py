@@ -8,13 +8,13 @@ from typing import Any, Literal
 
 from runner.model.errors import KplayError, TemplateError
 from runner.model.source import Position, position_of
-from runner.model.tasks import Keywords, Play, Surroundings, Task, Variables, merged
+from runner.model.tasks import IncludeContext, Keywords, Play, Task, Variables, merged
 from runner.playbook import keywords
 from runner.playbook.imports import check_import
 from runner.playbook.keywords import as_tuple, expect, inherit, key_in, refuse_unknown, typed
 from runner.playbook.problems import Problems
 from runner.playbook.search import find_playbook, shipped_playbooks
-from runner.playbook.steps import Library, StepReader
+from runner.playbook.steps import LoaderContext, StepReader
 from runner.playbook.targets import TargetReader
 from runner.playbook.vars_files import load_vars_file
 
@@ -24,20 +24,22 @@ _Strategy = Literal["linear", "free", "host_pinned"]
 _Order = Literal["inventory", "reverse_inventory", "sorted", "reverse_sorted", "shuffle"]
 
 
-def read_playbook(path: Path, library: Library, problems: Problems) -> list[Play]:
+def read_playbook(path: Path, loader: LoaderContext, problems: Problems) -> list[Play]:
     plays: list[Play] = []
     with problems.collecting():
-        plays += _plays_in(path, library, problems, Surroundings(path.parent), None)
+        plays += _plays_in(path, loader, problems, IncludeContext(path.parent), None)
     return plays
 
 
 def _plays_in(
-    path: Path, library: Library, problems: Problems, outer: Surroundings, asked_at: Position | None
+    path: Path, loader: LoaderContext, problems: Problems, outer: IncludeContext, asked_at: Position | None
 ) -> Iterator[Play]:
     check_import(path, outer.imports, asked_at)
-    library.modules.local.add_beside(path.parent)
-    around = Surroundings(path.parent, outer.keywords, folders=(path.parent,), imports=(*outer.imports, path))
-    entries = expect(list, library.files.load_yaml(path), f"the playbook {path.name}")
+    loader.modules.local.add_beside(path.parent)
+    around = IncludeContext(
+        path.parent, outer.keywords, folders=(path.parent,), imports=(*outer.imports, path)
+    )
+    entries = expect(list, loader.files.load_yaml(path), f"the playbook {path.name}")
     if not entries:
         raise KplayError(f"{path} has no plays", "Start one with `- hosts: all`.", asked_at)
     for entry in entries:
@@ -47,17 +49,17 @@ def _plays_in(
                     "this is not a play", "Start it with `- hosts:`.", position_of(entry, entries)
                 )
             if key := next((key for key in _IMPORTS if key in entry), None):
-                yield from _imported(entry, key, library, problems, around)
+                yield from _imported(entry, key, loader, problems, around)
             else:
-                yield _PlayReader(entry, library, problems, around).read()
+                yield _PlayReader(entry, loader, problems, around).read()
 
 
 def _imported(
-    entry: Mapping[str, Any], key: str, library: Library, problems: Problems, around: Surroundings
+    entry: Mapping[str, Any], key: str, loader: LoaderContext, problems: Problems, around: IncludeContext
 ) -> Iterator[Play]:
     refuse_unknown(entry, {key, *keywords.PLAYBOOK_IMPORT}, "`import_playbook`")
     inside = replace(around, keywords=inherit(around.keywords, entry))
-    name = str(StepReader(library, problems, {}).render(entry[key], inside))
+    name = str(StepReader(loader, problems, {}).render(entry[key], inside))
     beside = around.playbook_dir / name
     try:
         path = find_playbook(
@@ -66,12 +68,12 @@ def _imported(
     except KplayError as error:
         error.position = position_of(entry[key], entry)
         raise
-    return _plays_in(path.resolve(), library, problems, inside, position_of(entry))
+    return _plays_in(path.resolve(), loader, problems, inside, position_of(entry))
 
 
 class _PlayReader:
     def __init__(
-        self, entry: Mapping[str, Any], library: Library, problems: Problems, outer: Surroundings
+        self, entry: Mapping[str, Any], loader: LoaderContext, problems: Problems, outer: IncludeContext
     ) -> None:
         if "hosts" not in entry and not entry.keys() & {"tasks", "roles"}:
             remedy = "A playbook is a list of plays, each with `hosts`. Put tasks under a play's `tasks`."
@@ -86,7 +88,7 @@ class _PlayReader:
         self._vars = merged(layers)
         own = {name: value for name, value in entry.items() if name in keywords.PLAY and name != "vars"}
         self._around = replace(outer, keywords=inherit(replace(outer.keywords, vars=()), own))
-        self._reader = StepReader(library, problems, self._early_variables(library))
+        self._reader = StepReader(loader, problems, self._early_variables(loader))
 
     def read(self) -> Play:
         reader, entry = self._reader, self._entry
@@ -129,17 +131,17 @@ class _PlayReader:
             force_handlers=self._setting("force_handlers", bool, False),
         )
 
-    def _early_variables(self, library: Library) -> Variables:
+    def _early_variables(self, loader: LoaderContext) -> Variables:
         """The play's variables, with those of the `vars_files` whose names need no host."""
         known = dict(self._vars)
-        magic = {**library.extra_vars, "playbook_dir": str(self._around.playbook_dir)}
+        magic = {**loader.extra_vars, "playbook_dir": str(self._around.playbook_dir)}
 
         def render(name: Any) -> Any:
-            return library.render(name, known | magic)
+            return loader.render(name, known | magic)
 
         for names in as_tuple(self._entry.get("vars_files")):
             with self._problems.collecting():
-                known.update(load_vars_file(names, self._around.playbook_dir, library.files, render))
+                known.update(load_vars_file(names, self._around.playbook_dir, loader.files, render))
         return known
 
     def _setting(self, name: str, kind: Any, default: Any) -> Any:
@@ -183,7 +185,7 @@ class _PlayReader:
             action="gather_facts",
             module="setup",
             args={name: self._entry[name] for name in options if name in self._entry},
-            surroundings=self._around,
+            include_context=self._around,
             keywords=replace(inherited, tags=(*inherited.tags, "always"), run_once=None),
             position=position_of(self._entry),
             name="Gathering Facts",

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from runner.model.errors import KplayError, near_miss
 from runner.model.source import derived, position_of
-from runner.model.tasks import Role, RoleRun, Step, Surroundings, Task, Variables
+from runner.model.tasks import IncludeContext, Role, RoleRun, Step, Task, Variables
 from runner.playbook import keywords
 from runner.playbook.files import Files
 from runner.playbook.imports import check_import
@@ -35,16 +35,16 @@ class RoleUse:
 class RoleReader:
     def __init__(self, reader: "StepReader") -> None:
         self._reader = reader
-        self._files = reader.library.files
+        self._files = reader.loader.files
 
-    def read_entry(self, entry: Any, around: Surroundings, *, of: RoleUse | None = None) -> RoleRun:
+    def read_entry(self, entry: Any, around: IncludeContext, *, of: RoleUse | None = None) -> RoleRun:
         """An entry of a play's `roles`, or of the `dependencies` of another role."""
         use, inside = self._use(entry, around, of)
         return self.read(use, inside)
 
-    def read(self, use: RoleUse, around: Surroundings) -> RoleRun:
+    def read(self, use: RoleUse, around: IncludeContext) -> RoleRun:
         path, collection = self._find(use, around)
-        self._reader.library.modules.local.add_beside(path)
+        self._reader.loader.modules.local.add_beside(path)
         meta = self._meta(path)
         role = self._role(use, around, path, collection, meta)
         if use.public:
@@ -63,7 +63,7 @@ class RoleReader:
         check = self._argument_check(use, inside) if use.validate else ()
         return RoleRun(role, check + self._steps("tasks", use, inside), tuple(dependencies))
 
-    def _use(self, entry: Any, around: Surroundings, of: RoleUse | None) -> tuple[RoleUse, Surroundings]:
+    def _use(self, entry: Any, around: IncludeContext, of: RoleUse | None) -> tuple[RoleUse, IncludeContext]:
         if not isinstance(entry, dict):
             entry = {"role": entry}
         name = entry.get("role") or entry.get("name") or (entry.get("src") if of else None)
@@ -81,16 +81,16 @@ class RoleReader:
         )
         return use, inside
 
-    def _find(self, use: RoleUse, around: Surroundings) -> tuple[Path, str | None]:
+    def _find(self, use: RoleUse, around: IncludeContext) -> tuple[Path, str | None]:
         beside = around.role.path.parent if around.role else None
-        search = self._reader.library.roles
+        search = self._reader.loader.roles
         path, collection = search.find(use.name, around.playbook_dir, beside, around.keywords.collections)
         if use.dependency:
             check_import(path / "meta", around.imports, position_of(use.name))
         return path, collection
 
     def _role(
-        self, use: RoleUse, around: Surroundings, path: Path, collection: str | None, meta: Variables
+        self, use: RoleUse, around: IncludeContext, path: Path, collection: str | None, meta: Variables
     ) -> Role:
         parent = around.role
         repeats = use.allow_duplicates
@@ -119,7 +119,7 @@ class RoleReader:
         )
 
     def _from_dependencies(
-        self, part: str, path: Path, around: Surroundings, seen: tuple[Path, ...]
+        self, part: str, path: Path, around: IncludeContext, seen: tuple[Path, ...]
     ) -> dict[str, Any]:
         """The `defaults` or `vars` of all the roles that this one depends on."""
         found: dict[str, Any] = {}
@@ -162,12 +162,12 @@ class RoleReader:
         file = self._file(part, use, path)
         return self._files.load_variables(file) if file else {}
 
-    def _steps(self, part: str, use: RoleUse, inside: Surroundings) -> tuple[Step, ...]:
+    def _steps(self, part: str, use: RoleUse, inside: IncludeContext) -> tuple[Step, ...]:
         assert inside.role
         file = self._file(part, use, inside.role.path)
         return self._reader.steps_in(file, inside, position_of(use.name)) if file else ()
 
-    def _argument_check(self, use: RoleUse, inside: Surroundings) -> tuple[Step, ...]:
+    def _argument_check(self, use: RoleUse, inside: IncludeContext) -> tuple[Step, ...]:
         assert inside.role
         entry_point = use.files.get("tasks", "main")
         spec = argument_specs(inside.role.path, self._files).get(entry_point)
@@ -188,7 +188,7 @@ class RoleReader:
                 "provided_arguments": use.params,
                 "validate_args_context": about,
             },
-            surroundings=inside,
+            include_context=inside,
             keywords=replace(inside.keywords, tags=(*inside.keywords.tags, "always")),
             position=position_of(spec),
             name=f"Validating arguments against arg spec '{entry_point}'{summary}",

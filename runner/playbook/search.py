@@ -8,6 +8,7 @@ from pathlib import Path
 
 from runner.model.errors import KplayError, near_miss
 from runner.model.source import position_of
+from runner.model.tasks import Task
 
 _PACKAGE = Path(__file__).parent.parent
 # A checkout keeps the shipped content beside the package; a wheel, inside it.
@@ -117,3 +118,11 @@ def _read_config(path: Path) -> configparser.ConfigParser:
     except (configparser.Error, UnicodeError) as error:
         raise KplayError(f"cannot read {path}: {error}", "Mend the file, or set ANSIBLE_CONFIG.") from None
     return config
+
+
+def search_path(task: Task) -> list[str]:
+    """Where a task's files are looked for, in order."""
+    around = task.include_context
+    roles = [around.role, *around.role.parents] if around.role else []
+    folders = [*(role.path for role in roles), *around.folders[:1], around.playbook_dir]
+    return list(dict.fromkeys(map(str, folders)))

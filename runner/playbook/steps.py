@@ -9,7 +9,7 @@ from typing import Any
 from runner.agent.result import Failure
 from runner.model.errors import KplayError, TemplateError, near_miss
 from runner.model.source import Position, derived, is_template, position_of
-from runner.model.tasks import Block, Fragment, Role, Step, Surroundings, Task, Variables, merged
+from runner.model.tasks import Block, Fragment, IncludeContext, Role, Step, Task, Variables, merged
 from runner.playbook import keywords
 from runner.playbook.files import Files
 from runner.playbook.imports import check_import
@@ -24,7 +24,7 @@ MAX_TASKS = 20_000
 
 
 @dataclass(frozen=True)
-class Library:
+class LoaderContext:
     """What loading needs from outside."""
 
     files: Files
@@ -38,8 +38,8 @@ class Library:
 class StepReader:
     """Reads the steps of a play or a dynamic include, and gathers the handlers and roles on the way."""
 
-    def __init__(self, library: Library, problems: Problems, play_vars: Variables) -> None:
-        self.library = library
+    def __init__(self, loader: LoaderContext, problems: Problems, play_vars: Variables) -> None:
+        self.loader = loader
         self.problems = problems
         self.handlers: list[Task] = []
         self.public_roles: list[Role] = []
@@ -47,7 +47,7 @@ class StepReader:
         self._play_vars = play_vars
         self._count = 0
 
-    def steps(self, entries: Any, around: Surroundings, what: str = "a list of tasks") -> tuple[Step, ...]:
+    def steps(self, entries: Any, around: IncludeContext, what: str = "a list of tasks") -> tuple[Step, ...]:
         found: list[Step] = []
         with self.problems.collecting():
             for entry in expect(list, entries, what):
@@ -59,10 +59,10 @@ class StepReader:
                     found += self._step(entry, around, entries)
         return tuple(found)
 
-    def steps_in(self, path: Path, around: Surroundings, asked_at: Position | None) -> tuple[Step, ...]:
+    def steps_in(self, path: Path, around: IncludeContext, asked_at: Position | None) -> tuple[Step, ...]:
         check_import(path, around.imports, asked_at)
         inside = replace(around, folders=(path.parent, *around.folders), imports=(*around.imports, path))
-        return self.steps(self.library.files.load_yaml(path), inside, f"the tasks in {path.name}")
+        return self.steps(self.loader.files.load_yaml(path), inside, f"the tasks in {path.name}")
 
     def read_handlers(self, steps: Sequence[Step]) -> Iterator[Task]:
         remedy = "Put it in a tasks file, and make the handler an `include_tasks` of that file."
@@ -79,18 +79,18 @@ class StepReader:
                 message = "a handler cannot be a role"
                 self.problems.add(KplayError(message, remedy, first.position if first else None))
 
-    def render(self, value: Any, around: Surroundings) -> Any:
+    def render(self, value: Any, around: IncludeContext) -> Any:
         """Render a value that is needed before there is any host."""
         if not _has_template(value):
             return value
         roles = [*self.public_roles, *([around.role] if around.role else [])]
         layers = [*(role.defaults for role in roles), self._play_vars, *(role.vars for role in roles)]
         layers += [*around.keywords.vars, around.role.params if around.role else {}, *around.include_params]
-        layers += [self.library.extra_vars, {"playbook_dir": str(around.playbook_dir)}]
+        layers += [self.loader.extra_vars, {"playbook_dir": str(around.playbook_dir)}]
         if around.role:
             layers.append({"role_path": str(around.role.path), "role_name": around.role.name})
         try:
-            return self.library.render(value, merged(layers))
+            return self.loader.render(value, merged(layers))
         except TemplateError as error:
             error.remedy = (
                 "This is read before any host is known, so facts and inventory variables are not there. "
@@ -102,7 +102,7 @@ class StepReader:
         """What an `include_tasks` or `include_role` brings, given its rendered arguments."""
         applied = expect(dict, task.args.get("apply"), "`apply`", task.action)
         refuse_unknown(applied, keywords.BLOCK - {"block", "rescue", "always"}, "`apply`")
-        outer = task.surroundings
+        outer = task.include_context
         own_vars = task.keywords.vars[len(outer.keywords.vars) :]
         around = replace(
             outer,
@@ -114,16 +114,16 @@ class StepReader:
         )
         steps = self._brought(task, args, around)
         if task.module == "include_role":
-            self.library.check_plugins(self.problems)
+            self.loader.check_plugins(self.problems)
         return Fragment(steps, tuple(self.handlers), tuple(self.public_roles))
 
-    def _step(self, entry: Any, around: Surroundings, near: object) -> Sequence[Step]:
+    def _step(self, entry: Any, around: IncludeContext, near: object) -> Sequence[Step]:
         if not isinstance(entry, dict):
             remedy = "Write a task as a mapping, such as `- command: date`."
             raise KplayError("this is not a task", remedy, position_of(entry, near))
         if entry.keys() & {"block", "rescue", "always"}:
             return [self._block(entry, around)]
-        task = read_task(entry, around, self.library.modules, self.problems)
+        task = read_task(entry, around, self.loader.modules, self.problems)
         if task.module in ("import_tasks", "import_role"):
             inside = replace(around, keywords=task.keywords)
             args = {name: self.render(value, inside) for name, value in task.args.items()}
@@ -131,7 +131,7 @@ class StepReader:
             return [_listening(step, task.listen) for step in steps]
         return [task]
 
-    def _block(self, entry: Mapping[str, Any], around: Surroundings) -> Block:
+    def _block(self, entry: Mapping[str, Any], around: IncludeContext) -> Block:
         with self.problems.collecting():
             refuse_unknown(entry, keywords.BLOCK, "a block")
         if "block" not in entry:
@@ -143,10 +143,10 @@ class StepReader:
         )
         return Block(body, rescue, always, entry.get("name"))
 
-    def _brought(self, task: Task, args: Mapping[str, Any], around: Surroundings) -> tuple[Step, ...]:
+    def _brought(self, task: Task, args: Mapping[str, Any], around: IncludeContext) -> tuple[Step, ...]:
         assert task.module
         try:
-            params: Any = self.library.modules.parameters(task.module).parse(args)
+            params: Any = self.loader.modules.parameters(task.module).parse(args)
         except Failure as failure:
             raise KplayError(f"`{task.module}`: {failure}", position=task.position) from None
         if task.module.endswith("_tasks"):
@@ -174,7 +174,7 @@ def tasks_of(steps: Sequence[Step]) -> Iterator[Task]:
 
 
 def _find_tasks(name: str, task: Task) -> Path:
-    around = task.surroundings
+    around = task.include_context
     role_folders = [around.role.path / "tasks", around.role.path] if around.role else []
     folders = [*around.folders, *role_folders, around.playbook_dir, around.playbook_dir / "tasks"]
     for folder in folders:

@@ -7,7 +7,7 @@ from typing import Any
 from runner.model.errors import KplayError, LoadErrors
 from runner.model.hosts import LOCALHOST
 from runner.model.source import derived, position_of
-from runner.model.tasks import Loop, Surroundings, Task
+from runner.model.tasks import IncludeContext, Loop, Task
 from runner.playbook import keywords
 from runner.playbook.invocation import Modules, mistakes, objections, read_invocation
 from runner.playbook.keywords import as_tuple, check_variable_name, expect, inherit, refuse_unknown
@@ -18,7 +18,7 @@ STATIC = ("import_tasks", "import_role")
 _LOOP_CONTROL = {field.name for field in fields(Loop)} - {"terms", "lookup"}
 
 
-def read_task(entry: Mapping[str, Any], around: Surroundings, modules: Modules, problems: Problems) -> Task:
+def read_task(entry: Mapping[str, Any], around: IncludeContext, modules: Modules, problems: Problems) -> Task:
     known = keywords.HANDLER if around.handlers else keywords.TASK
     invocation = read_invocation(entry, known, modules)
     inherited = inherit(around.keywords, entry)
@@ -32,7 +32,7 @@ def read_task(entry: Mapping[str, Any], around: Surroundings, modules: Modules, 
         module=invocation.module,
         args=invocation.args,
         bulk_args=invocation.bulk_args,
-        surroundings=around,
+        include_context=around,
         keywords=inherited,
         position=position_of(entry),
         name=None if name is None else derived(str(name), name),

@@ -5,7 +5,7 @@ from typing import Any
 
 from runner.model.events import Outcome, Status
 from runner.report.details import flags
-from runner.report.folding import count_of, name_some
+from runner.report.grouping import count_of, name_some
 from runner.report.plain import plain
 from runner.report.style import Line, indented, line, paragraph
 

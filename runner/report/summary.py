@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from runner.model.events import ExitCode, HostSummary, RunFinished, RunStarted, Status, Tally
-from runner.report.folding import count_of, name_some
+from runner.report.grouping import count_of, name_some
 from runner.report.style import BLANK, Line, indented, line, paragraph
 
 NOT_FINISHED = "not finished"

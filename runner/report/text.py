@@ -19,7 +19,7 @@ from runner.model.events import (
     TaskSettled,
     TaskStarted,
 )
-from runner.report.folding import Folder, count_of, name_some
+from runner.report.grouping import ResultGrouper, count_of, name_some
 from runner.report.screen import Screen
 from runner.report.style import BLANK, Line, indented, line, paragraph
 from runner.report.summary import ending, header
@@ -32,7 +32,7 @@ _SPINNER = "|/-\\"
 @dataclass(slots=True)
 class _OpenTask:
     info: TaskInfo
-    folder: Folder
+    folder: ResultGrouper
     started: float
     running: dict[str, None] = field(default_factory=dict)
     unprinted: list[TaskFinished] = field(default_factory=list)
@@ -132,7 +132,7 @@ class TextReport:
 
     def _open(self, info: TaskInfo) -> _OpenTask:
         if info.id not in self._tasks:
-            self._tasks[info.id] = _OpenTask(info, Folder(self._verbosity), self._clock())
+            self._tasks[info.id] = _OpenTask(info, ResultGrouper(self._verbosity), self._clock())
         return self._tasks[info.id]
 
     def _finish(self, result: TaskFinished) -> None:

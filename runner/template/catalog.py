@@ -7,7 +7,7 @@ from typing import Any
 
 from runner.model.errors import KplayError, TemplateError, near_miss
 from runner.model.source import Position
-from runner.template.markers import Missing, Tripped, complaint
+from runner.template.undefined import Missing, UndefinedUsed, complaint
 
 Function = Callable[..., Any]
 
@@ -25,7 +25,7 @@ COLLECTIONS = frozenset(
 SEE_UNDEFINED = frozenset({"d", "default", "defined", "undefined", "mandatory", "ternary", "type_debug"})
 
 
-class Lacking(TemplateError):
+class UnknownPlugin(TemplateError):
     """A filter, test or lookup that kplay does not have."""
 
 
@@ -47,16 +47,16 @@ class Catalog:
     def __contains__(self, name: object) -> bool:
         return isinstance(name, str) and short_name(name) in self.functions
 
-    def lacking(self, name: str, position: Position | None = None) -> Lacking:
+    def lacking(self, name: str, position: Position | None = None) -> UnknownPlugin:
         suggestion = near_miss(short_name(name), self.functions)
-        return Lacking(f"kplay has no {self.kind} named {name!r}{suggestion}", position=position)
+        return UnknownPlugin(f"kplay has no {self.kind} named {name!r}{suggestion}", position=position)
 
     def failure(self, name: str, error: Exception) -> TemplateError:
         return TemplateError(f"The {self.kind} {name!r} failed: {complaint(error)}")
 
 
 FILTERS = Catalog("filter", "runner.template.filters", "FILTERS")
-TESTS = Catalog("test", "runner.template.predicates", "TESTS")
+TESTS = Catalog("test", "runner.template.jinja_tests", "TESTS")
 LOOKUPS = Catalog("lookup", "runner.template.lookups", "LOOKUPS")
 
 
@@ -95,7 +95,7 @@ class JinjaTable(dict[str, Function]):
                 result = function(*args, **kwargs)
                 # Member by member, so that a product of millions can be suspended.
                 return [each for each in result] if isinstance(result, Iterator) else result  # noqa: C416
-            except Tripped as tripped:
+            except UndefinedUsed as tripped:
                 return tripped.marker
             except (KplayError, RecursionError):
                 raise

@@ -14,9 +14,9 @@ from jinja2.utils import missing
 
 from runner.model.source import Authored
 from runner.template.catalog import FILTERS, TESTS, JinjaTable, first_missing
-from runner.template.frames import current_scope
 from runner.template.functions import GLOBALS, TAKE_UNDEFINED
-from runner.template.markers import Missing, Tripped
+from runner.template.render_stack import current_scope
+from runner.template.undefined import Missing, UndefinedUsed
 from runner.template.values import printed
 
 # A context that holds this key can read variables. A macro file imported without context does not.
@@ -93,7 +93,7 @@ class Environment(SandboxedEnvironment):
         if isinstance(obj, Missing):
             return obj
         if isinstance(argument, Missing):
-            raise Tripped(argument)
+            raise UndefinedUsed(argument)
         return super().getitem(str(obj) if isinstance(obj, Authored) else obj, argument)
 
     def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -104,5 +104,5 @@ class Environment(SandboxedEnvironment):
             return marker
         try:
             return super().call(context, function, *args, **kwargs)
-        except Tripped as tripped:
+        except UndefinedUsed as tripped:
             return tripped.marker

@@ -14,9 +14,9 @@ from runner.model.errors import TemplateError
 from runner.model.source import Position
 from runner.template import compiler
 from runner.template.environment import SEEN, Environment, ScopedContext, concat
-from runner.template.frames import STACK, current_scope, pushed
-from runner.template.markers import Missing, Tripped, marker_for
+from runner.template.render_stack import STACK, current_scope, pushed
 from runner.template.scope import Scope
+from runner.template.undefined import Missing, UndefinedUsed, marker_for
 from runner.template.values import settle, to_text
 
 MANAGED = "Ansible managed"
@@ -64,7 +64,7 @@ def render_file(scope: Scope, path: Path, options: Mapping[str, Any]) -> Any:
         marker = marker_for(error)
         if marker.position is None:
             marker.position, marker.known = _position(error), scope.variables
-        raise Tripped(marker) from None
+        raise UndefinedUsed(marker) from None
     finally:
         STACK.reset(token)
     newlines = compiler.final_newlines(code.source.body)

@@ -9,9 +9,9 @@ from jinja2.sandbox import safe_range
 
 from runner.model.errors import KplayError, TemplateError
 from runner.model.source import Authored
-from runner.template.catalog import LOOKUPS, Lacking
-from runner.template.frames import current_scope
-from runner.template.markers import OMIT, Missing
+from runner.template.catalog import LOOKUPS, UnknownPlugin
+from runner.template.render_stack import current_scope
+from runner.template.undefined import OMIT, Missing
 
 
 def lookup(name: str, /, *terms: Any, wantlist: bool = False, errors: str = "strict", **options: Any) -> Any:
@@ -24,7 +24,7 @@ def lookup(name: str, /, *terms: Any, wantlist: bool = False, errors: str = "str
     try:
         found = run_lookup(scope, str(name), list(terms), options)
     except KplayError as error:
-        if errors == "strict" or (isinstance(error, Lacking) and name not in LOOKUPS):
+        if errors == "strict" or (isinstance(error, UnknownPlugin) and name not in LOOKUPS):
             raise
         if errors == "warn":
             scope.services.warn(error.message)

@@ -9,8 +9,9 @@ import asyncio
 import os
 import signal
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
 from time import monotonic
 from traceback import walk_stack
@@ -18,7 +19,7 @@ from types import FrameType
 from typing import Any, TypeVar
 
 from runner.template import suspension, timing
-from runner.template.frames import STACK
+from runner.template.render_stack import STACK
 from runner.template.suspension import Suspendable, can_suspend, suspend_for, suspendable_task
 from runner.template.timing import SCHEDULER, TemplateStopped
 
@@ -155,16 +156,27 @@ async def scheduling_templates(main: Coroutine[Any, Any, T], interrupted: asynci
     loop, scheduler = asyncio.get_running_loop(), _Scheduler(interrupted)
     token = SCHEDULER.set(scheduler)
     loop.set_task_factory(suspendable_task)
-    signal.signal(signal.SIGVTALRM, scheduler.tick)
-    signal.setitimer(signal.ITIMER_VIRTUAL, _TICK, _TICK)
     try:
-        return await Suspendable(main)
+        # Only the main thread gets signals.
+        with (
+            _timer(scheduler.tick) if threading.current_thread() is threading.main_thread() else nullcontext()
+        ):
+            return await Suspendable(main)
     finally:
         scheduler.ended = True  # Without the timer, nothing could stop a template that is still suspended.
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        signal.signal(signal.SIGVTALRM, signal.SIG_IGN)
         loop.set_task_factory(None)
         SCHEDULER.reset(token)
+
+
+@contextmanager
+def _timer(tick: Callable[[int, FrameType | None], None]) -> Iterator[None]:
+    signal.signal(signal.SIGVTALRM, tick)
+    signal.setitimer(signal.ITIMER_VIRTUAL, _TICK, _TICK)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, signal.SIG_IGN)
 
 
 def _start_thread(work: Callable[[], T]) -> Future[T]:

@@ -22,9 +22,9 @@ from runner.template.compiler import (
     with_final_newlines,
 )
 from runner.template.environment import SEEN, ScopedContext, concat
-from runner.template.frames import STACK, pushed
-from runner.template.markers import OMIT, Missing, Tripped, marker_for, type_name
+from runner.template.render_stack import STACK, pushed
 from runner.template.timing import NotYetKnown, in_thread, scheduled
+from runner.template.undefined import OMIT, Missing, UndefinedUsed, marker_for, type_name
 from runner.template.values import (
     SCALARS,
     Decrypted,
@@ -252,7 +252,7 @@ class Scope:
     def _finish(self, source: object, finish: Callable[[Any], Any], value: Any) -> Any:
         try:
             return scheduled(self._seconds_allowed, finish, value)
-        except (Tripped, KplayError, RecursionError) as error:
+        except (UndefinedUsed, KplayError, RecursionError) as error:
             raise self._placed(marker_for(error), source).error() from None
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from jinja2 import Undefined
 
 from runner.model.errors import KplayError, TemplateError
-from runner.template.markers import OMIT, Missing, Tripped, type_name
+from runner.template.undefined import OMIT, Missing, UndefinedUsed, type_name
 
 SCALARS = frozenset({str, int, float, bool, type(None)})
 Opener = Callable[[Any], Any]
@@ -129,7 +129,7 @@ def settle(value: Any) -> Any:
     if isinstance(value, str):
         return str.__str__(value)
     if isinstance(value, Missing):
-        raise Tripped(value)
+        raise UndefinedUsed(value)
     if isinstance(value, Mapping):
         return {_settle_key(key): plain for key in value if (plain := settle(value[key])) is not OMIT}
     if isinstance(value, list | tuple | set | frozenset | MappingView | Iterator):

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import pytest
 
-from runner.agent.runtime.timing import Timing
+from runner.agent.protocol.timing import Timing
 from runner.channel import bundle
-from runner.model.calls import ModuleCall, Parting
+from runner.model.calls import CloseReason, ModuleCall
 from runner.model.errors import UnknownOutcome, Unreachable
-from tests.cluster.agents import a_run, agent_on, agents_of, in_pods, pod_of, running, streams_of
-from tests.unit.channel.agents import PING, copy, in_loop, results, shell, until, waiting_for
+from tests.support.cluster_agents import a_run, agent_on, agents_of, in_pods, pod_of, running, streams_of
+from tests.support.local_agents import PING, copy, in_loop, results, shell, until, waiting_for
 
 PROBE = """
 import os
@@ -65,7 +65,7 @@ async def test_a_task_has_the_surroundings_of_a_root_login(lab, node):
 async def test_modules_import_the_standard_library_on_the_host(lab, node, monkeypatch, user, cwd):
     sources = bundle.sources() | {"runner/agent/modules/probe.py": PROBE}
     monkeypatch.setattr(bundle, "sources", lambda: sources)
-    monkeypatch.setattr("runner.channel.wire.code_frame", bundle.code_frame.__wrapped__)
+    monkeypatch.setattr("runner.channel.reliable_stream.code_frame", bundle.code_frame.__wrapped__)
     async with agent_on(lab, node) as connection:
         result = await connection.call(ModuleCall("probe", {}, user=user))
     assert result.values == {"user": user, "cwd": cwd}
@@ -145,7 +145,7 @@ async def test_cancel_leaves_a_package_manager_to_finish(lab, node):
 
 @in_loop
 async def test_after_kill_9_of_the_command_the_task_finishes_and_the_agent_exits(lab, node):
-    module = "tests.cluster.agents"
+    module = "tests.support.cluster_agents"
     first = f"touch /run/begun; {waiting_for('/run/orphaned')}; echo first >> /run/killed"
     command = await asyncio.create_subprocess_exec(
         sys.executable, "-m", module, node.name, first, "echo second >> /run/killed"
@@ -165,8 +165,8 @@ async def test_after_kill_9_of_the_command_the_task_finishes_and_the_agent_exits
 async def test_the_hold_and_the_debts_last_across_a_reboot(lab, new_node):
     node, run = new_node(), a_run()
     async with agent_on(lab, node, run) as connection:
-        await connection.call(shell("true", owes=("restart it",)))
-        await connection.close(Parting.REBOOT)
+        await connection.call(shell("true", notifies=("restart it",)))
+        await connection.close(CloseReason.REBOOT)
     boot = node.sh("cat /proc/sys/kernel/random/boot_id")
     node.sh("systemctl reboot", check=False)
     booted = "systemctl is-active -q kubelet && cat /proc/sys/kernel/random/boot_id"
@@ -176,7 +176,7 @@ async def test_the_hold_and_the_debts_last_across_a_reboot(lab, new_node):
         async with agent_on(lab, node, replace(a_run(), hold_timeout=0)):
             pass
     async with agent_on(lab, node, run) as connection:
-        assert connection.debts == ("restart it",)
+        assert connection.pending_handlers == ("restart it",)
 
 
 @in_loop

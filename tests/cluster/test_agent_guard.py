@@ -4,9 +4,9 @@ import asyncio
 
 import pytest
 
-from runner.model.calls import ModuleCall, Parting
-from tests.cluster.agents import BRISK, a_run, agent_on, agents_of, in_pods, running
-from tests.unit.channel.agents import PING, copy, in_loop, results, shell, until, waiting_for
+from runner.model.calls import CloseReason, ModuleCall
+from tests.support.cluster_agents import BRISK, a_run, agent_on, agents_of, in_pods, running
+from tests.support.local_agents import PING, copy, in_loop, results, shell, until, waiting_for
 
 CONFIG = "/etc/containerd/config.toml"
 BAD_KUBELET = ModuleCall("lineinfile", {"path": "/etc/kubernetes/kubelet.yaml", "line": "not: [yaml"})
@@ -108,7 +108,7 @@ async def test_a_runtime_that_does_not_come_back_gets_the_runs_files_back(lab, n
     run, before = a_run(), node.sh(f"stat -c %a {CONFIG}; cat {CONFIG}")
     async with agent_on(lab, node, run) as connection:
         await results(connection, copy(b"[broken", CONFIG), copy(b"new", "/etc/added"))
-        await connection.close(Parting.NEXT_LINK)
+        await connection.close(CloseReason.NEXT_JOB)
     async with agent_on(lab, node, run) as connection:
         (result,) = await results(connection, restart("containerd"), shell("touch /etc/added"))
     assert (result.failed, result.rolled_back) == (True, True)
@@ -203,7 +203,7 @@ async def test_a_run_goes_on_when_run_kplay_is_full(lab, node):
         async with agent_on(lab, node) as connection:
             assert not (await connection.call(PING)).failed
             assert node.sh("flock -n /run/kplay/hold true || echo held") == "held\n"
-            assert await connection.close(Parting.NEXT_LINK) == []
+            assert await connection.close(CloseReason.NEXT_JOB) == []
         assert node.sh("rm -v /var/lib/kplay/lease.json")
     finally:
         node.sh("umount -l /run/kplay")

@@ -8,9 +8,9 @@ import pytest
 import yaml
 
 from runner.playbook.vault import encrypt
-from tests.cluster.fleet import TAINT, record, taints
-from tests.cluster.kube import unique
 from tests.lab.system import LabError, wait_for
+from tests.support.fleet import TAINT, record, taints
+from tests.support.kube import unique
 
 ROOT = Path(__file__).parents[2]
 IMAGE = "lab.invalid/kplay:test"

@@ -1,4 +1,4 @@
-from tests.cluster.fleet import TAINT, Watching, record, taints
+from tests.support.fleet import TAINT, Watching, record, taints
 
 PLAY = """
     - hosts: all

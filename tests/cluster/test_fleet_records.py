@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.cluster.cli import PROGRAM
-from tests.cluster.fleet import record
-from tests.cluster.kube import unique
+from tests.support.command import PROGRAM
+from tests.support.fleet import record
+from tests.support.kube import unique
 
 MOTD = """
     - hosts: all

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from tests.cluster.fleet import TAINT, Watching, record, taints
-from tests.cluster.kube import unique
 from tests.lab.system import wait_for
+from tests.support.fleet import TAINT, Watching, record, taints
+from tests.support.kube import unique
 
 # Each run adds a line to the node's file, and fails where the node has /run/fail.
 COUNTING = """

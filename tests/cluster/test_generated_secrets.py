@@ -3,7 +3,7 @@
 import json
 
 from tests import generated_secrets
-from tests.cluster.runs import delete_jobs_on, objects_on
+from tests.support.gates import delete_jobs_on, objects_on
 
 
 def test_no_object_log_or_record_holds_a_secret(lab, kplay, new_node):

@@ -8,12 +8,12 @@ import pytest
 import yaml
 
 from runner.kube import names
-from runner.kube.job import build_job
-from runner.kube.marks import CLAIM, MARKS, Claim
+from runner.kube.jobs.job_spec import build_job
+from runner.kube.nodes.scale_down_protection import CLAIM, MARKS, ProtectingRun
 from runner.kube.settings import JobSettings
-from runner.model.calls import Parting, RunIdentity
-from tests.cluster.kube import PING, created, running, unique, until
+from runner.model.calls import CloseReason, RunIdentity
 from tests.lab.system import wait_for
+from tests.support.kube import PING, created, running, unique, until
 
 AUTOSCALER, KARPENTER = MARKS
 
@@ -76,7 +76,7 @@ def test_clean_removes_what_a_dead_run_left_but_no_mark_of_others(lab, says, nod
     run = RunIdentity(unique("dead"), "erin", "play.yml")
     job = build_job(run.id, node.name, "link", run, JobSettings(image="localhost:1/absent:1"))
     job["metadata"]["namespace"] = run.id
-    claim = Claim(run.id, run.user, int(time.time()) - 600, [AUTOSCALER])
+    claim = ProtectingRun(run.id, run.user, int(time.time()) - 600, [AUTOSCALER])
     with created(lab, names.namespace_object(run.id), job):
         wait_for("the pull to fail", lambda: "ImagePull" in lab.kubectl("get", "pods", "-n", run.id))
         assert "would remove 1 Job, 1 pod\n" in says("clean", "-n", run.id, "--run", run.id, "--dry-run")
@@ -88,7 +88,7 @@ def test_clean_removes_what_a_dead_run_left_but_no_mark_of_others(lab, says, nod
 
 
 def test_clean_spares_a_live_run_even_while_it_has_no_pod_unless_forced(lab, says, node, monkeypatch):
-    monkeypatch.setattr("runner.kube.marks.HEARTBEAT_SECONDS", 0.3)
+    monkeypatch.setattr("runner.kube.nodes.scale_down_protection.HEARTBEAT_SECONDS", 0.3)
 
     async def scenario():
         async with running(lab, check=False) as run:
@@ -97,15 +97,15 @@ def test_clean_spares_a_live_run_even_while_it_has_no_pod_unless_forced(lab, say
                 return await asyncio.to_thread(says, "clean", "--run", run.identity.id, *flags)
 
             async def reported():
-                claim = Claim.read((await run.cluster.node(node.name)).annotations)
+                claim = ProtectingRun.read((await run.cluster.node(node.name)).annotations)
                 return claim and claim.seen
 
             connection = await run.open(node.name)
             assert "left alone" in await clean()
             assert not (await connection.call(PING)).failed
-            await connection.close(Parting.REBOOT)
+            await connection.close(CloseReason.REBOOT)
             await until(lambda: asyncio.to_thread(lambda: not run.objects()))
-            stale = Claim(run.identity.id, "tester", 0, list(MARKS))
+            stale = ProtectingRun(run.identity.id, "tester", 0, list(MARKS))
             await run.cluster.patch_node(node.name, {"metadata": {"annotations": {CLAIM: str(stale)}}})
             await until(reported)
             assert "left alone, since it reported" in await clean()

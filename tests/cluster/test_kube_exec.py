@@ -5,10 +5,10 @@ import re
 
 import pytest
 
-from runner.model.calls import Parting
+from runner.model.calls import CloseReason
 from runner.model.errors import Unreachable
-from tests.cluster.kube import running
 from tests.cluster.test_kube_faults import explanation
+from tests.support.kube import running
 
 FILL_TMP = "mount -t tmpfs -o size=4k tmpfs /tmp && head -c 4096 /dev/zero > /tmp/fill"
 
@@ -25,7 +25,7 @@ def test_a_tmp_that_the_run_itself_filled_is_named_too(lab, new_node):
 
     async def scenario():
         async with running(lab) as run:
-            await (await run.open(node.name)).close(Parting.NEXT_LINK)
+            await (await run.open(node.name)).close(CloseReason.NEXT_JOB)
             node.sh(FILL_TMP)
             with pytest.raises(Unreachable, match="no space left on device") as caught:
                 await asyncio.wait_for(run.open(node.name), 30)

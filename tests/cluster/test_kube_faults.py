@@ -9,10 +9,10 @@ import pytest
 
 from runner.kube import names, rbac
 from runner.kube.settings import ClusterSettings
-from runner.model.calls import Parting
+from runner.model.calls import CloseReason
 from runner.model.errors import ClusterError, Unreachable
-from tests.cluster.kube import PING, created, running, unique
 from tests.lab.system import LabError, wait_for
+from tests.support.kube import PING, created, running, unique
 
 
 async def explanation(lab, node, **settings):
@@ -89,7 +89,7 @@ def test_a_stopped_kubelet_is_told_at_once_but_awaited_where_the_run_has_been(la
 
     async def scenario():
         async with running(lab) as run:
-            await (await run.open(node.name)).close(Parting.NEXT_LINK)
+            await (await run.open(node.name)).close(CloseReason.NEXT_JOB)
             node.sh("systemctl stop kubelet")
             returning = asyncio.create_task(run.open(node.name))
             told = await explanation(lab, node.name)
@@ -232,7 +232,7 @@ def reconfigure_kubelet(node, **settings):
 
 
 def test_a_kubelet_that_is_frozen_or_out_of_the_api_servers_reach(lab, new_nodes, monkeypatch):
-    monkeypatch.setattr("runner.kube.kubelet.LEASE_STALE_SECONDS", 2)
+    monkeypatch.setattr("runner.kube.jobs.kubelet.LEASE_STALE_SECONDS", 2)
     frozen, hidden = new_nodes("debian", "debian")
     reconfigure_kubelet(hidden, address="127.0.0.1")
     frozen.sh("systemctl kill --signal=STOP kubelet")
@@ -252,7 +252,7 @@ def test_a_nodes_last_free_place_serves_a_whole_chain_and_nobody_else(lab, new_n
     async def scenario():
         async with running(lab) as run:
             for _ in range(2):
-                await (await run.open(node.name)).close(Parting.NEXT_LINK)
+                await (await run.open(node.name)).close(CloseReason.NEXT_JOB)
             connection = await run.open(node.name)
             assert "the node is full (OutOfpods)" in await explanation(lab, node.name)
             await connection.close()

@@ -8,13 +8,14 @@ from collections import Counter
 import aiohttp
 import pytest
 
-from runner.kube import line, names
-from runner.kube.job import sample_job
-from runner.kube.marks import CLAIM, MARKS
+from runner.kube import names
+from runner.kube.jobs import agent_job
+from runner.kube.jobs.job_spec import sample_job
+from runner.kube.nodes.scale_down_protection import CLAIM, MARKS
 from runner.kube.settings import ClusterSettings, JobSettings
-from runner.model.calls import ModuleCall, Parting
+from runner.model.calls import CloseReason, ModuleCall
 from runner.model.errors import UnknownOutcome
-from tests.cluster.kube import PING, running, unique, until
+from tests.support.kube import PING, running, unique, until
 
 AUTOSCALER, KARPENTER = MARKS
 
@@ -54,7 +55,7 @@ def test_the_next_job_waits_for_the_last_and_kept_jobs_stay(lab, node):
             second = asyncio.create_task(run.open(node.name))
             await asyncio.sleep(0.5)
             assert len(run.objects("jobs")) == 1
-            await first.close(Parting.NEXT_LINK)
+            await first.close(CloseReason.NEXT_JOB)
             await (await second).close()
         assert len(run.objects()) == 4
         lab.kubectl("delete", "jobs", "-n", "kplay", "-l", f"{names.RUN}={run.identity.id}", "--wait=false")
@@ -76,7 +77,7 @@ def test_marks_last_from_the_first_job_to_the_last_and_spare_those_of_others(lab
 
             connection = await run.open(node.name)
             await until(lambda: becomes(CLAIM, *MARKS))
-            await connection.close(Parting.REBOOT)
+            await connection.close(CloseReason.REBOOT)
             connection = await run.open(node.name)
             assert await marks() == {CLAIM, *MARKS}
             await connection.close()
@@ -166,9 +167,9 @@ def test_a_pod_patch_merges_as_kubectl_would(lab):
 
 
 def test_a_job_costs_four_requests_and_a_node_that_waits_its_turn_is_served(lab, monkeypatch):
-    monkeypatch.setattr(line, "JOBS_AT_ONCE", 1)
-    monkeypatch.setattr(line, "DIALS_AT_ONCE", 1)
-    monkeypatch.setattr(line, "PROBE_AFTER_SECONDS", 60)  # A busy machine is not what this counts.
+    monkeypatch.setattr(agent_job, "JOBS_AT_ONCE", 1)
+    monkeypatch.setattr(agent_job, "DIALS_AT_ONCE", 1)
+    monkeypatch.setattr(agent_job, "PROBE_AFTER_SECONDS", 60)  # A busy machine is not what this counts.
     requests, send = [], aiohttp.ClientSession._request
 
     def counted(session, method, url, **options):
@@ -198,7 +199,7 @@ def test_a_session_and_the_watches_outlive_a_restart_of_the_api_server(lab, node
             connection = await run.open(node.name)
             await asyncio.to_thread(lab.restart_api_server)
             assert not (await connection.call(PING)).failed
-            await connection.close(Parting.NEXT_LINK)
+            await connection.close(CloseReason.NEXT_JOB)
             await (await run.open(node.name)).close()
         assert run.objects("jobs") == []
 

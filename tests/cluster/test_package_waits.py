@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.unit.channel.agents import waiting_for
+from tests.support.local_agents import waiting_for
 
 PLAY = "- {hosts: all, gather_facts: false, tasks: [package: {name: lab-stale, state: absent}]}"
 # lab-slow sleeps as it installs. With this for `sleep`, it holds the lock until the test lets go.

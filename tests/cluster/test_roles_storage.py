@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from tests.cluster.rollouts import pool_of
 from tests.lab.settings import FAMILIES
+from tests.support.node_pools import pool_of
 
 NAME_FILE = "/etc/iscsi/initiatorname.iscsi"
 FINGERPRINT = (

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.cluster.rollouts import play
 from tests.lab.system import wait_for
+from tests.support.node_pools import play
 
 NOTHING = {"debug": {}}
 WAIT = {"shell": "touch waiting; timeout 60 sh -c 'until test -e go; do sleep 0.1; done'"}

@@ -5,10 +5,10 @@ import signal
 
 import pytest
 
-from runner.kube import records
-from runner.kube.marks import MARKS
-from tests.cluster.rollouts import expect, play, pool_of
+from runner.kube.nodes import records
+from runner.kube.nodes.scale_down_protection import MARKS
 from tests.lab.system import wait_for
+from tests.support.node_pools import expect, play, pool_of
 
 NO_JOB = ("--image", "absent.invalid/none")  # Any Job would fail to start.
 

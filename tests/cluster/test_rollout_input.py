@@ -1,6 +1,6 @@
 """What the rollout actions refuse before they ask the cluster anything."""
 
-from tests.cluster.rollouts import play
+from tests.support.node_pools import play
 
 REFUSALS = [
     ("node_label", {"key": "a b"}, "'a b' is not a valid label key"),

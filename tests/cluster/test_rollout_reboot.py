@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from tests.cluster.rollouts import boot_id, expect, play, pool_of
 from tests.lab.system import wait_for
-from tests.unit.channel.agents import waiting_for
+from tests.support.local_agents import waiting_for
+from tests.support.node_pools import boot_id, expect, play, pool_of
 
 BOOTS = "/var/lib/boots"
 COUNT_BOOTS = f"""

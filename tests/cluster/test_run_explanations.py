@@ -3,10 +3,10 @@
 import json
 import socket
 
-from tests.cluster.kube import created, unique
-from tests.cluster.rollouts import play
-from tests.cluster.runs import results
 from tests.cluster.test_kube_faults import ghost
+from tests.support.gates import results
+from tests.support.kube import created, unique
+from tests.support.node_pools import play
 
 
 def test_bad_nodes_are_in_the_recap_and_an_odd_one_goes_on(lab, kplay, new_node):

@@ -7,9 +7,9 @@ import time
 import pytest
 
 from runner.kube import names
-from tests.cluster.rollouts import play
-from tests.cluster.runs import Gate, delete_jobs_on, objects_on, results, statuses
 from tests.lab.system import wait_for
+from tests.support.gates import Gate, delete_jobs_on, objects_on, results, statuses
+from tests.support.node_pools import play
 
 
 @pytest.fixture(scope="module")

@@ -4,9 +4,9 @@ import signal
 
 import pytest
 
-from tests.cluster.rollouts import play
-from tests.cluster.runs import Gate, delete_jobs_on, statuses
 from tests.lab.system import wait_for
+from tests.support.gates import Gate, delete_jobs_on, statuses
+from tests.support.node_pools import play
 
 KUBELET_CONFIG = "/etc/kubernetes/kubelet.yaml"
 SNAP, RUNTIME = "snap.kubelet-eks.daemon", "snap.microk8s.daemon-containerd"

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.cluster.rollouts import play, pool_of
-from tests.cluster.runs import objects_on, results, statuses
+from tests.support.gates import objects_on, results, statuses
+from tests.support.node_pools import play, pool_of
 
 CONFIG = "/etc/containerd/config.toml"
 BOTH = ["kubelet", "containerd"]

@@ -5,9 +5,9 @@ import json
 
 import pytest
 
-from tests.cluster.kube import created, unique
-from tests.cluster.rollouts import expect, play
-from tests.cluster.runs import delete_jobs_on, objects_on
+from tests.support.gates import delete_jobs_on, objects_on
+from tests.support.kube import created, unique
+from tests.support.node_pools import expect, play
 
 
 @pytest.fixture(scope="module")

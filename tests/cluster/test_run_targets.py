@@ -6,8 +6,8 @@ import pty
 
 import pytest
 
-from tests.cluster.rollouts import POOL, expect, play, pool_of
-from tests.cluster.runs import Gate, delete_jobs_on, objects_on
+from tests.support.gates import Gate, delete_jobs_on, objects_on
+from tests.support.node_pools import POOL, expect, play, pool_of
 
 
 @pytest.fixture(scope="module")

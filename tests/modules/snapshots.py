@@ -4,7 +4,7 @@ import os
 import stat
 from pathlib import Path
 
-from runner.agent.host.flags import read_flags
+from runner.agent.host.files.chattr import read_flags
 
 
 def snapshot(*tops):

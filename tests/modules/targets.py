@@ -17,17 +17,17 @@ import yaml
 from runner.channel import bundle
 from runner.channel.local import LocalTransport
 from runner.channel.session import open_session
-from runner.engine.options import ProjectOptions, RunOptions
-from runner.engine.outcomes import from_error
-from runner.engine.project import load_project
 from runner.engine.run import Run
-from runner.engine.stage import World
+from runner.engine.state.run_context import RunDependencies
+from runner.engine.task.outcomes import from_error
 from runner.inventory import Inventory
 from runner.kube.settings import ClusterSettings, JobSettings
 from runner.model.calls import ModuleCall, RunIdentity
 from runner.model.errors import LoadErrors
 from runner.model.events import TaskFinished
 from runner.model.secrets import Secrets
+from runner.project.options import ProjectOptions, RunOptions
+from runner.project.project import load_project
 
 IDENTITY = RunIdentity("modulecases", "tests", "cases")
 _PROBES = {"_undo_probe": "undo_probe.py", "_snapshots": "snapshots.py"}
@@ -97,7 +97,7 @@ class Target:
         inventory, events = Inventory(project.sources, self._nodes), []
 
         async def execute():
-            world = World(IDENTITY, inventory, self._itself, self._its_cluster, self._nobody)
+            world = RunDependencies(IDENTITY, inventory, self._itself, self._its_cluster, self._nobody)
             options = RunOptions(check=check, diff=True)
             await Run(project, options, world, [inventory.host(play["hosts"])], events.append).execute()
 
@@ -129,8 +129,10 @@ class Target:
     async def open(self, host, link, together=False):
         if not self._connection:
             with (
-                patch("runner.channel.wire.code_frame", _code_with_probes),
-                patch("runner.kube.transport.open_session", partial(open_session, state_dir=self.state_dir)),
+                patch("runner.channel.reliable_stream.code_frame", _code_with_probes),
+                patch(
+                    "runner.kube.jobs.transport.open_session", partial(open_session, state_dir=self.state_dir)
+                ),
             ):
                 self._connection = await self._transport.open(host, link)
         return _KeptOpen(self._connection)
@@ -139,8 +141,8 @@ class Target:
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result(timeout=280)
 
     async def _connect(self):
-        from runner.kube.cluster import Cluster
-        from runner.kube.transport import JobTransport
+        from runner.kube.client.cluster import Cluster
+        from runner.kube.jobs.transport import JobTransport
 
         self._cluster = await Cluster.connect(ClusterSettings(self._lab.kubeconfig))
         self._nodes = [await self._cluster.node(self.node.name)]
@@ -172,7 +174,7 @@ class _KeptOpen:
     def __getattr__(self, name):
         return getattr(self._connection, name)
 
-    async def close(self, _parting):
+    async def close(self, _close_reason):
         return ()
 
 

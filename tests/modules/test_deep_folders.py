@@ -10,8 +10,8 @@ import pytest
 
 from runner.agent.context import Context
 from runner.agent.dispatch import run_module
-from runner.agent.runtime.state import Places
-from runner.agent.runtime.undo import Undo
+from runner.agent.state.storage import StateDirs
+from runner.agent.undo.undo import Undo
 from runner.model.events import Status
 from tests.modules.snapshots import snapshot
 
@@ -40,7 +40,7 @@ def test_it_is_searched(deep):
 
 
 def test_it_is_changed_removed_and_put_back(deep, tmp_path):
-    before, undo = snapshot(deep.dir), Undo(Places.under(str(tmp_path)), "run")
+    before, undo = snapshot(deep.dir), Undo(StateDirs.under(str(tmp_path)), "run")
     changes("file", Context(preserve=undo.preserve), path=f"{deep.dir}/top", recurse=True, mode="0700")
     assert deep.sh(f"stat -c %a top/{BOTTOM}f") == "700\n"
     changes("file", Context(preserve=undo.preserve), path=f"{deep.dir}/top", state="absent")

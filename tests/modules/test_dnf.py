@@ -1,7 +1,7 @@
 from runner.model.events import Status
 from tests.modules.harness import Case, cases
 from tests.modules.packaging_scenes import RESET_RPMS, VERSIONS, in_lab, rpm
-from tests.unit.channel.agents import waiting_for
+from tests.support.local_agents import waiting_for
 
 INDEX = "ls /var/cache/dnf/lab.solv || dnf makecache;"
 CACHES = "find /var/cache/dnf /var/log/dnf* /var/lib/dnf -type f -printf '%p %T@\\n' 2>&1 | sort"

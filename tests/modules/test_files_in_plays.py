@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from runner.model.events import Status
-from tests.cluster.cli import Kplay
 from tests.modules.harness import diff_text
 from tests.modules.test_unarchive import APP, tar
+from tests.support.command import Kplay
 
 
 def test_check_mode_predicts_tasks_that_build_on_earlier_ones(local):

@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
-from runner.agent.host.systemd import parse_properties
-from runner.agent.modules.packages import locks, openpgp, rpm, wait_until_idle
-from runner.agent.modules.packages.dnf_tool import parse_transaction
+from runner.agent.host.packages import locks, openpgp, rpm, wait_until_idle
+from runner.agent.host.packages.dnf_tool import parse_transaction
+from runner.agent.host.services.systemd import parse_properties
 from runner.agent.result import Failure
 
 

@@ -13,9 +13,9 @@ import pytest
 
 from runner.agent.context import Context
 from runner.agent.dispatch import run_module
-from runner.agent.runtime import undo as undo_module
-from runner.agent.runtime.state import Places
-from runner.agent.runtime.undo import Undo
+from runner.agent.state.storage import StateDirs
+from runner.agent.undo import undo as undo_module
+from runner.agent.undo.undo import Undo
 from tests.modules.snapshots import differences, snapshot
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="it mounts file systems and gives files away")
@@ -46,7 +46,7 @@ class Node:
         self.next_job()
 
     def next_job(self):
-        self.undo = Undo(Places(str(self.lasting), str(self.volatile)), "run")
+        self.undo = Undo(StateDirs(str(self.lasting), str(self.volatile)), "run")
 
     def mount(self, *folders, size="64k", full=False):
         for folder in folders:

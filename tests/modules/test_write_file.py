@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 
 from runner.agent.context import Context
 from runner.agent.dispatch import run_module
-from runner.agent.host.attributes import FileAttributes
-from runner.agent.host.content import InMemory
-from runner.agent.host.files import back_up, write_file
-from runner.agent.host.modes import resolve_mode
+from runner.agent.host.files.attributes import FileAttributes
+from runner.agent.host.files.content import InMemory
+from runner.agent.host.files.modes import resolve_mode
+from runner.agent.host.files.operations import back_up, write_file
 
 ACL = "system.posix_acl_access"
 

@@ -3,9 +3,9 @@
 from typing import Literal
 
 from runner.agent.result import Result
-from runner.agent.runtime.state import Places
-from runner.agent.runtime.undo import Undo
 from runner.agent.spec import Parameters, param
+from runner.agent.state.storage import StateDirs
+from runner.agent.undo.undo import Undo
 
 _before = {}
 
@@ -20,7 +20,7 @@ class Params(Parameters):
 def run(params, context):
     from runner.agent.modules._snapshots import differences, snapshot
 
-    undo = Undo(Places.under(params.state_dir), params.run_id)
+    undo = Undo(StateDirs.under(params.state_dir), params.run_id)
     if params.step == "remember":
         undo.discard()
         _before.clear()

@@ -22,7 +22,7 @@ import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.cluster.cli import parse_recap
+from tests.support.command import parse_recap
 
 # Times and Ansible's own workings; and diffs, which the module cases check.
 NEVER_COMPARED = frozenset(

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from runner.engine.catalog import ALIASES, Catalog
+from runner.project.registry import ALIASES, Catalog
 
 COLLECTIONS = ("ansible.builtin", "ansible.legacy", "ansible.posix", "community.crypto", "community.general")
 

@@ -35,8 +35,9 @@ class Checkout:
         return self.python("-m", "runner", *args, env=env)
 
     def hold(self, state_folder, run_id):
-        """See holder.py."""
-        return self.python(HERE / "holder.py", state_folder, run_id)
+        """See holder.py. A release that is older than that file has one beside its pinned samples."""
+        own = self.root / "tests/release/holder.py"
+        return self.python(own if own.exists() else HERE / "pinned/2a3a304/holder.py", state_folder, run_id)
 
 
 CURRENT = Checkout(HERE.parent.parent)

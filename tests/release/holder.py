@@ -1,7 +1,6 @@
 """Takes the hold in a state folder with a real agent, and prints `held`, or why it could not.
 
-It then reads from stdin how to leave: DONE, NEXT_LINK or REBOOT. It runs on every pinned release as well as
-on today's code, so it may use only names that they all have.
+It then reads from stdin how to leave: DONE, NEXT_JOB or REBOOT.
 """
 
 import asyncio
@@ -9,16 +8,16 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from runner.model.calls import Parting
+from runner.model.calls import CloseReason
 from runner.model.errors import KplayError
-from tests.unit.channel.agents import RUN, agent
+from tests.support.local_agents import RUN, agent
 
 
 async def hold(folder, run_id):
     try:
         async with agent(run=replace(RUN, id=run_id, hold_timeout=0), state_dir=Path(folder)) as connection:
             print("held", flush=True)
-            await connection.close(Parting[await asyncio.to_thread(sys.stdin.read) or "DONE"])
+            await connection.close(CloseReason[await asyncio.to_thread(sys.stdin.read) or "DONE"])
     except KplayError as error:
         print(error.message)
 

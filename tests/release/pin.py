@@ -28,7 +28,7 @@ def pin_offline(release, folder):
     (folder / "surface.json").write_text(output(release.python(HERE / "surface.py")))
     report = output(release.kplay(*REPORT), code=2)
     (folder / "report.json").write_text(report.replace(str(HERE), ""))
-    for leaving, lease in (("NEXT_LINK", "run/lease.json"), ("REBOOT", "lease.json")):
+    for leaving, lease in (("NEXT_JOB", "run/lease.json"), ("REBOOT", "lease.json")):
         with tempfile.TemporaryDirectory() as state:
             release.hold(state, "released").communicate(leaving, timeout=60)
             (folder / "state" / lease).parent.mkdir(parents=True, exist_ok=True)

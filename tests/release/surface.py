@@ -16,8 +16,8 @@ import yaml
 from runner.agent.convert import describe, without_none
 from runner.agent.spec import REQUIRED
 from runner.cli import kplay
-from runner.engine.catalog import ALIASES, Catalog
 from runner.playbook.search import SHIPPED, shipped_playbooks
+from runner.project.registry import ALIASES, Catalog
 
 EXITS = {
     "all is well": ["-e", "script=true"],

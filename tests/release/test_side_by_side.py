@@ -14,7 +14,7 @@ def in_turn(request, release):
     return (release, CURRENT) if request.param == "the release first" else (CURRENT, release)
 
 
-@pytest.mark.parametrize("leaving", ["NEXT_LINK", "REBOOT"])
+@pytest.mark.parametrize("leaving", ["NEXT_JOB", "REBOOT"])
 def test_each_respects_the_other_s_hold_and_lease(in_turn, tmp_path, leaving):
     first, second = in_turn
     holder = first.hold(tmp_path, "first")

@@ -9,17 +9,17 @@ from dataclasses import asdict
 
 import pytest
 
-from runner.agent.runtime.hold import this_boot
-from runner.agent.runtime.state import Places
-from runner.agent.runtime.undo import Undo
-from runner.kube.marks import Claim
-from runner.kube.records import records_on
-from runner.kube.rollout.cordons import owner_of
+from runner.agent.state.hold import this_boot
+from runner.agent.state.storage import StateDirs
+from runner.agent.undo.undo import Undo
+from runner.kube.nodes.cordons import owner_of
+from runner.kube.nodes.records import records_on
+from runner.kube.nodes.scale_down_protection import ProtectingRun
 from runner.model.hosts import Node
 from runner.report.files import report_writer
 from tests.release.checkout import CURRENT, PLAYBOOKS, output
 from tests.release.pin import TREE
-from tests.unit.engine.rig import Rig
+from tests.support.rig import Rig
 
 
 def without_version(text):
@@ -31,7 +31,7 @@ def test_a_node_s_record_marks_and_cordon(pinned):
     stored = node["metadata"]["annotations"]
     ((key, record),) = records_on(Node.from_object(node)).items()
     assert asdict(record).items() >= without_version(stored[key]).items()
-    assert asdict(Claim.read(stored)).items() >= without_version(stored["kplay.io/marks"]).items()
+    assert asdict(ProtectingRun.read(stored)).items() >= without_version(stored["kplay.io/marks"]).items()
     assert owner_of(node) == "cordon"
 
 
@@ -78,7 +78,7 @@ def test_the_undo_index_puts_every_path_back(pinned, tmp_path):
     (tree / "added").write_text("new\n")
     (tree / "link").symlink_to("added")
 
-    restored, *_ = Undo(Places.under(str(state)), bytes.fromhex(index.parent.name).decode()).restore()
+    restored, *_ = Undo(StateDirs.under(str(state)), bytes.fromhex(index.parent.name).decode()).restore()
 
     assert sorted(restored) == sorted(entry["path"] for entry in entries)
     texts = {path.name: path.is_file() and path.read_text() for path in tree.iterdir()}

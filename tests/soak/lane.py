@@ -6,10 +6,10 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from tests.cluster.cli import Kplay
 from tests.lab.system import LabError, wait_for
 from tests.soak.trial import CONFIGS, CUT, DELETE, LINES, RESTART, UNIT_RESTARTED
 from tests.soak.verdict import Config, Evidence, convictions, status
+from tests.support.command import Kplay
 
 STALL_SECONDS = 80  # Longer than the play and the guard's two waits, of 10 s and 45 s.
 REACH_SECONDS = 240  # A node that no fresh run reaches in this time is lost.

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from runner.engine.catalog import Catalog
 from runner.playbook import vault
+from runner.project.registry import Catalog
 
 LOCAL = "- hosts: localhost\n  gather_facts: false\n"
 

@@ -17,7 +17,7 @@ from runner.model.source import Authored
 from runner.playbook import vault
 from runner.report.escape import one_line
 from tests import generated_secrets
-from tests.generated_secrets import secret, shown_in, write_vault
+from tests.support.generated_secrets import secret, shown_in, write_vault
 
 SPELLINGS = {
     "repr": repr,

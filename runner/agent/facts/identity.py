@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any
 
 from runner.agent.facts.sources import Facts, Gathering, read, within
-from runner.agent.host.accounts import find_user
+from runner.agent.host.accounts.database import find_user
 from runner.agent.host.commands import run, which
 
 # In Ansible's order.

@@ -21,7 +21,7 @@ _RTA_DST, _RTA_OIF, _RTA_GATEWAY, _RTA_PREFSRC = 1, 4, 5, 7
 _LOCAL_TABLE, _LOCAL_ROUTE = 255, 2
 
 
-class Link(NamedTuple):
+class JobSegment(NamedTuple):
     number: int
     name: str
     hardware_type: int
@@ -49,11 +49,11 @@ class Route(NamedTuple):
     gateway: str
 
 
-def links() -> Iterator[Link]:
+def links() -> Iterator[JobSegment]:
     for body in _ask(_GET_LINK, bytes(_LINK.size), _DUMP):
         _, hardware_type, number, _, _ = _LINK.unpack_from(body)
         found = _attributes(body, _LINK.size)
-        yield Link(
+        yield JobSegment(
             number,
             _text(found[_IFLA_IFNAME]),
             hardware_type,

@@ -6,18 +6,18 @@ from collections.abc import Iterator
 from typing import Any
 
 from runner.agent.context import Context
-from runner.agent.host.attributes import UNSPECIFIED, FileAttributes, apply_attributes, describe
-from runner.agent.host.content import Content, OnDisk, digest
-from runner.agent.host.files import followed, require_file, status_of, write_file
-from runner.agent.host.folders import combined, ensure_symlink, make_folders
-from runner.agent.host.modes import umask
-from runner.agent.host.placing import Placing
-from runner.agent.host.trees import Entry, list_tree
+from runner.agent.host.files.attributes import UNSPECIFIED, FileAttributes, apply_attributes, describe
+from runner.agent.host.files.content import Content, OnDisk, digest
+from runner.agent.host.files.copy_manifest import Entry, list_tree
+from runner.agent.host.files.copy_params import CopyParameters
+from runner.agent.host.files.folders import combined, ensure_symlink, make_folders
+from runner.agent.host.files.modes import umask
+from runner.agent.host.files.operations import followed, require_file, status_of, write_file
 from runner.agent.result import Failure, Missing, Result
 from runner.agent.spec import HostPath, param
 
 
-class Params(Placing):
+class Params(CopyParameters):
     src: HostPath | None = param("The source, as the task named it.", None)
     remote_src: bool = param("The source is on the node.", False)
     file: Any = param("An Entry for the one upload. Its path is empty if it has no name.", None)

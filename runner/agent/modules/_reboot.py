@@ -5,16 +5,17 @@ import shlex
 from typing import Literal
 
 from runner.agent.context import Context
-from runner.agent.host import commands, systemd
-from runner.agent.modules.packages import wait_until_idle
+from runner.agent.host import commands
+from runner.agent.host.packages import wait_until_idle
+from runner.agent.host.services import systemd
 from runner.agent.result import Failure, Result
-from runner.agent.runtime import state
-from runner.agent.runtime.hold import this_boot
 from runner.agent.spec import Parameters, param
+from runner.agent.state import storage
+from runner.agent.state.hold import this_boot
 
 UNIT = "kplay-reboot.service"
 
-_PLACES = state.Places()
+_PLACES = storage.StateDirs()
 # The agent writes the lease as it leaves. The last pause is for the removal of its Job.
 _SCRIPT = """\
 rm -f "$0"
@@ -40,7 +41,7 @@ def run(params: Params, context: Context) -> Result:
         return Result(stdout=_shell(params.command or ""))
     boot = _shell(params.boot_time_command) if params.boot_time_command else this_boot()[0]
     return Result(
-        boot=boot, boot_id=state.read("/proc/sys/kernel/random/boot_id").strip(), refusal=_refusal()
+        boot=boot, boot_id=storage.read("/proc/sys/kernel/random/boot_id").strip(), refusal=_refusal()
     )
 
 

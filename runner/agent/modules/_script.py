@@ -4,7 +4,7 @@ import os
 import shlex
 
 from runner.agent.context import Context
-from runner.agent.modules._execution import outcome, start_program
+from runner.agent.host.command_params import outcome, start_program
 from runner.agent.result import Failure, Result, cannot_predict
 from runner.agent.spec import HostPath, Parameters, param
 

@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 from runner.agent.context import Context
 from runner.agent.host.commands import Completed
-from runner.agent.modules.packages import apt_get, apt_requests, dpkg
-from runner.agent.modules.packages.apt_get import Apt
-from runner.agent.modules.packages.changes import Changes, NotInIndex, is_fresh
-from runner.agent.modules.packages.system import flags, package_names, temporary_folder
+from runner.agent.host.packages import apt_get, apt_requests, dpkg
+from runner.agent.host.packages.apt_get import Apt
+from runner.agent.host.packages.changes import Changes, NotInIndex, is_fresh
+from runner.agent.host.packages.system import flags, package_names, temporary_folder
 from runner.agent.result import Failure, Result
 from runner.agent.spec import HostPath, Parameters, exclusive, param
 
@@ -143,7 +143,7 @@ def _converge(params: Params, names: list[str], apt: Apt) -> tuple[Changes, Comp
     if not params.deb:
         return _transact(params, _command(params, names, database, apt), database, apt)
     with temporary_folder() as folder:
-        from runner.agent.modules.packages.downloads import local_file
+        from runner.agent.host.packages.downloads import local_file
 
         paths = [local_file(source, folder) for source in params.deb.split(",")]
         downgrade = params.allow_downgrade or params.force

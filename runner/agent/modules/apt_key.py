@@ -4,8 +4,8 @@ from typing import Literal
 
 from runner.agent.context import Context
 from runner.agent.host import commands
-from runner.agent.modules.packages import apt_keyrings, openpgp
-from runner.agent.modules.packages.openpgp import Key
+from runner.agent.host.packages import apt_keyrings, openpgp
+from runner.agent.host.packages.openpgp import Key
 from runner.agent.result import Diff, Failure, Result
 from runner.agent.spec import HostPath, Parameters, exclusive, one_of, param
 

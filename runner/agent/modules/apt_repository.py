@@ -7,13 +7,15 @@ from glob import glob
 from typing import Any, Literal
 
 from runner.agent.context import Context
-from runner.agent.host import commands, files, http
-from runner.agent.host.attributes import UNSPECIFIED
-from runner.agent.host.folders import combined
+from runner.agent.host import commands
+from runner.agent.host.files import operations
+from runner.agent.host.files.attributes import UNSPECIFIED
+from runner.agent.host.files.folders import combined
+from runner.agent.host.http import options
 from runner.agent.host.os_release import os_release
-from runner.agent.modules.packages import apt_keyrings, openpgp
-from runner.agent.modules.packages.apt_get import Apt
-from runner.agent.modules.packages.locks import DEFAULT_TIMEOUT
+from runner.agent.host.packages import apt_keyrings, openpgp
+from runner.agent.host.packages.apt_get import Apt
+from runner.agent.host.packages.locks import DEFAULT_TIMEOUT
 from runner.agent.result import Failure, Result
 from runner.agent.spec import Parameters, param
 
@@ -56,7 +58,7 @@ def run(params: Params, context: Context) -> Result:
     commands.require("apt-get")
     source, home = _source_and_file(params)
     paths = [_MAIN_LIST, *sorted(glob(f"{_FOLDER}/*.list"))]
-    old = {path: files.read_text(path) or "" for path in dict.fromkeys([*paths, home])}
+    old = {path: operations.read_text(path) or "" for path in dict.fromkeys([*paths, home])}
     if params.state == "absent":
         new = {path: _without(text, source) for path, text in old.items()}
     else:
@@ -126,9 +128,9 @@ def _with(lists: dict[str, str], source: str, home: str) -> dict[str, str]:
 def _save(context: Context, texts: dict[str, str], mode: Any) -> Result:
     attributes = UNSPECIFIED.but(mode=mode)
     return combined(
-        files.write_file(context, path, text, attributes, default_mode=0o644, make_parents=True)
+        operations.write_file(context, path, text, attributes, default_mode=0o644, make_parents=True)
         if text
-        else files.remove_file(context, path)
+        else operations.remove_file(context, path)
         for path, text in texts.items()
     )
 
@@ -141,7 +143,7 @@ def _ppa(params: Params) -> tuple[str, str]:
 
 def _trust_ppa(params: Params, context: Context, list_file: str) -> None:
     url = "https://api.launchpad.net/1.0/~{}/+archive/{}".format(*_ppa(params))
-    fingerprint = json.loads(http.download(url, validate_certs=params.validate_certs))[
+    fingerprint = json.loads(options.download(url, validate_certs=params.validate_certs))[
         "signing_key_fingerprint"
     ]
     if not any(

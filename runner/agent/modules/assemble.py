@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterator
 
 from runner.agent.context import Context
-from runner.agent.host import staging
-from runner.agent.host.attributes import describe
-from runner.agent.host.content import Content, OnDisk, digest
-from runner.agent.host.editing import pattern
-from runner.agent.host.files import Replacing, write_file
-from runner.agent.host.placing import PLACED
+from runner.agent.host.files import atomic_write
+from runner.agent.host.files.attributes import describe
+from runner.agent.host.files.content import Content, OnDisk, digest
+from runner.agent.host.files.copy_params import PLACED
+from runner.agent.host.files.editing import pattern
+from runner.agent.host.files.operations import Replacing, write_file
 from runner.agent.result import Failure, Missing, Result
 from runner.agent.spec import HostPath, param
 
@@ -47,7 +47,7 @@ def run(params: Params, context: Context) -> Result:
         if params.remote_src
         else [context.uploads[name] for name in sorted(context.uploads)]
     )
-    with staging.staged(staging.scratch_folder(), _joined(fragments, _delimiter(params))) as whole:
+    with atomic_write.staged(atomic_write.scratch_folder(), _joined(fragments, _delimiter(params))) as whole:
         content = OnDisk(whole)
         result = write_file(
             context,

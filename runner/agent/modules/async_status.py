@@ -5,7 +5,7 @@ from typing import Literal
 
 from runner.agent.context import Context
 from runner.agent.result import Missing, Result
-from runner.agent.runtime import jobs
+from runner.agent.server import async_tasks
 from runner.agent.spec import Parameters, param
 
 EXAMPLE = """
@@ -31,7 +31,7 @@ class Params(Parameters):
 
 
 def run(params: Params, context: Context) -> Result:
-    path = jobs.path_of(params.jid)
+    path = async_tasks.path_of(params.jid)
     if path is None:
         remedy = "Check the id. A job's record ends with `mode: cleanup`, or when the node reboots."
         raise Missing("could not find job", remedy, ansible_job_id=params.jid, started=True, finished=True)
@@ -39,7 +39,7 @@ def run(params: Params, context: Context) -> Result:
         if not context.check:
             os.unlink(path)
         return Result(ansible_job_id=params.jid, erased=path)
-    outcome = jobs.result_of(path)
+    outcome = async_tasks.result_of(path)
     result = outcome or Result()
     silence = {"stdout": "", "stderr": "", "stdout_lines": [], "stderr_lines": []}
     job = {"ansible_job_id": params.jid, "results_file": path, "started": True, "finished": bool(outcome)}

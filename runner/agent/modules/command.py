@@ -7,7 +7,7 @@ import os
 import shlex
 
 from runner.agent.context import Context
-from runner.agent.modules._execution import COMMAND_RETURNS, CommandParameters, execute
+from runner.agent.host.command_params import COMMAND_RETURNS, CommandParameters, execute
 from runner.agent.result import Failure, Result
 from runner.agent.spec import exclusive, one_of, param
 

@@ -4,10 +4,10 @@ import re
 from typing import Any, Literal
 
 from runner.agent.context import Context
-from runner.agent.host import files
-from runner.agent.host.attributes import UNSPECIFIED, describe
-from runner.agent.host.folders import combined
-from runner.agent.modules.packages import openpgp
+from runner.agent.host.files import operations
+from runner.agent.host.files.attributes import UNSPECIFIED, describe
+from runner.agent.host.files.folders import combined
+from runner.agent.host.packages import openpgp
 from runner.agent.result import Failure, Result
 from runner.agent.spec import Parameters, param, required_if
 
@@ -63,7 +63,7 @@ def run(params: Params, context: Context) -> Result:
     dest, key_stem = f"/etc/apt/sources.list.d/{slug}.sources", f"/etc/apt/keyrings/{slug}"
     if params.state == "absent":
         result = combined(
-            files.remove_file(context, path) for path in (dest, f"{key_stem}.asc", f"{key_stem}.gpg")
+            operations.remove_file(context, path) for path in (dest, f"{key_stem}.asc", f"{key_stem}.gpg")
         )
         result.values |= {"repo": None, "dest": dest, "key_filename": None}
         return result
@@ -75,9 +75,11 @@ def run(params: Params, context: Context) -> Result:
         openpgp.require_keys(key, fields["signed_by"])
         key_file = fields["signed_by"] = key_stem + (".asc" if openpgp.ARMOUR in key else ".gpg")
         readable = UNSPECIFIED.but(mode="0644")
-        steps.append(files.write_file(context, key_file, key, readable, make_parents=True))
+        steps.append(operations.write_file(context, key_file, key, readable, make_parents=True))
     text = "".join(_field(name, fields[name]) for name in sorted(fields.keys() - {"state", "mode"}))
-    steps.append(files.write_file(context, dest, text, UNSPECIFIED.but(mode=params.mode), make_parents=True))
+    steps.append(
+        operations.write_file(context, dest, text, UNSPECIFIED.but(mode=params.mode), make_parents=True)
+    )
     result = combined(steps)
     result.values |= {"repo": text, "dest": dest, "key_filename": key_file, **describe(dest)}
     return result

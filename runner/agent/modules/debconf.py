@@ -4,10 +4,11 @@ import re
 from typing import Any, Literal
 
 from runner.agent.context import Context
-from runner.agent.host import commands, files
+from runner.agent.host import commands
 from runner.agent.host.commands import UNTRANSLATED
-from runner.agent.host.diffs import fields_diff
-from runner.agent.modules.packages.locks import DEFAULT_TIMEOUT, wait_until_idle
+from runner.agent.host.files import operations
+from runner.agent.host.files.diffs import fields_diff
+from runner.agent.host.packages.locks import DEFAULT_TIMEOUT, wait_until_idle
 from runner.agent.result import Failure, Result
 from runner.agent.spec import Parameters, param, together
 
@@ -91,5 +92,5 @@ def _comparable(answer: str, params: Params) -> list[str]:
 def _password(question: str) -> str:
     """debconf-show will not print it."""
     entry = rf"^Name: {re.escape(question)}\n(?:.+\n)*?Value: (.*)"
-    match = re.search(entry, files.read_text(_PASSWORDS) or "", re.M)
+    match = re.search(entry, operations.read_text(_PASSWORDS) or "", re.M)
     return match[1] if match else ""

@@ -1,12 +1,12 @@
 """Install, upgrade or remove packages on the RedHat family, with dnf 5, dnf 4 or yum."""
 
 from runner.agent.context import Context
-from runner.agent.modules.packages import rpm
-from runner.agent.modules.packages.changes import Changes
-from runner.agent.modules.packages.dnf_params import Params
-from runner.agent.modules.packages.dnf_tool import Dnf, NoIndex, find_program, parse_transaction
-from runner.agent.modules.packages.rpm_requests import requests_for
-from runner.agent.modules.packages.system import has_wildcard, package_names
+from runner.agent.host.packages import rpm
+from runner.agent.host.packages.changes import Changes
+from runner.agent.host.packages.dnf_params import Params
+from runner.agent.host.packages.dnf_tool import Dnf, NoIndex, find_program, parse_transaction
+from runner.agent.host.packages.rpm_requests import requests_for
+from runner.agent.host.packages.system import has_wildcard, package_names
 from runner.agent.result import Failure, Result
 
 __all__ = ["Params", "run"]

@@ -5,9 +5,9 @@ from typing import Literal
 from runner.agent.context import Context
 from runner.agent.host import commands
 from runner.agent.host.commands import UNTRANSLATED
-from runner.agent.host.diffs import fields_diff
-from runner.agent.modules.packages import dpkg
-from runner.agent.modules.packages.locks import DEFAULT_TIMEOUT
+from runner.agent.host.files.diffs import fields_diff
+from runner.agent.host.packages import dpkg
+from runner.agent.host.packages.locks import DEFAULT_TIMEOUT
 from runner.agent.result import Missing, Result
 from runner.agent.spec import Parameters, param
 

@@ -5,10 +5,17 @@ import time
 from typing import Literal
 
 from runner.agent.context import Context
-from runner.agent.host.attributes import DESCRIBED, FileAttributes, apply_attributes, describe, state_of
-from runner.agent.host.diffs import fields_diff
-from runner.agent.host.files import followed, status_of, write_file
-from runner.agent.host.folders import combined, ensure_symlink, make_folders, make_link, remove_folder, walk
+from runner.agent.host.files.attributes import DESCRIBED, FileAttributes, apply_attributes, describe, state_of
+from runner.agent.host.files.diffs import fields_diff
+from runner.agent.host.files.folders import (
+    combined,
+    ensure_symlink,
+    make_folders,
+    make_link,
+    remove_folder,
+    walk,
+)
+from runner.agent.host.files.operations import followed, status_of, write_file
 from runner.agent.result import Failure, Missing, Result
 from runner.agent.spec import HostPath, param
 

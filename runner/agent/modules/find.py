@@ -10,11 +10,11 @@ from functools import cache
 from typing import Any, Literal
 
 from runner.agent.context import Context
-from runner.agent.host.attributes import group_name, user_name
-from runner.agent.host.content import OnDisk, digest
-from runner.agent.host.editing import pattern
-from runner.agent.host.inspection import Algorithm, status_fields
-from runner.agent.host.modes import resolve_mode
+from runner.agent.host.files.attributes import group_name, user_name
+from runner.agent.host.files.content import OnDisk, digest
+from runner.agent.host.files.editing import pattern
+from runner.agent.host.files.modes import resolve_mode
+from runner.agent.host.files.stat_info import Algorithm, status_fields
 from runner.agent.result import Failure, Result
 from runner.agent.spec import HostPath, Parameters, param
 

@@ -6,11 +6,11 @@ import time
 from typing import Any
 
 from runner.agent.context import Context
-from runner.agent.host import staging
-from runner.agent.host.attributes import DESCRIBED, FileAttributes, apply_attributes, describe
-from runner.agent.host.content import OnDisk, digest
-from runner.agent.host.files import followed, write_file
-from runner.agent.host.http import HttpOptions, freshness_headers, without_password
+from runner.agent.host.files import atomic_write
+from runner.agent.host.files.attributes import DESCRIBED, FileAttributes, apply_attributes, describe
+from runner.agent.host.files.content import OnDisk, digest
+from runner.agent.host.files.operations import followed, write_file
+from runner.agent.host.http.options import HttpOptions, freshness_headers, without_password
 from runner.agent.result import Failure, Missing, Result
 from runner.agent.spec import HostPath, param
 
@@ -73,7 +73,7 @@ def _obtain(params: Params, context: Context) -> Result:
     if exists and expected and not params.force and _digest(params.dest, expected[0]) == expected[1]:
         return _kept(params, context, "file already exists", checksum_src=None, checksum_dest=None)
 
-    from runner.agent.host.http_client import request
+    from runner.agent.host.http.client import request
 
     headers = freshness_headers(params.dest, params.force or (exists and expected is not None))
     with request(params.url, params, headers=headers) as response:
@@ -84,7 +84,9 @@ def _obtain(params: Params, context: Context) -> Result:
         if context.check and not os.path.exists(dest):
             result = Result(True, diffs=[{"path": dest, "prepared": "The file would be downloaded.\n"}])
         else:
-            with staging.staged(params.tmp_dest or staging.scratch_folder(), response.chunks()) as download:
+            with atomic_write.staged(
+                params.tmp_dest or atomic_write.scratch_folder(), response.chunks()
+            ) as download:
                 result = _install(params, context, download, dest, expected)
     result.values.update(dest=dest, msg=response.message, status_code=response.status)
     return result
@@ -129,7 +131,7 @@ def _expected(params: Params) -> tuple[str, str] | None:
 
 def _listed(params: Params, url: str) -> str:
     """The file's digest, from a list in the form of sha256sum, with or without `--tag`."""
-    from runner.agent.host.http_client import name_in, request
+    from runner.agent.host.http.client import name_in, request
 
     with request(url, params) as response:
         response.require_ok()

@@ -4,7 +4,7 @@ from typing import Any
 
 from runner.agent.context import Context
 from runner.agent.host import commands
-from runner.agent.modules._lines import split_lines
+from runner.agent.host.files.entry_lines import split_lines
 from runner.agent.result import Failure, Missing, Result
 from runner.agent.spec import Parameters, param
 

@@ -9,11 +9,11 @@ from typing import Literal
 
 from runner.agent.context import Context
 from runner.agent.facts.identity import names
-from runner.agent.host import systemd
-from runner.agent.host.diffs import fields_diff
-from runner.agent.host.files import write_file
-from runner.agent.host.folders import combined
-from runner.agent.modules._lines import join_lines, read_lines
+from runner.agent.host.files.diffs import fields_diff
+from runner.agent.host.files.entry_lines import join_lines, read_lines
+from runner.agent.host.files.folders import combined
+from runner.agent.host.files.operations import write_file
+from runner.agent.host.services import systemd
 from runner.agent.result import Failure, Result
 from runner.agent.spec import Parameters, param
 

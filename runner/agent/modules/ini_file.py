@@ -4,8 +4,8 @@ import re
 from typing import Any, Literal
 
 from runner.agent.context import Context
-from runner.agent.host.attributes import DESCRIBED, FileAttributes, describe
-from runner.agent.host.editing import Document, lines_with_ends, terminated
+from runner.agent.host.files.attributes import DESCRIBED, FileAttributes, describe
+from runner.agent.host.files.editing import Document, lines_with_ends, terminated
 from runner.agent.result import Failure, Result
 from runner.agent.spec import HostPath, param
 from runner.agent.spec import exclusive as only_one

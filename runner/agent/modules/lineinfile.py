@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import Literal
 
 from runner.agent.context import Context
-from runner.agent.host.editing import Document, insert_lines, lines_with_ends, pattern, terminated
-from runner.agent.host.files import Replacing
+from runner.agent.host.files.editing import Document, insert_lines, lines_with_ends, pattern, terminated
+from runner.agent.host.files.operations import Replacing
 from runner.agent.result import Failure, Result
 from runner.agent.spec import HostPath, exclusive, one_of, param, required_if
 

@@ -5,8 +5,8 @@ from typing import Literal
 
 from runner.agent.context import Context
 from runner.agent.host import commands
-from runner.agent.host.files import write_file
-from runner.agent.modules._lines import join_lines, read_lines
+from runner.agent.host.files.entry_lines import join_lines, read_lines
+from runner.agent.host.files.operations import write_file
 from runner.agent.result import Failure, Missing, Result
 from runner.agent.spec import Parameters, param
 

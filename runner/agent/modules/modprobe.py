@@ -11,10 +11,10 @@ from typing import Literal
 from runner.agent.blockers import MISSING_KERNEL_MODULE
 from runner.agent.context import Context
 from runner.agent.host import commands
-from runner.agent.host.diffs import fields_diff
-from runner.agent.host.files import read_text, write_file
-from runner.agent.host.folders import combined
-from runner.agent.modules._lines import join_lines, read_lines, single_line
+from runner.agent.host.files.diffs import fields_diff
+from runner.agent.host.files.entry_lines import join_lines, read_lines, single_line
+from runner.agent.host.files.folders import combined
+from runner.agent.host.files.operations import read_text, write_file
 from runner.agent.result import Failure, Result
 from runner.agent.spec import Parameters, param
 

@@ -9,11 +9,11 @@ from typing import Literal
 
 from runner.agent.context import Context
 from runner.agent.host import commands
-from runner.agent.host.diffs import fields_diff
-from runner.agent.host.files import write_file
-from runner.agent.host.folders import combined, make_folders
+from runner.agent.host.files.diffs import fields_diff
+from runner.agent.host.files.entry_lines import join_lines, read_lines
+from runner.agent.host.files.folders import combined, make_folders
+from runner.agent.host.files.operations import write_file
 from runner.agent.host.mounts import Mount, escape, mounted, unescape
-from runner.agent.modules._lines import join_lines, read_lines
 from runner.agent.result import Failure, Result
 from runner.agent.spec import HostPath, Parameters, param, required_if
 

@@ -8,12 +8,12 @@ from typing import Literal, NamedTuple
 
 from runner.agent.context import Context
 from runner.agent.host import commands
-from runner.agent.host.attributes import FileAttributes, apply_attributes
-from runner.agent.host.content import OnDisk
-from runner.agent.host.files import followed, read_text, remove_file, write_file
-from runner.agent.host.folders import combined
-from runner.agent.host.ssh_keys import generate_pair
-from runner.agent.host.staging import scratch_folder, staged
+from runner.agent.host.accounts.ssh_keys import generate_pair
+from runner.agent.host.files.atomic_write import scratch_folder, staged
+from runner.agent.host.files.attributes import FileAttributes, apply_attributes
+from runner.agent.host.files.content import OnDisk
+from runner.agent.host.files.folders import combined
+from runner.agent.host.files.operations import followed, read_text, remove_file, write_file
 from runner.agent.result import Failure, Missing, Result
 from runner.agent.spec import HostPath, param
 

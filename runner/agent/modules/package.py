@@ -5,7 +5,7 @@ from typing import Any
 
 from runner.agent.context import Context
 from runner.agent.host.os_release import os_family, os_release, package_manager
-from runner.agent.modules.packages.system import refuse_immutable_system
+from runner.agent.host.packages.system import refuse_immutable_system
 from runner.agent.result import Failure, Result
 from runner.agent.spec import Parameters, param
 

@@ -5,9 +5,9 @@ from typing import Any, Literal
 
 from runner.agent.context import Context
 from runner.agent.host import commands
-from runner.agent.modules.packages import dpkg, rpm
-from runner.agent.modules.packages.apt_get import Apt
-from runner.agent.modules.packages.system import refuse_immutable_system
+from runner.agent.host.packages import dpkg, rpm
+from runner.agent.host.packages.apt_get import Apt
+from runner.agent.host.packages.system import refuse_immutable_system
 from runner.agent.result import Failure, Result
 from runner.agent.spec import Parameters, param
 

@@ -7,8 +7,8 @@ import re
 from typing import Literal
 
 from runner.agent.context import Context
-from runner.agent.host.files import write_file
-from runner.agent.modules._lines import join_lines, read_lines, single_line
+from runner.agent.host.files.entry_lines import join_lines, read_lines, single_line
+from runner.agent.host.files.operations import write_file
 from runner.agent.result import Failure, Result
 from runner.agent.spec import HostPath, Parameters, param
 

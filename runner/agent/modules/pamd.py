@@ -8,8 +8,8 @@ import re
 from typing import Literal, NamedTuple
 
 from runner.agent.context import Context
-from runner.agent.host.files import read_text, require_file, write_file
-from runner.agent.modules._lines import single_line
+from runner.agent.host.files.entry_lines import single_line
+from runner.agent.host.files.operations import read_text, require_file, write_file
 from runner.agent.result import Failure, Result
 from runner.agent.spec import HostPath, Parameters, param, required_if
 

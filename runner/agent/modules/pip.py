@@ -5,9 +5,9 @@ import re
 from typing import Literal
 
 from runner.agent.context import Context
-from runner.agent.modules.packages.changes import Changes
-from runner.agent.modules.packages.pip_tool import Pip, canonical, create_virtualenv, find_pip
-from runner.agent.modules.packages.system import split_options
+from runner.agent.host.packages.changes import Changes
+from runner.agent.host.packages.pip_tool import Pip, canonical, create_virtualenv, find_pip
+from runner.agent.host.packages.system import split_options
 from runner.agent.result import Failure, Result
 from runner.agent.spec import HostPath, Parameters, exclusive, one_of, param
 

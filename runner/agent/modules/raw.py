@@ -4,7 +4,7 @@ Roles use it where a host may have no Python. No module of kplay needs one, so p
 """
 
 from runner.agent.context import Context
-from runner.agent.modules._execution import OUTPUT_RETURNS, outcome, start_program
+from runner.agent.host.command_params import OUTPUT_RETURNS, outcome, start_program
 from runner.agent.result import Result, cannot_predict
 from runner.agent.spec import Parameters, param
 

@@ -3,8 +3,8 @@
 import re
 
 from runner.agent.context import Context
-from runner.agent.host.editing import Document, pattern
-from runner.agent.host.files import Replacing
+from runner.agent.host.files.editing import Document, pattern
+from runner.agent.host.files.operations import Replacing
 from runner.agent.result import Failure, Result
 from runner.agent.spec import HostPath, param
 

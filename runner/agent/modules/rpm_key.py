@@ -6,11 +6,11 @@ from typing import Literal
 from runner.agent.context import Context
 from runner.agent.host import commands
 from runner.agent.host.commands import UNTRANSLATED
-from runner.agent.modules.packages import openpgp
-from runner.agent.modules.packages.changes import Changes
-from runner.agent.modules.packages.locks import DEFAULT_TIMEOUT, wait_until_idle
-from runner.agent.modules.packages.openpgp import Key
-from runner.agent.modules.packages.system import refuse_immutable_system, temporary_folder
+from runner.agent.host.packages import openpgp
+from runner.agent.host.packages.changes import Changes
+from runner.agent.host.packages.locks import DEFAULT_TIMEOUT, wait_until_idle
+from runner.agent.host.packages.openpgp import Key
+from runner.agent.host.packages.system import refuse_immutable_system, temporary_folder
 from runner.agent.result import Failure, Result
 from runner.agent.spec import Parameters, param
 

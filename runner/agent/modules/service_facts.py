@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator
 
 from runner.agent.context import Context
-from runner.agent.host.systemd import systemctl
-from runner.agent.modules.services.unit import complaint, require_systemd
+from runner.agent.host.services.systemd import systemctl
+from runner.agent.host.services.unit import complaint, require_systemd
 from runner.agent.result import Failure, Result
 from runner.agent.spec import Parameters
 

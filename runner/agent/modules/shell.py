@@ -4,7 +4,7 @@ Check mode can predict it only by `creates` or `removes`, and skips it otherwise
 """
 
 from runner.agent.context import Context
-from runner.agent.modules._execution import COMMAND_RETURNS, CommandParameters, execute
+from runner.agent.host.command_params import COMMAND_RETURNS, CommandParameters, execute
 from runner.agent.result import Failure, Result
 from runner.agent.spec import HostPath, param
 

@@ -3,8 +3,8 @@
 from binascii import b2a_base64
 
 from runner.agent.context import Context
-from runner.agent.host.content import OnDisk
-from runner.agent.host.files import require_file
+from runner.agent.host.files.content import OnDisk
+from runner.agent.host.files.operations import require_file
 from runner.agent.result import Failure, Result
 from runner.agent.spec import HostPath, Parameters, param
 

@@ -5,10 +5,10 @@ from contextlib import suppress
 from typing import Any
 
 from runner.agent.context import Context
-from runner.agent.host import flags, mime
-from runner.agent.host.attributes import group_name, user_name
-from runner.agent.host.content import OnDisk, digest
-from runner.agent.host.inspection import Algorithm, status_fields
+from runner.agent.host.files import chattr, mime
+from runner.agent.host.files.attributes import group_name, user_name
+from runner.agent.host.files.content import OnDisk, digest
+from runner.agent.host.files.stat_info import Algorithm, status_fields
 from runner.agent.result import Result
 from runner.agent.spec import HostPath, Parameters, param
 
@@ -66,8 +66,8 @@ def run(params: Params, context: Context) -> Result:
         found["mimetype"], found["charset"] = exact or mime.guess(path)
     if params.get_attributes:
         has_flags = (found["isreg"] or found["isdir"]) and not os.path.islink(path)
-        version = flags.read_version(path) if has_flags else None
-        letters = flags.read_flags(path) if has_flags else ""
+        version = chattr.read_version(path) if has_flags else None
+        letters = chattr.read_flags(path) if has_flags else ""
         found["version"] = None if version is None else str(version)
-        found.update(attr_flags=letters, attributes=[flags.FLAGS[letter][1] for letter in letters])
+        found.update(attr_flags=letters, attributes=[chattr.FLAGS[letter][1] for letter in letters])
     return Result(stat=found)

@@ -9,9 +9,9 @@ from typing import Literal
 
 from runner.agent.context import Context
 from runner.agent.convert import to_bool
-from runner.agent.host.diffs import fields_diff
-from runner.agent.host.files import read_text, write_file
-from runner.agent.modules._lines import join_lines, read_lines, single_line
+from runner.agent.host.files.diffs import fields_diff
+from runner.agent.host.files.entry_lines import join_lines, read_lines, single_line
+from runner.agent.host.files.operations import read_text, write_file
 from runner.agent.result import Failure, Missing, Result
 from runner.agent.spec import HostPath, Parameters, param, required_if
 

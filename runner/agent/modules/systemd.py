@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Literal
 
 from runner.agent.context import Context
-from runner.agent.host.systemd import Scope, systemctl
-from runner.agent.modules.services.unit import Unit, complaint, require_systemd
+from runner.agent.host.services.systemd import Scope, systemctl
+from runner.agent.host.services.unit import Unit, complaint, require_systemd
 from runner.agent.result import Diff, Failure, Missing, Result
 from runner.agent.spec import Parameters, one_of, param
 

@@ -4,8 +4,8 @@ import os
 from typing import Literal
 
 from runner.agent.context import Context
-from runner.agent.host.attributes import DESCRIBED, describe
-from runner.agent.host.diffs import fields_diff
+from runner.agent.host.files.attributes import DESCRIBED, describe
+from runner.agent.host.files.diffs import fields_diff
 from runner.agent.result import Missing, Result
 from runner.agent.spec import HostPath, Parameters, param
 

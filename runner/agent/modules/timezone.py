@@ -9,10 +9,10 @@ from typing import Literal
 from runner.agent.context import Context
 from runner.agent.facts.virtualization import containers
 from runner.agent.host import commands
-from runner.agent.host.diffs import fields_diff
-from runner.agent.host.files import read_text, write_file
-from runner.agent.host.folders import make_link
-from runner.agent.modules._lines import read_lines
+from runner.agent.host.files.diffs import fields_diff
+from runner.agent.host.files.entry_lines import read_lines
+from runner.agent.host.files.folders import make_link
+from runner.agent.host.files.operations import read_text, write_file
 from runner.agent.result import Failure, Missing, Result
 from runner.agent.spec import Parameters, one_of, param
 

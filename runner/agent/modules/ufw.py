@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from runner.agent.context import Context
 from runner.agent.host import commands
-from runner.agent.host.files import read_text
+from runner.agent.host.files.operations import read_text
 from runner.agent.result import Failure, Result
 from runner.agent.spec import Parameters, exclusive, one_of, param
 

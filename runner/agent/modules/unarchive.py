@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from runner.agent.context import Context
-from runner.agent.host import staging
-from runner.agent.host.attributes import DESCRIBED, FileAttributes, describe
-from runner.agent.host.files import require_file
-from runner.agent.host.http import HttpOptions, without_password
-from runner.agent.host.tar_options import TarOptions
+from runner.agent.host.archives.tar_options import TarOptions
+from runner.agent.host.files import atomic_write
+from runner.agent.host.files.attributes import DESCRIBED, FileAttributes, describe
+from runner.agent.host.files.operations import require_file
+from runner.agent.host.http.options import HttpOptions, without_password
 from runner.agent.result import Failure, Missing, Result
 from runner.agent.spec import HostPath, exclusive, param
 
@@ -65,8 +65,8 @@ def run(params: Params, context: Context) -> Result:
         kind = Failure if os.path.exists(params.dest) else Missing
         raise kind(f"dest '{params.dest}' must be an existing dir", "Create it in an earlier task.")
 
-    from runner.agent.host.archives import open_archive
-    from runner.agent.host.extraction import Extraction
+    from runner.agent.host.archives.extraction import Extraction
+    from runner.agent.host.archives.reading import open_archive
 
     shown = without_password(params.src)
     extraction = Extraction(context, params.dest, params, options)
@@ -90,14 +90,14 @@ def run(params: Params, context: Context) -> Result:
 @contextmanager
 def _on_disk(params: Params, context: Context) -> Iterator[str]:
     if not params.is_remote:
-        with staging.staged(staging.scratch_folder(), context.uploads["src"].chunks()) as path:
+        with atomic_write.staged(atomic_write.scratch_folder(), context.uploads["src"].chunks()) as path:
             yield path
     elif "://" in params.src:
-        from runner.agent.host.http_client import request
+        from runner.agent.host.http.client import request
 
         with request(params.src, HttpOptions.parse({"validate_certs": params.validate_certs})) as response:
             response.require_ok()
-            with staging.staged(staging.scratch_folder(), response.chunks()) as path:
+            with atomic_write.staged(atomic_write.scratch_folder(), response.chunks()) as path:
                 yield path
     else:
         require_file(params.src)

@@ -8,16 +8,16 @@ from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Any, Literal
 
 from runner.agent.context import Context
-from runner.agent.host import staging
-from runner.agent.host.attributes import FileAttributes, apply_attributes, describe
-from runner.agent.host.content import Content, InMemory, OnDisk
-from runner.agent.host.files import followed, write_file
-from runner.agent.host.http import LARGEST_DOWNLOAD, HttpOptions, freshness_headers, without_password
+from runner.agent.host.files import atomic_write
+from runner.agent.host.files.attributes import FileAttributes, apply_attributes, describe
+from runner.agent.host.files.content import Content, InMemory, OnDisk
+from runner.agent.host.files.operations import followed, write_file
+from runner.agent.host.http.options import LARGEST_DOWNLOAD, HttpOptions, freshness_headers, without_password
 from runner.agent.result import Failure, Result, cannot_predict
 from runner.agent.spec import HostPath, exclusive, param
 
 if TYPE_CHECKING:
-    from runner.agent.host.http_client import Response
+    from runner.agent.host.http.client import Response
 
 EXAMPLE = """
 - name: Wait for the kubelet
@@ -85,7 +85,7 @@ def run(params: Params, context: Context) -> Result:
 
 
 def _exchange(params: Params, context: Context) -> Result:
-    from runner.agent.host.http_client import request
+    from runner.agent.host.http.client import request
 
     body, headers = _body(params, context)
     sending = request(
@@ -120,7 +120,7 @@ class _Replayable:
 
 
 def _body(params: Params, context: Context) -> tuple[Content | None, dict[str, str]]:
-    from runner.agent.host.http_bodies import encode_body, named_files
+    from runner.agent.host.http.bodies import encode_body, named_files
 
     def file(name: str) -> Content:
         return OnDisk(name) if params.remote_src else context.uploads[name]
@@ -143,7 +143,7 @@ def _receive(params: Params, context: Context, response: "Response") -> Result:
         if response.status == 304:
             result = apply_attributes(context, followed(dest), params)
         else:
-            with staging.staged(staging.scratch_folder(), response.chunks()) as download:
+            with atomic_write.staged(atomic_write.scratch_folder(), response.chunks()) as download:
                 body = OnDisk(download)
                 result = write_file(context, dest, body, params)
                 if params.return_content or is_json:

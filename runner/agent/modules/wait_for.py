@@ -12,8 +12,8 @@ from contextlib import suppress
 from typing import Any, Literal
 
 from runner.agent.context import Context
-from runner.agent.host.attributes import describe
-from runner.agent.modules._lines import read_lines
+from runner.agent.host.files.attributes import describe
+from runner.agent.host.files.entry_lines import read_lines
 from runner.agent.result import Failure, Result, cannot_predict
 from runner.agent.spec import HostPath, Parameters, exclusive, param, required_if
 

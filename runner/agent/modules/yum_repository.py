@@ -4,9 +4,9 @@ import os
 from typing import Any, Literal
 
 from runner.agent.context import Context
-from runner.agent.host import files
-from runner.agent.host.attributes import FileAttributes
-from runner.agent.modules.packages import repo_files
+from runner.agent.host.files import operations
+from runner.agent.host.files.attributes import FileAttributes
+from runner.agent.host.packages import repo_files
 from runner.agent.result import Failure, Missing, Result
 from runner.agent.spec import HostPath, param, required_if
 
@@ -89,7 +89,7 @@ def run(params: Params, context: Context) -> Result:
     if not os.path.isdir(params.reposdir):
         raise Missing(f"Repo directory '{params.reposdir}' does not exist.")
     path = os.path.join(params.reposdir, f"{params.file or params.name}.repo")
-    text = files.read_text(path) or ""
+    text = operations.read_text(path) or ""
     old = repo_files.parse(text, path)
     options = _options(params) if params.state == "present" else None
     if options != old.get(params.name):
@@ -98,9 +98,9 @@ def run(params: Params, context: Context) -> Result:
 
     if options or old.keys() - {params.name}:
         secret = any("password" in key for each in (*old.values(), options or {}) for key in each)
-        result = files.write_file(context, path, text, params, secret=secret)
+        result = operations.write_file(context, path, text, params, secret=secret)
     else:
-        result = files.remove_file(context, path) if old else Result()
+        result = operations.remove_file(context, path) if old else Result()
     result.values |= {"repo": params.name, "state": params.state}
     return result
 

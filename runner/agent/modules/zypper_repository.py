@@ -6,12 +6,14 @@ from glob import glob
 from typing import Literal, NamedTuple
 
 from runner.agent.context import Context
-from runner.agent.host import commands, files, http
-from runner.agent.host.diffs import fields_diff
+from runner.agent.host import commands
+from runner.agent.host.files import operations
+from runner.agent.host.files.diffs import fields_diff
+from runner.agent.host.http import options
 from runner.agent.host.os_release import os_release
-from runner.agent.modules.packages import repo_files
-from runner.agent.modules.packages.system import flags
-from runner.agent.modules.packages.zypper_tool import zypper
+from runner.agent.host.packages import repo_files
+from runner.agent.host.packages.system import flags
+from runner.agent.host.packages.zypper_tool import zypper
 from runner.agent.result import Failure, Missing, Result
 from runner.agent.spec import Parameters, one_of, param
 
@@ -80,7 +82,7 @@ def run(params: Params, context: Context) -> Result:
 
     before = {key: found[0].settings.get(key, "") for key in ("alias", "url", *wanted)} if found else {}
     sides = (before, {key: wanted[key] for key in (*before, *wanted) if key in wanted} if present else {})
-    shown = ({key: http.without_password(value) for key, value in side.items()} for side in sides)
+    shown = ({key: options.without_password(value) for key, value in side.items()} for side in sides)
     diffs = [fields_diff("repository", *shown)] if changed else []
     return Result(changed, diffs=diffs, repodata=wanted, state=params.state)
 
@@ -109,7 +111,9 @@ def _wanted(params: Params) -> Settings:
 
 def _from_repo_file(source: str) -> Settings:
     text = (
-        http.download(source).decode(errors="surrogateescape") if "://" in source else files.read_text(source)
+        options.download(source).decode(errors="surrogateescape")
+        if "://" in source
+        else operations.read_text(source)
     )
     if text is None:
         raise Missing(f"there is no file {source}")
@@ -137,7 +141,7 @@ def _defined() -> list[Defined]:
     return [
         Defined(path, _DEFAULTS | {"name": settings["alias"]} | settings)
         for path in sorted(glob(f"{_FOLDER}/*.repo"))
-        for settings in _repositories(files.read_text(path) or "", path)
+        for settings in _repositories(operations.read_text(path) or "", path)
     ]
 
 
@@ -158,7 +162,7 @@ def _plain_url(url: str) -> str:
 
 
 def _replace(context: Context, old: list[Defined], new: Settings | None) -> None:
-    saved = {each.path: files.read_text(each.path) or "" for each in old}
+    saved = {each.path: operations.read_text(each.path) or "" for each in old}
     for each in old:
         context.preserve(each.path, "overwrite")  # zypper rewrites a file that defines several.
         zypper("removerepo", "--", each.settings["alias"]).checked()
@@ -176,7 +180,7 @@ def _replace(context: Context, old: list[Defined], new: Settings | None) -> None
         zypper("addrepo", "--check", *options, "--", new["url"], new["alias"]).checked()
     except Failure:
         for path, text in saved.items():
-            files.write_file(context, path, text, default_mode=0o644)
+            operations.write_file(context, path, text, default_mode=0o644)
         raise
 
 

@@ -6,7 +6,7 @@ from runner.cli.options import cluster_options, namespace_option
 from runner.kube.settings import ClusterSettings
 
 if TYPE_CHECKING:
-    from runner.kube.leftovers import Traces
+    from runner.kube.admin.cleanup import RunResources
 
 
 @click.command("clean")
@@ -27,8 +27,8 @@ def command(
 async def _clean(
     settings: ClusterSettings, namespace: str, run: str | None, force: bool, dry_run: bool
 ) -> None:
-    from runner.kube.cluster import Cluster
-    from runner.kube.leftovers import find_traces, remove_traces
+    from runner.kube.admin.cleanup import find_traces, remove_traces
+    from runner.kube.client.cluster import Cluster
     from runner.model.errors import KplayError, near_miss
     from runner.report.escape import one_line
 
@@ -56,6 +56,6 @@ async def _clean(
         await cluster.close()
 
 
-def _inventory(traces: "Traces") -> str:
+def _inventory(traces: "RunResources") -> str:
     counts = {"Job": len(traces.jobs), "pod": len(traces.pods), "node mark": len(traces.marked_nodes)}
     return ", ".join(f"{count} {noun}{'s' * (count > 1)}" for noun, count in counts.items() if count)

@@ -2,7 +2,7 @@ import click
 
 
 def _complete_module(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
-    from runner.engine.catalog import Catalog
+    from runner.project.registry import Catalog
 
     return sorted(name for name in Catalog().names() if name.startswith(typed))
 
@@ -12,8 +12,8 @@ def _complete_module(_context: click.Context, _parameter: click.Parameter, typed
 @click.option("--markdown", is_flag=True, help="Print the reference as a Markdown page.")
 def command(module: str | None, markdown: bool) -> None:
     """List the modules, or describe one."""
-    from runner.engine.catalog import ALIASES, Catalog
     from runner.playbook.invocation import no_module
+    from runner.project.registry import ALIASES, Catalog
     from runner.report import reference
 
     catalog = Catalog()

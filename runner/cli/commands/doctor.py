@@ -8,7 +8,7 @@ from runner.cli.options import cluster_options, inventory_option, job_options, l
 from runner.kube.settings import ClusterSettings, JobSettings
 
 if TYPE_CHECKING:
-    from runner.kube.checkup import Finding
+    from runner.kube.admin.doctor import Finding
 
 
 @click.command("doctor")
@@ -38,8 +38,8 @@ async def _examine(
     from contextlib import aclosing
 
     from runner.cli.hosts import selected_hosts
-    from runner.kube.checkup import Finding, check_nodes, check_permissions
-    from runner.kube.cluster import Cluster
+    from runner.kube.admin.doctor import Finding, check_nodes, check_permissions
+    from runner.kube.client.cluster import Cluster
     from runner.model.errors import KplayError
     from runner.model.events import ExitCode
 

@@ -8,7 +8,7 @@ from runner.cli.options import cluster_options, job_options, limit_option, varia
 from runner.kube.settings import ClusterSettings, JobSettings
 
 if TYPE_CHECKING:
-    from runner.engine.options import ProjectOptions
+    from runner.project.options import ProjectOptions
 
 
 @click.command("exec")
@@ -43,7 +43,7 @@ def command(
     import json
 
     from runner.cli.one_task import OneTask
-    from runner.engine.options import RunOptions
+    from runner.project.options import RunOptions
     from runner.report.outputs import folded_outputs, output_fields
     from runner.report.screen import Screen
 

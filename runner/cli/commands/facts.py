@@ -7,7 +7,7 @@ from runner.cli.options import cluster_options, job_options, limit_option, varia
 from runner.kube.settings import ClusterSettings, JobSettings
 
 if TYPE_CHECKING:
-    from runner.engine.options import ProjectOptions
+    from runner.project.options import ProjectOptions
 
 
 @click.command("facts")
@@ -30,8 +30,8 @@ def command(
     import json
 
     from runner.cli.one_task import OneTask
-    from runner.engine.options import RunOptions
     from runner.model.events import Status
+    from runner.project.options import RunOptions
     from runner.report.outputs import folded_outputs
     from runner.report.plain import plain
     from runner.report.screen import Screen

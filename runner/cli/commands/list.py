@@ -26,14 +26,14 @@ def command(name: str | None) -> None:
 
 def _describe(name: str, path: str) -> Iterator[str]:
     from runner.cli.terminal import SECRETS
-    from runner.engine.options import ProjectOptions
-    from runner.engine.project import load_project
     from runner.playbook.roles import argument_specs
     from runner.playbook.search import SHIPPED
+    from runner.project.options import ProjectOptions
+    from runner.project.project import load_project
 
     project = load_project(ProjectOptions((path,), (SHIPPED / "inventory",)), SECRETS)
     roles = dict.fromkeys(run.role.path for play in project.plays for run in play.roles)
-    specs = [argument_specs(role, project.library.files).get("main", {}) for role in roles]
+    specs = [argument_specs(role, project.loader.files).get("main", {}) for role in roles]
     summary = "; ".join(filter(None, (spec.get("short_description") for spec in specs)))
     yield f"{click.style(name, bold=True)}: {summary or project.plays[0].name}"
     for spec in specs:

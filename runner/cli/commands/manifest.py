@@ -8,7 +8,7 @@ from runner.cli.options import job_options, namespace_option, project_options, r
 from runner.kube import rbac
 
 if TYPE_CHECKING:
-    from runner.engine.fleet.options import WatchOptions
+    from runner.fleet.watch_options import WatchOptions
 
 
 @click.group("manifest")
@@ -64,8 +64,8 @@ def rbac_command(
 @job_options
 def watch_command(controller: ControllerOptions, watch_options: "WatchOptions", **run: Any) -> None:
     """A Deployment that runs `kplay watch`, with its roles and content."""
-    from runner.cli.controller import describe_controller
-    from runner.kube.controller import deployment_objects
+    from runner.cli.in_cluster import describe_controller
+    from runner.kube.admin.manifests import deployment_objects
 
     watch_options.check(run["run_options"])
     described = describe_controller("watch", controller, watch_options.flags(), **run)
@@ -73,7 +73,7 @@ def watch_command(controller: ControllerOptions, watch_options: "WatchOptions", 
 
 
 def _check_schedule(_context: click.Context, _parameter: click.Parameter, schedule: str) -> str:
-    from runner.kube.controller import is_schedule
+    from runner.kube.admin.manifests import is_schedule
 
     if not is_schedule(schedule):
         raise click.BadParameter("give five cron fields in quotes, as in '17 3 * * *', or one like @daily")
@@ -89,8 +89,8 @@ def _check_schedule(_context: click.Context, _parameter: click.Parameter, schedu
 @job_options
 def cronjob_command(controller: ControllerOptions, schedule: str, time_zone: str | None, **run: Any) -> None:
     """A CronJob that runs `kplay run`, with its roles and content."""
-    from runner.cli.controller import describe_controller
-    from runner.kube.controller import cronjob_objects
+    from runner.cli.in_cluster import describe_controller
+    from runner.kube.admin.manifests import cronjob_objects
 
     _print(cronjob_objects(describe_controller("run", controller, [], **run), schedule, time_zone))
 

@@ -5,7 +5,7 @@ import click
 from runner.cli.options import project_options
 
 if TYPE_CHECKING:
-    from runner.engine.options import ProjectOptions
+    from runner.project.options import ProjectOptions
 
 
 @click.command("plan")
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 def command(project_options: "ProjectOptions", os_family: str | None, style: str) -> None:
     """Draw a playbook's graph and its Jobs. Needs no cluster."""
     from runner.cli.terminal import SECRETS, print_error
-    from runner.engine.project import load_project
+    from runner.project.project import load_project
     from runner.report import drawing
 
     project = load_project(project_options, SECRETS)

@@ -7,7 +7,7 @@ from runner.cli.options import FILE, cluster_options, job_options, project_optio
 from runner.kube.settings import ClusterSettings, JobSettings
 
 if TYPE_CHECKING:
-    from runner.engine.options import ProjectOptions, RunOptions
+    from runner.project.options import ProjectOptions, RunOptions
 
 
 @click.command("run")
@@ -47,8 +47,8 @@ def command(
     from runner.cli import listings
     from runner.cli.console import Console
     from runner.cli.terminal import SECRETS
-    from runner.engine.project import load_project
-    from runner.engine.unknown_tags import with_tag_warnings
+    from runner.project.project import load_project
+    from runner.project.unknown_tags import with_tag_warnings
 
     if syntax_check:
         return listings.syntax_check(project_options, run_options)

@@ -8,8 +8,8 @@ from runner.cli.options import cluster_options, complete_playbook, limit_option,
 from runner.kube.settings import ClusterSettings
 
 if TYPE_CHECKING:
-    from runner.engine.fleet.standing import Standing
-    from runner.engine.options import ProjectOptions
+    from runner.fleet.status import NodeStatus
+    from runner.project.options import ProjectOptions
 
 _HEADERS = ("NODE", "PLAYBOOK", "OUTCOME", "WHEN", "BY", "DIGEST", "VERSION")
 
@@ -37,17 +37,17 @@ def command(
     from dataclasses import asdict, replace
 
     from runner.cli.terminal import SECRETS
-    from runner.engine.fleet.standing import against, among_themselves
-    from runner.engine.project import load_project
-    from runner.engine.site import Selection, Site, select
+    from runner.cluster_access import ClusterAccess, Selection, select
+    from runner.fleet.status import against, among_themselves
+    from runner.project.project import load_project
     from runner.report.tables import print_table
 
     projects = [load_project(replace(project_options, playbooks=(name,)), SECRETS) for name in names]
     sources = (projects[0] if projects else load_project(project_options, SECRETS)).sources
 
     async def selected() -> Selection:
-        async with Site(cluster_settings, sources) as site:
-            return select(await site.inventory(), limit)
+        async with ClusterAccess(cluster_settings, sources) as cluster_access:
+            return select(await cluster_access.inventory(), limit)
 
     selection = asyncio.run(selected())
     found = [standing for project in projects for standing in against(project, selection)]
@@ -60,7 +60,7 @@ def command(
         click.echo(f"None of these nodes has run {'or is meant to run that' if names else 'a playbook'}.")
 
 
-def _row(standing: "Standing") -> tuple[str, ...]:
+def _row(standing: "NodeStatus") -> tuple[str, ...]:
     if not (record := standing.record):
         return (standing.node, standing.playbook, *"----", standing.state)
     outcome = ", ".join([record.outcome, *record.remarks])

@@ -8,8 +8,8 @@ from runner.cli.options import FILE, cluster_options, job_options, project_optio
 from runner.kube.settings import ClusterSettings, JobSettings
 
 if TYPE_CHECKING:
-    from runner.engine.fleet.options import WatchOptions
-    from runner.engine.options import ProjectOptions, RunOptions
+    from runner.fleet.watch_options import WatchOptions
+    from runner.project.options import ProjectOptions, RunOptions
 
 
 @click.command("watch")
@@ -40,8 +40,8 @@ def command(
 
     from runner.cli.terminal import SECRETS
     from runner.cli.watching import WatchConsole
-    from runner.engine.project import load_project
-    from runner.engine.unknown_tags import with_tag_warnings
+    from runner.project.project import load_project
+    from runner.project.unknown_tags import with_tag_warnings
 
     watch_options.check(run_options)
     project = with_tag_warnings(load_project(project_options, SECRETS), run_options.tags)

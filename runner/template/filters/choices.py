@@ -5,8 +5,8 @@ from typing import Any
 from jinja2 import Undefined
 
 from runner.model.errors import TemplateError
-from runner.template.frames import current_scope
-from runner.template.markers import Missing, Tripped, type_name
+from runner.template.render_stack import current_scope
+from runner.template.undefined import Missing, UndefinedUsed, type_name
 
 TRUE_WORDS = ("yes", "on", "true", "1")
 FALSE_WORDS = ("no", "off", "false", "0")
@@ -14,7 +14,7 @@ FALSE_WORDS = ("no", "off", "false", "0")
 
 def is_undefined(value: Any) -> bool:
     if isinstance(value, Missing) and value.broken:
-        raise Tripped(value)
+        raise UndefinedUsed(value)
     return isinstance(value, Undefined)
 
 

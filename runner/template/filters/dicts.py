@@ -6,7 +6,7 @@ from typing import Any
 from jinja2 import Environment, pass_environment
 
 from runner.template.filters.lists import flatten
-from runner.template.markers import type_name
+from runner.template.undefined import type_name
 from runner.template.values import is_list, listed, settle
 
 LIST_MERGES: dict[str, Callable[[list[Any], list[Any]], list[Any]]] = {

@@ -7,7 +7,7 @@ from typing import Any
 
 from jinja2.utils import htmlsafe_json_dumps
 
-from runner.template.markers import OMIT, type_name
+from runner.template.undefined import OMIT, type_name
 from runner.template.values import settle, to_bytes
 
 

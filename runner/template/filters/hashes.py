@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from runner.template.frames import current_scope
+from runner.template.render_stack import current_scope
 from runner.template.timing import in_thread
 from runner.template.values import to_bytes
 

@@ -6,7 +6,7 @@ import re
 import time
 from typing import Any
 
-from runner.template.frames import current_scope
+from runner.template.render_stack import current_scope
 
 PREFIXES = "BKMGTPEZY"
 SIZE = re.compile(r"([0-9]*\.?[0-9]+)(?:\s*([A-Za-z]+))?\s*")

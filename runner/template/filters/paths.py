@@ -4,8 +4,8 @@ import ntpath
 import os
 from typing import Any
 
-from runner.template.frames import current_scope
-from runner.template.markers import type_name
+from runner.template.render_stack import current_scope
+from runner.template.undefined import type_name
 from runner.template.values import is_list
 
 

@@ -7,13 +7,13 @@ from typing import Any
 
 from runner.model.errors import KplayError, TemplateError, near_miss
 from runner.template import catalog
-from runner.template.lookups import files, loops, outside, passwords, tables, variables
-from runner.template.markers import OMIT, Tripped
+from runner.template.lookups import external, files, loops, passwords, tables, variables
 from runner.template.scope import Scope
+from runner.template.undefined import OMIT, UndefinedUsed
 from runner.template.values import listed, settle
 
 LOOKUPS: dict[str, Callable[..., list[Any]]] = {}
-for module in (files, loops, outside, passwords, tables, variables):
+for module in (files, loops, external, passwords, tables, variables):
     LOOKUPS.update(module.LOOKUPS)
 
 # These look into their arguments themselves, and need not all of them defined.
@@ -33,7 +33,7 @@ def run_lookup(scope: Scope, name: str, terms: list[Any], options: dict[str, Any
         terms, options = settle(terms), settle(options)
     try:
         return LOOKUPS[name](scope, terms, **options)
-    except (KplayError, Tripped, RecursionError):
+    except (KplayError, UndefinedUsed, RecursionError):
         raise
     except Exception as error:
         raise catalog.LOOKUPS.failure(name, error) from error

@@ -9,9 +9,9 @@ from typing import Any
 from runner.agent.convert import to_bool
 from runner.template.files import render_file
 from runner.template.filters.choices import is_undefined
-from runner.template.markers import type_name
 from runner.template.scope import Scope
 from runner.template.search import candidates, find_file
+from runner.template.undefined import type_name
 from runner.template.values import is_list, listed, settle, to_text
 
 

@@ -7,8 +7,8 @@ from typing import Any
 from jinja2.utils import missing
 
 from runner.template.files import MANAGED
-from runner.template.markers import Missing
 from runner.template.scope import Scope
+from runner.template.undefined import Missing
 from runner.template.values import settle
 
 # Ansible's settings that kplay has a fixed answer for.

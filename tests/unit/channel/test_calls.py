@@ -7,15 +7,15 @@ from pathlib import Path
 
 import pytest
 
-from runner.agent.runtime.frames import FRAME_LIMIT
+from runner.agent.protocol.frames import FRAME_LIMIT
 from runner.channel.local import LocalTransport
 from runner.channel.requests import CHUNK
 from runner.model.calls import ModuleCall
 from runner.model.hosts import Host
-from tests.unit.channel.agents import (
+from tests.support.local_agents import (
     PING,
     RUN,
-    FaultyLine,
+    FaultyAgent,
     agent,
     alive,
     copy,
@@ -49,7 +49,7 @@ async def test_text_that_is_not_utf8_survives_both_ways():
 @in_loop
 async def test_arguments_that_cannot_travel_fail_their_own_call():
     def echo(data):
-        return ModuleCall("ping", {"data": data}, carry_on=True)
+        return ModuleCall("ping", {"data": data}, continue_on_failure=True)
 
     async with agent() as connection:
         date, odd, huge, absent, fine = await results(
@@ -57,7 +57,7 @@ async def test_arguments_that_cannot_travel_fail_their_own_call():
             echo(datetime.date(2030, 1, 2)),
             echo(object()),
             echo("x" * FRAME_LIMIT),
-            copy(Path("/no/such/file"), "/no/where", carry_on=True),
+            copy(Path("/no/such/file"), "/no/where", continue_on_failure=True),
             PING,
         )
     assert date.values["ping"] == "2030-01-02"
@@ -71,7 +71,9 @@ async def test_arguments_that_cannot_travel_fail_their_own_call():
 async def test_a_batch_ends_after_a_failure_or_facts():
     facts = ModuleCall("setup", {"gather_subset": "!all"})
     async with agent() as connection:
-        failing = await results(connection, shell("false", carry_on=True), PING, shell("false"), PING)
+        failing = await results(
+            connection, shell("false", continue_on_failure=True), PING, shell("false"), PING
+        )
         assert [result.failed for result in failing] == [True, False, True]
         assert len(await results(connection, PING, facts, PING)) == 2
 
@@ -80,7 +82,7 @@ async def test_a_batch_ends_after_a_failure_or_facts():
 async def test_a_batch_streams_and_halts(tmp_path):
     wait = f"touch {tmp_path}/running; {waiting_for(tmp_path / 'go')}"
     async with agent() as connection:
-        batch = connection.batch([PING, shell(wait), shell(f"touch {tmp_path}/late")])
+        batch = connection.pipeline([PING, shell(wait), shell(f"touch {tmp_path}/late")])
         await anext(batch)
         await until((tmp_path / "running").exists)
         await connection.halt()
@@ -138,7 +140,7 @@ async def test_an_unknown_user_is_named():
 async def test_a_large_upload_resumes_after_cuts_and_travels_only_if_needed(tmp_path, timeout):
     content = random.Random(1).randbytes(4 * CHUNK + 1)
     (tmp_path / "source").write_bytes(content)
-    call, line = copy(tmp_path / "source", tmp_path / "dest", timeout=timeout), FaultyLine()
+    call, line = copy(tmp_path / "source", tmp_path / "dest", timeout=timeout), FaultyAgent()
     async with agent(line) as connection:
         line.cuts, line.traffic = [CHUNK + 100_000] * 2, 0
         assert (await connection.call(call)).changed
@@ -166,7 +168,7 @@ def peak_megabytes(pid):
 
 @in_loop
 async def test_an_upload_of_500_mb_takes_little_memory_at_either_end(tmp_path):
-    source, dest, line = tmp_path / "source", tmp_path / "dest", FaultyLine()
+    source, dest, line = tmp_path / "source", tmp_path / "dest", FaultyAgent()
     source.touch()
     os.truncate(source, 500 * 2**20)
     async with agent(line) as connection:
@@ -215,7 +217,7 @@ async def test_a_background_job_that_overruns_or_is_killed_fails(tmp_path):
 
 @in_loop
 async def test_the_log_has_one_line_a_task_and_no_arguments():
-    line = FaultyLine()
+    line = FaultyAgent()
     async with agent(line) as connection:
         await results(
             connection, shell("echo hunter2", title="Say\nit"), shell("false hunter2", title="Fail")

@@ -5,14 +5,14 @@ import signal
 
 import pytest
 
-from runner.agent.runtime.frames import VERSION, encode
+from runner.agent.protocol.frames import VERSION, encode
 from runner.channel.session import open_session
 from runner.model.errors import UnknownOutcome, Unreachable
-from tests.unit.channel.agents import (
+from tests.support.local_agents import (
     BRISK,
     PING,
     RUN,
-    FaultyLine,
+    FaultyAgent,
     agent,
     alive,
     in_loop,
@@ -27,7 +27,7 @@ from tests.unit.channel.agents import (
 @in_loop
 async def test_each_call_runs_once_wherever_the_stream_is_cut(tmp_path):
     chance, lines = random.Random(4), tmp_path / "lines"
-    line = FaultyLine(cuts=[3, 5000])  # Within the code's header, and within the code.
+    line = FaultyAgent(cuts=[3, 5000])  # Within the code's header, and within the code.
     calls = [shell(f"echo {n} | tee -a {lines}") for n in range(30)]
     async with agent(line) as connection:
         line.cuts = [chance.randrange(2500) for _ in range(15)]
@@ -42,7 +42,7 @@ async def test_each_call_runs_once_wherever_the_stream_is_cut(tmp_path):
 
 @in_loop
 async def test_a_silent_stream_is_displaced():
-    line = FaultyLine()
+    line = FaultyAgent()
     async with agent(line, timing=BRISK._replace(silence=0.5)) as connection:
         line.streams[-1].frozen = True
         assert (await connection.call(PING)).values["ping"] == "pong"
@@ -50,7 +50,7 @@ async def test_a_silent_stream_is_displaced():
 
 @in_loop
 async def test_heartbeats_keep_both_ends_patient_through_a_long_task():
-    line = FaultyLine()
+    line = FaultyAgent()
     async with agent(line, timing=BRISK._replace(silence=3, patience=3)) as connection:
         assert not (await connection.call(shell("sleep 4"))).failed
     assert len(line.streams) == 1
@@ -58,7 +58,7 @@ async def test_heartbeats_keep_both_ends_patient_through_a_long_task():
 
 @in_loop
 async def test_an_agent_in_another_pod_refuses():
-    line = FaultyLine()
+    line = FaultyAgent()
     line.identity = "another"
     with pytest.raises(Unreachable, match="another pod"):
         await open_session(line, RUN, on_host=False)
@@ -68,7 +68,7 @@ async def test_an_agent_in_another_pod_refuses():
 @in_loop
 async def test_an_agent_that_nobody_comes_to_gives_up(monkeypatch):
     monkeypatch.setenv("KPLAY_PATIENCE", "0.1")
-    line = FaultyLine()
+    line = FaultyAgent()
     assert "no run connected" in await line.gone()
     await line.release()
 
@@ -76,7 +76,7 @@ async def test_an_agent_that_nobody_comes_to_gives_up(monkeypatch):
 @pytest.mark.parametrize("victim", ["supervisor", "worker"])
 @in_loop
 async def test_a_killed_agent_means_unknown_then_unreachable(tmp_path, victim):
-    line = FaultyLine()
+    line = FaultyAgent()
     async with agent(line) as connection:
         worker = line.worker
         command = f"{waiting_for(tmp_path / 'go')}; touch {tmp_path}/finished"
@@ -95,7 +95,7 @@ async def test_a_killed_agent_means_unknown_then_unreachable(tmp_path, victim):
 @pytest.mark.parametrize(("sent", "error"), [(True, UnknownOutcome), (False, Unreachable)])
 @in_loop
 async def test_a_line_that_stays_down_is_given_up(tmp_path, sent, error):
-    line = FaultyLine()
+    line = FaultyAgent()
     async with agent(line, timing=BRISK._replace(reach_idle=3, reach_call=3)) as connection:
         task = await started(connection, tmp_path / "pid", waiting_for(tmp_path / "go")) if sent else None
         await line.take_down()
@@ -107,7 +107,7 @@ async def test_a_line_that_stays_down_is_given_up(tmp_path, sent, error):
 
 @in_loop
 async def test_without_its_controller_the_agent_finishes_the_task_starts_no_other_and_exits(tmp_path):
-    line = FaultyLine()
+    line = FaultyAgent()
     first = shell(f"touch {tmp_path}/started; {waiting_for(tmp_path / 'go')}; touch {tmp_path}/finished")
     async with agent(line, timing=BRISK._replace(rejoin=3)) as connection:
         worker = line.worker
@@ -124,7 +124,7 @@ async def test_without_its_controller_the_agent_finishes_the_task_starts_no_othe
 
 @in_loop
 async def test_a_task_that_hangs_after_its_agent_has_gone_is_ended(tmp_path):
-    line = FaultyLine()
+    line = FaultyAgent()
     async with agent(line, timing=BRISK._replace(orphan=0.3)) as connection:
         worker, task = line.worker, await started(connection, tmp_path / "pid", "sleep 60")
         line.process.kill()

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from runner.agent.runtime.frames import FRAME_LIMIT, Decoder, ProtocolError, encode, encode_code, to_json
+from runner.agent.protocol.frames import FRAME_LIMIT, Decoder, ProtocolError, encode, encode_code, to_json
 from runner.channel import bundle
 from runner.channel.replies import result_in
 

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import pytest
 
-from runner.agent.runtime.canary import Answer
+from runner.agent.guard.canary import Answer
 from runner.channel.holds import HoldGroup, take_holds
-from runner.channel.session import ClusterAccess, open_session
-from runner.model.calls import Parting
+from runner.channel.session import ClusterHooks, open_session
+from runner.model.calls import CloseReason
 from runner.model.errors import Unreachable
-from tests.unit.channel.agents import BRISK, PING, RUN, FaultyLine, agent, copy, in_loop, shell, until
+from tests.support.local_agents import BRISK, PING, RUN, FaultyAgent, agent, copy, in_loop, shell, until
 
 OTHER = replace(RUN, id="run-2", user="bob", hold_timeout=20)
 HASTY = replace(OTHER, hold_timeout=0)
@@ -21,7 +21,7 @@ DRY = replace(OTHER, check=True)
 def arrive(run, folder, **options):
     """It takes the hold if that is free, and does not wait for it."""
     return open_session(
-        FaultyLine(), run, on_host=False, timing=BRISK, state_dir=folder, wait_for_hold=False, **options
+        FaultyAgent(), run, on_host=False, timing=BRISK, state_dir=folder, wait_for_hold=False, **options
     )
 
 
@@ -62,7 +62,7 @@ async def test_a_node_that_stays_held_or_does_not_start_leaves_the_others_of_its
     assert dead.message == "no pod"
     with pytest.raises(Unreachable, match="held by run run-2"):
         await open_session(
-            FaultyLine(), replace(RUN, hold_timeout=0), on_host=False, state_dir=tmp_path / "c"
+            FaultyAgent(), replace(RUN, hold_timeout=0), on_host=False, state_dir=tmp_path / "c"
         )
     await free.close()
 
@@ -79,17 +79,17 @@ async def test_a_lease_lasts_for_the_next_jobs_wait_unless_its_run_has_no_job_le
     async def no_canary():
         return Answer("not-created")
 
-    options = {"state_dir": tmp_path, "timing": BRISK._replace(link_lease=0)}
-    async with agent(cluster=ClusterAccess("theirs", no_canary, is_running), **options) as connection:
-        await connection.close(Parting.NEXT_LINK, next_job_seconds=600)
+    options = {"state_dir": tmp_path, "timing": BRISK._replace(job_lease=0)}
+    async with agent(cluster=ClusterHooks("theirs", no_canary, is_running), **options) as connection:
+        await connection.close(CloseReason.NEXT_JOB, next_job_seconds=600)
     assert json.loads((tmp_path / "run/lease.json").read_text())["seconds"] == 600
-    second = await arrive(OTHER, tmp_path, cluster=ClusterAccess("ours", no_canary, is_running))
+    second = await arrive(OTHER, tmp_path, cluster=ClusterHooks("ours", no_canary, is_running))
     await second.try_hold(0)
     assert (second.holder, asked) == ("run run-1 of alice (site.yml)", []), "it is not overdue yet"
     await second.close()
 
     async with agent(
-        run=OTHER, cluster=ClusterAccess("ours", no_canary, is_running), wait_for_hold=False, **options
+        run=OTHER, cluster=ClusterHooks("ours", no_canary, is_running), wait_for_hold=False, **options
     ) as third:
         await third.try_hold(0)
         assert (bool(third.holder), asked) == (holder_runs, [("theirs", "run-1")])
@@ -107,9 +107,9 @@ async def test_a_real_call_of_a_dry_run_waits_for_the_hold(tmp_path):
         assert (await real).changed
         async with agent(state_dir=tmp_path, run=replace(RUN, hold_timeout=0)):
             pass  # It had changed no file, so it has let go.
-        await dry.call(copy(b"", tmp_path / "file", owes=("handler",)))
+        await dry.call(copy(b"", tmp_path / "file", notifies=("handler",)))
         with pytest.raises(Unreachable, match="held by run run-2"):
-            await open_session(FaultyLine(), replace(RUN, hold_timeout=0), on_host=False, state_dir=tmp_path)
+            await open_session(FaultyAgent(), replace(RUN, hold_timeout=0), on_host=False, state_dir=tmp_path)
     assert not (tmp_path / "debts.json").exists()
 
 
@@ -126,4 +126,4 @@ async def test_and_fails_without_running_if_the_node_stays_held(tmp_path):
 async def test_a_state_folder_that_cannot_be_made_is_named(tmp_path):
     (tmp_path / "run").touch()
     with pytest.raises(Unreachable, match=r"cannot take the hold on the node: \S+/run: File exists$"):
-        await open_session(FaultyLine(), RUN, on_host=False, state_dir=tmp_path)
+        await open_session(FaultyAgent(), RUN, on_host=False, state_dir=tmp_path)

@@ -9,15 +9,15 @@ import pytest
 
 from runner.agent.context import Context
 from runner.agent.dispatch import run_module
-from runner.agent.runtime.state import Places
-from runner.agent.runtime.undo import Undo
-from runner.model.calls import Parting
+from runner.agent.state.storage import StateDirs
+from runner.agent.undo.undo import Undo
+from runner.model.calls import CloseReason
 from runner.model.errors import Unreachable
-from tests.unit.channel.agents import (
+from tests.support.local_agents import (
     BRISK,
     PING,
     RUN,
-    FaultyLine,
+    FaultyAgent,
     agent,
     copy,
     in_loop,
@@ -32,7 +32,7 @@ HASTY = replace(OTHER, hold_timeout=0)
 
 async def visit(state_dir, run, **options):
     async with agent(run=run, state_dir=state_dir, **options) as connection:
-        return connection.debts
+        return connection.pending_handlers
 
 
 @in_loop
@@ -49,11 +49,11 @@ async def test_a_second_run_waits_and_names_the_holder(tmp_path):
     assert said == ["waiting for run run-1 of alice (site.yml), which holds the node"]
 
 
-@pytest.mark.parametrize("parting", [Parting.NEXT_LINK, Parting.REBOOT])
+@pytest.mark.parametrize("close_reason", [CloseReason.NEXT_JOB, CloseReason.REBOOT])
 @in_loop
-async def test_the_hold_lasts_from_one_job_to_the_next(tmp_path, parting):
+async def test_the_hold_lasts_from_one_job_to_the_next(tmp_path, close_reason):
     async with agent(state_dir=tmp_path) as connection:
-        await connection.close(parting)
+        await connection.close(close_reason)
     with pytest.raises(Unreachable, match="held by run run-1"):
         await visit(tmp_path, HASTY)
     await visit(tmp_path, replace(RUN, hold_timeout=0))
@@ -63,11 +63,11 @@ async def test_the_hold_lasts_from_one_job_to_the_next(tmp_path, parting):
 @pytest.mark.parametrize("death", ["between jobs", "agent killed", "controller gone"])
 @in_loop
 async def test_a_dead_holder_blocks_nobody(tmp_path, death):
-    line = FaultyLine()
-    timing = BRISK._replace(link_lease=0.3, silence=0.5, closing=0.1)
+    line = FaultyAgent()
+    timing = BRISK._replace(job_lease=0.3, silence=0.5, closing=0.1)
     async with agent(line, state_dir=tmp_path, timing=timing) as connection:
         if death == "between jobs":
-            await connection.close(Parting.NEXT_LINK)
+            await connection.close(CloseReason.NEXT_JOB)
         elif death == "agent killed":
             line.process.kill()
         else:
@@ -80,19 +80,19 @@ async def test_debts_follow_changes_and_leave_no_file_once_settled(tmp_path):
     async with agent(state_dir=tmp_path) as connection:
         await results(
             connection,
-            shell("true", owes=("changed", "paid")),
-            replace(PING, owes=("unchanged",)),
-            shell("false", owes=("failed",), settles=("paid",), carry_on=True),
-            copy(b"", tmp_path / "file", owes=("predicted",), check=True),
+            shell("true", notifies=("changed", "paid")),
+            replace(PING, notifies=("unchanged",)),
+            shell("false", notifies=("failed",), clears=("paid",), continue_on_failure=True),
+            copy(b"", tmp_path / "file", notifies=("predicted",), check=True),
         )
-        await connection.amend_debts(owe=["by hand"])
+        await connection.amend_pending_handlers(add=["by hand"])
     assert json.loads((tmp_path / "debts.json").read_text()) == {
         "version": 1,
         "debts": ["changed", "by hand"],
     }
     async with agent(state_dir=tmp_path, run=OTHER) as connection:
-        assert connection.debts == ("changed", "by hand")
-        await connection.amend_debts(settle=connection.debts)
+        assert connection.pending_handlers == ("changed", "by hand")
+        await connection.amend_pending_handlers(clear=connection.pending_handlers)
     assert not (tmp_path / "debts.json").exists()
 
 
@@ -102,9 +102,9 @@ async def test_a_dry_run_reads_debts_and_writes_nothing(tmp_path):
     state.mkdir()
     (state / "debts.json").write_text(text := '{"version": 1, "debts": ["owed"]}')
     async with agent(state_dir=state, run=replace(RUN, check=True)) as connection:
-        assert connection.debts == ("owed",)
-        await connection.call(copy(b"", tmp_path / "file", owes=("new",), settles=("owed",), check=True))
-        await connection.close(Parting.NEXT_LINK)
+        assert connection.pending_handlers == ("owed",)
+        await connection.call(copy(b"", tmp_path / "file", notifies=("new",), clears=("owed",), check=True))
+        await connection.close(CloseReason.NEXT_JOB)
     assert [(path.name, path.read_text()) for path in state.iterdir()] == [("debts.json", text)]
 
 
@@ -116,7 +116,7 @@ async def test_a_dry_run_reads_debts_and_writes_nothing(tmp_path):
 async def test_a_file_of_debts_that_cannot_be_read_is_explained_and_kept(tmp_path, text, explanation):
     (tmp_path / "debts.json").write_text(text)
     async with agent(state_dir=tmp_path) as connection:
-        await connection.call(shell("true", owes=("new",)))
+        await connection.call(shell("true", notifies=("new",)))
         (notice,) = await connection.close()
     assert explanation in notice
     assert text in [path.read_text() for path in tmp_path.glob("debts.json*")]
@@ -127,7 +127,7 @@ async def test_old_files_are_kept_across_jobs_and_no_longer_than_the_run(tmp_pat
     (file := tmp_path / "file").write_text("old")
     async with agent(state_dir=tmp_path) as connection:
         await connection.call(copy(b"new", file, timeout=30))
-        await connection.close(Parting.NEXT_LINK)
+        await connection.close(CloseReason.NEXT_JOB)
     assert "old" in [path.read_text() for path in tmp_path.glob("undo/*/*")]
     await visit(tmp_path, RUN)
     assert not (tmp_path / "undo").exists()
@@ -145,7 +145,7 @@ def snapshot(folder):
 
 def test_a_large_file_is_not_linked_for_a_change_of_attributes(tmp_path):
     (tmp_path / "etc").mkdir()
-    large, places = tmp_path / "etc/large", Places.under(str(tmp_path / "state"))
+    large, places = tmp_path / "etc/large", StateDirs.under(str(tmp_path / "state"))
     large.write_bytes(bytes(2**20))
     before = snapshot(large.parent)
     context = Context(preserve=Undo(places, "run").preserve)
@@ -162,7 +162,7 @@ def test_a_large_file_is_not_linked_for_a_change_of_attributes(tmp_path):
 
 
 def test_undo_puts_back_every_kind_of_change(tmp_path):
-    etc, places = tmp_path / "etc", Places.under(str(tmp_path / "state"))
+    etc, places = tmp_path / "etc", StateDirs.under(str(tmp_path / "state"))
     (etc / "folder").mkdir(mode=0o750, parents=True)
     (etc / "folder/file").write_text("inner")
     (etc / "edited").write_text("first")

@@ -7,8 +7,8 @@ import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from runner.agent.runtime.units import VITAL
-from runner.engine import visit
+from runner.agent.guard.units import WELL_KNOWN
+from runner.engine.task import executor
 from runner.model.events import ExitCode, TaskFinished
 
 FREE = "strategy: free"
@@ -92,7 +92,7 @@ def test_batching_changes_no_order_no_stop_and_no_result(rig, drawn):
 
     batched = observe()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(visit, "send_ahead", lambda *_: None)
+        patch.setattr(executor, "send_ahead", lambda *_: None)
         assert observe() == batched
 
 
@@ -114,7 +114,7 @@ def test_a_stop_of_the_runtime_is_refused_where_its_start_cannot_travel_with_it(
     assert "Nothing was stopped" in ran.of("stop").message
 
 
-@pytest.mark.parametrize("unit", VITAL)
+@pytest.mark.parametrize("unit", WELL_KNOWN)
 def test_every_unit_that_the_node_guards_is_stopped_only_with_its_start(rig, unit):
     stop, start = (task.replace("containerd", unit.removesuffix(".service")) for task in (STOP, START))
     ran = rig.tasks(stop + "\n- set_fact: {a: 1}" + start)

@@ -4,7 +4,7 @@ import pytest
 
 from runner.agent.blockers import INTERRUPTED_DPKG, MISSING_KERNEL_MODULE
 from runner.agent.result import Result
-from runner.engine.blockers import Blockers
+from runner.engine.state.blockers import Blockers
 
 KERNEL, BOTH = {MISSING_KERNEL_MODULE}, {INTERRUPTED_DPKG, MISSING_KERNEL_MODULE}
 

@@ -7,7 +7,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.unit.engine.rig import Rig
+from tests.support.rig import Rig
 
 RISING = [
     *("role defaults", "group all", "host", "play", "vars_files", "role vars", "block", "task"),

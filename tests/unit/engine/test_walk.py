@@ -5,7 +5,7 @@ import pytest
 from runner.engine.plays import batch_sizes
 from runner.model.errors import KplayError
 from runner.model.events import ExitCode, Progress, Status, TaskFinished, TaskSettled, TaskStarted
-from runner.plan.grain import Grain
+from runner.plan.job_per import JobPer
 from runner.plan.selection import TagSelection
 
 ROLES = """
@@ -81,17 +81,17 @@ def test_a_delegate_outside_the_limit_gets_a_job_but_no_recap_line(rig):
 
 
 @pytest.mark.parametrize(
-    ("grain", "links"),
+    ("job_per", "links"),
     [
-        (Grain.PLAY, ["all"]),
-        (Grain.ROLE, ["all", "one", "two", "all"]),
-        (Grain.TASK, ["before", "one : ping", "one : ping", "two : ping", "after"]),
+        (JobPer.PLAY, ["all"]),
+        (JobPer.ROLE, ["all", "one", "two", "all"]),
+        (JobPer.TASK, ["before", "one : ping", "one : ping", "two : ping", "after"]),
     ],
 )
-def test_facts_and_handlers_ride_in_their_neighbours_jobs(rig, grain, links):
+def test_facts_and_handlers_ride_in_their_neighbours_jobs(rig, job_per, links):
     rig.write("roles/one/tasks/main.yml", "[ping: , ping: ]")
     rig.write("roles/two/tasks/main.yml", "[ping: ]")
-    assert [link for _, link in rig.run(ROLES, load={"grain": grain}).jobs] == links
+    assert [link for _, link in rig.run(ROLES, load={"job_per": job_per}).jobs] == links
 
 
 def test_a_link_with_nothing_to_do_on_a_node_gets_no_job(rig):

@@ -1,8 +1,8 @@
 import pytest
 
-from runner.engine.options import ProjectOptions
-from runner.engine.project import load_project
 from runner.model.secrets import Secrets
+from runner.project.options import ProjectOptions
+from runner.project.project import load_project
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from runner.engine.fleet.content import digests
-from runner.engine.fleet.shipment import Shipment
+from runner.fleet.digest import digests
+from runner.fleet.project_archive import ProjectArchive
 from runner.model.errors import KplayError
 
 PLAY = """
@@ -59,8 +59,8 @@ def digest(project):
     return found
 
 
-def unpacked(shipment):
-    with tarfile.open(fileobj=io.BytesIO(shipment.archive())) as archive:
+def unpacked(archive):
+    with tarfile.open(fileobj=io.BytesIO(archive.archive())) as archive:
         return {each.name: archive.extractfile(each).read() for each in archive if each.isfile()}
 
 
@@ -89,9 +89,9 @@ def test_links_count_as_their_targets(project, tmp_path):
 
 
 def test_the_parts_are_shipped_and_nothing_else(project):
-    shipment = Shipment(project(PARTS | STRANGERS))
-    assert unpacked(shipment) == {name: text.encode() for name, text in PARTS.items()}
-    assert not list(shipment.warnings()) and not shipment.features()
+    archive = ProjectArchive(project(PARTS | STRANGERS))
+    assert unpacked(archive) == {name: text.encode() for name, text in PARTS.items()}
+    assert not list(archive.warnings()) and not archive.features()
 
 
 @pytest.mark.parametrize(
@@ -99,38 +99,40 @@ def test_the_parts_are_shipped_and_nothing_else(project):
 )
 def test_a_name_that_cannot_be_followed_gives_a_warning(project, source):
     play = f"- {{hosts: all, tasks: [copy: {{src: '{source}', dest: /x}}]}}"
-    shipment = Shipment(project({"play.yml": play, "kubeconfig": ""}))
-    assert list(unpacked(shipment)) == ["play.yml"]
-    assert [source in warning.message for warning in shipment.warnings()] == [True]
+    archive = ProjectArchive(project({"play.yml": play, "kubeconfig": ""}))
+    assert list(unpacked(archive)) == ["play.yml"]
+    assert [source in warning.message for warning in archive.warnings()] == [True]
 
 
 def test_extra_vars_and_passwords_stay_out_of_the_archive_and_the_arguments(project):
     extra = ("a=hush-1", "{b: hush-2}", "@vars/private.yml")
     files = {"play.yml": "- hosts: all", "vars/private.yml": "c: hush-3"}
-    shipment = Shipment(project(files, extra_vars=extra, vault_passwords=("hush-4",)))
-    assert "hush" not in repr([unpacked(shipment), shipment.arguments, shipment.environment()])
-    assert all(f"hush-{number}" in repr(shipment.secrets) for number in range(1, 5))
+    archive = ProjectArchive(project(files, extra_vars=extra, vault_passwords=("hush-4",)))
+    assert "hush" not in repr([unpacked(archive), archive.arguments, archive.environment()])
+    assert all(f"hush-{number}" in repr(archive.secrets) for number in range(1, 5))
 
 
 def test_a_password_file_among_the_content_is_refused(project):
     with pytest.raises(KplayError, match="holds the vault password"):
-        Shipment(project({"play.yml": "- hosts: all", "files/pass": "sesame\n"}, vault_passwords=("sesame",)))
+        ProjectArchive(
+            project({"play.yml": "- hosts: all", "files/pass": "sesame\n"}, vault_passwords=("sesame",))
+        )
 
 
 def test_too_much_content_names_the_largest_file_and_the_remedy(project):
     files = {"play.yml": "- hosts: all", "files/big.bin": random.Random(1).randbytes(200_000)}
     with pytest.raises(KplayError, match=r"too large.*big\.bin") as raised:
-        Shipment(project(files)).archive()
+        ProjectArchive(project(files)).archive()
     assert "get_url" in raised.value.remedy
 
 
 def test_a_drain_behind_an_include_is_granted(project):
     files = {"play.yml": "- {hosts: all, tasks: [include_tasks: 'do-{{ x }}.yml']}", "do-it.yml": "- drain:"}
-    assert Shipment(project(files)).features() == {"rollouts"}
+    assert ProjectArchive(project(files)).features() == {"rollouts"}
 
 
 @pytest.mark.parametrize(("kind", "features"), [("Secret", {"lookups"}), ("Deployment", set())])
 def test_secrets_are_granted_only_to_a_lookup_that_may_read_them(project, kind, features):
     lookup = f"{{{{ query('k8s', namespace='a', kind='{kind}', resource_name='b') }}}}"
     files = {"play.yml": f'- {{hosts: all, vars: {{found: "{lookup}"}}}}'}
-    assert Shipment(project(files)).features() == features
+    assert ProjectArchive(project(files)).features() == features

@@ -5,12 +5,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from runner.engine.fleet.scribe import Scribe
-from runner.engine.options import RunOptions
+from runner.fleet.recorder import NodeRecorder
 from runner.inventory import Inventory
-from runner.kube.records import records_on
+from runner.kube.nodes.records import records_on
 from runner.model.calls import RunIdentity
 from runner.model.hosts import Node
+from runner.project.options import RunOptions
 
 ON_A = "when: inventory_hostname == 'a'"
 EARLY = "ok, ended early"
@@ -54,11 +54,11 @@ def test_the_record(rig, playbook, a, b):
     rig.write("roles/r/tasks/main.yml", "[meta: end_host, debug: ]")
     rig.write("roles/r/meta/argument_specs.yml", "argument_specs: {main: {options: {}}}")
     ran, project, cluster = rig.run(playbook, nodes="ab"), rig.load(playbook), Annotations()
-    scribe = Scribe(project, RunOptions())
+    recorder = NodeRecorder(project, RunOptions())
     for event in ran.events:
-        scribe(event)
+        recorder(event)
     hosts = Inventory(project.sources, [Node("a", "1"), Node("b", "2")]).hosts.values()
-    asyncio.run(scribe.write(cluster, RunIdentity("run", "tests", "play"), list(hosts), ran.end))
+    asyncio.run(recorder.write(cluster, RunIdentity("run", "tests", "play"), list(hosts), ran.end))
 
     def shown(name):
         records = records_on(Node(name, "", annotations=cluster.get(name, {}))).values()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from aiohttp import web
 
-from runner.kube.cluster import Cluster
+from runner.kube.client.cluster import Cluster
 from runner.kube.settings import ClusterSettings
 
 

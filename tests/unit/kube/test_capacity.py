@@ -11,7 +11,7 @@ resource.setrlimit(resource.RLIMIT_NOFILE, (256, 1024))
 print(resource.getrlimit(resource.RLIMIT_NOFILE)[0], asyncio.sslproto.SSLProtocol.max_size // 1024)
 """
 LIBRARY = """
-from runner.kube.cluster import Cluster, ClusterSettings
+from runner.kube.client.cluster import Cluster, ClusterSettings
 async def connect():
     await (await Cluster.connect(ClusterSettings(Path(sys.argv[1])))).close()
 asyncio.run(connect())

@@ -4,11 +4,11 @@ from contextlib import aclosing
 import pytest
 from aiohttp import web
 
-from runner.kube import api, cluster
-from runner.kube.line import JobLine, Shared
-from runner.kube.observer import Observer
+from runner.kube.client import api, cluster
+from runner.kube.client.exec_stream import ExecStream
+from runner.kube.jobs.agent_job import AgentJob, JobResources
+from runner.kube.jobs.informer import Informer
 from runner.kube.settings import JobSettings
-from runner.kube.stream import ExecStream
 from runner.model.errors import ClusterError, Unreachable
 from runner.model.hosts import Node
 from tests.unit.kube.server import events, in_turn, item, page, reset, status
@@ -81,9 +81,9 @@ def test_an_object_that_the_server_names_is_never_sent_twice(server):
 
 def test_a_job_whose_answer_was_lost_is_made_once_and_still_removed(server):
     async def start(cluster):
-        observer = Observer(cluster, "kplay", "run")
-        shared = Shared(cluster, JobSettings(start_timeout=0.01), observer, print)
-        line = JobLine(shared, "a", observer.expect("job", Node("a")), returning=False)
+        informer = Informer(cluster, "kplay", "run")
+        shared = JobResources(cluster, JobSettings(start_timeout=0.01), informer, print)
+        line = AgentJob(shared, "a", informer.expect("job", Node("a")), returning=False)
         with pytest.raises(Unreachable, match="the Job controller made no pod"):
             await line.start({"metadata": {"name": "job"}})
         await line.release()

@@ -6,8 +6,8 @@ import time
 
 import pytest
 
-from runner.kube import credentials
-from runner.kube.cluster import Cluster
+from runner.kube.client import credentials
+from runner.kube.client.cluster import Cluster
 from runner.kube.settings import ClusterSettings
 from runner.model.errors import ClusterError
 from tests.unit.kube.server import in_turn, status
@@ -166,7 +166,7 @@ def test_a_server_that_is_down_is_named(server, monkeypatch):
         finally:
             await cluster.close()
 
-    monkeypatch.setattr("runner.kube.api.BRIEF_SECONDS", 0.2)
+    monkeypatch.setattr("runner.kube.client.api.BRIEF_SECONDS", 0.2)
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         server.port = unheard.getsockname()[1]

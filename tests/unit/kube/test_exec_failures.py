@@ -1,6 +1,6 @@
 import pytest
 
-from runner.kube import kubelet
+from runner.kube.jobs import kubelet
 
 START = (
     "Internal error occurred: error executing command in container: failed to exec in container: failed to "

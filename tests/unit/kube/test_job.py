@@ -3,8 +3,9 @@ import re
 
 import pytest
 
-from runner.kube import diagnosis, names
-from runner.kube.job import build_job, check_pod_patch, sample_job
+from runner.kube import names
+from runner.kube.jobs import diagnosis
+from runner.kube.jobs.job_spec import build_job, check_pod_patch, sample_job
 from runner.kube.settings import JobSettings
 from runner.model.calls import RunIdentity
 from runner.model.errors import KplayError

@@ -4,9 +4,9 @@ import sys
 import pytest
 import yaml
 
-from runner.kube import kubeconfig
-from runner.kube.kubeconfig import Access, find_access
-from runner.kube.route import proxy_for
+from runner.kube.client import kubeconfig
+from runner.kube.client.kubeconfig import KubeContext, find_access
+from runner.kube.client.tls_and_proxy import proxy_for
 from runner.kube.settings import ClusterSettings
 from runner.model.errors import ClusterError
 
@@ -111,17 +111,19 @@ def test_a_pod_uses_its_service_account_only_where_there_is_no_kubeconfig(tmp_pa
 def test_no_proxy_reads_as_in_kubectl(monkeypatch, host, exempt, proxied):
     monkeypatch.setenv("HTTPS_PROXY", "proxy.test:3128")
     monkeypatch.setenv("NO_PROXY", exempt)
-    proxy = proxy_for(Access("c", {"server": f"https://{host}"}, "", {}))
+    proxy = proxy_for(KubeContext("c", {"server": f"https://{host}"}, "", {}))
     assert proxy == ("http://proxy.test:3128" if proxied else None)
 
 
 def test_a_socks_proxy_is_refused_by_name():
     with pytest.raises(ClusterError, match="socks5://"):
-        proxy_for(Access("c", {"server": "https://a.test", "proxy-url": "socks5://localhost:1080"}, "", {}))
+        proxy_for(
+            KubeContext("c", {"server": "https://a.test", "proxy-url": "socks5://localhost:1080"}, "", {})
+        )
 
 
 def test_the_http_client_loads_only_when_needed():
-    modules = "runner.kube.settings, runner.kube.rbac, runner.kube.rollout"
+    modules = "runner.kube.settings, runner.kube.rbac, runner.kube.nodes"
     subprocess.run(
         [sys.executable, "-c", f"import sys, {modules}; sys.exit('aiohttp' in sys.modules)"], check=True
     )

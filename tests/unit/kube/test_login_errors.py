@@ -6,7 +6,7 @@ import base64
 import pytest
 from aiohttp import web
 
-from runner.kube.kubeconfig import find_access
+from runner.kube.client.kubeconfig import find_access
 from runner.kube.settings import ClusterSettings
 from runner.model.errors import ClusterError
 from tests.unit.kube.server import status
@@ -17,7 +17,7 @@ SECRET = "hunter2"
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
-    monkeypatch.setattr("runner.kube.api.BRIEF_SECONDS", 0)
+    monkeypatch.setattr("runner.kube.client.api.BRIEF_SECONDS", 0)
 
 
 def told(action, *args, **options):

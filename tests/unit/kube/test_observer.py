@@ -1,6 +1,6 @@
 import asyncio
 
-from runner.kube.observer import Observer
+from runner.kube.jobs.informer import Informer
 from runner.model.hosts import Node
 from tests.unit.kube.server import events, item, page
 
@@ -14,12 +14,12 @@ def test_every_job_of_a_node_hears_of_it(server):
         return events(("ADDED", item("a") | {"spec": {"unschedulable": True}}), ("DELETED", item("a")))
 
     async def observe(cluster):
-        observer = Observer(cluster, "kplay", "run")
-        sightings = [observer.expect(job, Node(name, name)) for job, name in ("1a", "2a", "3b")]
-        await observer.start()
+        informer = Informer(cluster, "kplay", "run")
+        sightings = [informer.expect(job, Node(name, name)) for job, name in ("1a", "2a", "3b")]
+        await informer.start()
         while not sightings[1].ending:
             await sightings[1].news()
-        await observer.stop()
+        await informer.stop()
         return [(each.node.unschedulable, each.ending) for each in sightings]
 
     assert server.ask(handle, observe) == [*[(True, "the Node was deleted")] * 2, (False, None)]

@@ -9,10 +9,10 @@ import pytest
 import yaml
 from aiohttp import web
 
-from runner.kube import token_store
-from runner.kube.cluster import Cluster
+from runner.kube.client import token_store
+from runner.kube.client.cluster import Cluster
+from runner.kube.client.token_store import TokenStore
 from runner.kube.settings import ClusterSettings
-from runner.kube.token_store import TokenStore
 from runner.model.errors import ClusterError
 
 REFRESH, SECRET = "refresh-0ld", "client/s3cret"

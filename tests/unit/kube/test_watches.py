@@ -7,8 +7,8 @@ from contextlib import aclosing
 import pytest
 from aiohttp import web
 
-from runner.kube import api, cluster, credentials, watch_retries
-from runner.kube.observer import Observer
+from runner.kube.client import api, cluster, credentials, watch_retries
+from runner.kube.jobs.informer import Informer
 from runner.model.errors import ClusterError
 from tests.unit.kube.server import events, in_turn, item, page, status
 from tests.unit.kube.test_credentials import numbered_tokens, plugin
@@ -133,11 +133,11 @@ def test_a_request_outlasts_a_failed_renewal(server, flaky_login):
 
 def test_a_run_learns_that_its_pods_cannot_be_watched(server):
     async def observe(cluster):
-        observer = Observer(cluster, "kplay", "run")
-        await observer.start()
-        while not observer.failure:  # noqa: ASYNC110
+        informer = Informer(cluster, "kplay", "run")
+        await informer.start()
+        while not informer.failure:  # noqa: ASYNC110
             await asyncio.sleep(0.01)
-        await observer.stop()
-        return observer.failure.message
+        await informer.stop()
+        return informer.failure.message
 
     assert "it sent HTML" in server.ask(watching("<html>"), observe)

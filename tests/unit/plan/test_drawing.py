@@ -1,6 +1,6 @@
 import pytest
 
-from runner.plan.grain import Grain
+from runner.plan.job_per import JobPer
 from runner.report import drawing
 
 
@@ -45,4 +45,4 @@ def test_a_job_that_starts_inside_a_block_keeps_neighbours_level(rig):
 )
 def test_work_on_this_machine_has_no_job(rig, play, jobs):
     rig.write("more.yml", "- ping:")
-    assert sum("─ Job " in line for line in tree(rig, play, grain=Grain.TASK)) == jobs
+    assert sum("─ Job " in line for line in tree(rig, play, job_per=JobPer.TASK)) == jobs

@@ -1,7 +1,7 @@
 import pytest
 
-from runner.engine.unknown_tags import tag_warnings
 from runner.plan.selection import TagSelection
+from runner.project.unknown_tags import tag_warnings
 
 TAGGED = "{ping: , tags: [packages]}"
 

@@ -1,6 +1,6 @@
 import subprocess
 
-from runner.engine.fleet.content import Content
+from runner.fleet.digest import PlaybookFiles
 
 
 def test_folders_deeper_than_pythons_stack_are_read(rig):
@@ -12,6 +12,6 @@ def test_folders_deeper_than_pythons_stack_are_read(rig):
         template = rig.write(f"roles/r/templates{deep}/a.j2", "{{ a | no_such }}")
         project = rig.load("- {hosts: all, roles: [r]}", thorough=True)
         assert ["no_such" in warning.message for warning in project.warnings] == [True]
-        assert template in Content(project, project.paths[0]).files
+        assert template in PlaybookFiles(project, project.paths[0]).files
     finally:
         subprocess.run(["rm", "-rf", rig.folder / "roles"], check=True)  # Too deep for pytest's own cleaning.

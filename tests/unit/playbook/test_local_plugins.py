@@ -2,9 +2,9 @@
 
 import pytest
 
-from runner.engine.catalog import Catalog
-from runner.engine.fleet.content import digests
+from runner.fleet.digest import digests
 from runner.model.errors import KplayError
+from runner.project.registry import Catalog
 
 FILTER = "class FilterModule:\n    def filters(self):\n        return %s\n"
 

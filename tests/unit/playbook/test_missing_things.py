@@ -1,6 +1,6 @@
 import pytest
 
-from runner.engine.fleet.content import digests
+from runner.fleet.digest import digests
 from runner.model.errors import KplayError
 from runner.playbook.search import find_playbook
 

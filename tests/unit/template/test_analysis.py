@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from runner.template import Lacking, Reads, check_syntax, has_lookup, reads
+from runner.template import Reads, UnknownPlugin, check_syntax, has_lookup, reads
 from tests.unit.template.support import authored
 
 
@@ -29,10 +29,10 @@ def test_check_syntax_tells_what_is_lacking_from_what_is_wrong():
     ]
     errors = check_syntax(value, [authored("a ==", 4), authored("a is nope4", 5)])
     lacking = {
-        (error.position.line, error.message.split("'")[1]) for error in errors if type(error) is Lacking
+        (error.position.line, error.message.split("'")[1]) for error in errors if type(error) is UnknownPlugin
     }
     assert lacking == {(1, "nope"), (1, "nope2"), (1, "nope3"), (2, "community.general.dig"), (5, "nope4")}
-    assert [error.position.line for error in errors if type(error) is not Lacking] == [3, 4]
+    assert [error.position.line for error in errors if type(error) is not UnknownPlugin] == [3, 4]
 
 
 def test_has_lookup():
@@ -41,6 +41,6 @@ def test_has_lookup():
 
 
 def test_heavy_libraries_load_only_when_used():
-    code = "import sys, runner.template.lookups, runner.template.predicates; print(*sys.modules)"
+    code = "import sys, runner.template.lookups, runner.template.jinja_tests; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"netaddr", "yaml", "passlib", "jmespath", "asyncio", "ssl"} & set(loaded.split())

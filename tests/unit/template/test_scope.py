@@ -4,8 +4,8 @@ import pytest
 
 from runner.model.errors import KplayError, TemplateError, UndefinedVariable
 from runner.model.source import Authored, Encrypted
-from runner.template import OMIT, Lacking, Templar
-from runner.template.frames import DEEPEST
+from runner.template import OMIT, Templar, UnknownPlugin
+from runner.template.render_stack import DEEPEST
 from tests.unit.template.support import LocalServices, authored, scope_of
 
 
@@ -131,7 +131,7 @@ def test_an_encrypted_value_is_opened_only_when_used():
         ("{{ d.colour }}", UndefinedVariable, "no attribute 'colour'; did you mean `color`?"),
         ("{{ d[d.colour].a }}", UndefinedVariable, "no attribute 'colour'"),
         ("{{ packages[nope] }}", UndefinedVariable, "'nope' is undefined"),
-        ("{{ 1 | too_json }}", Lacking, "no filter named 'too_json'; did you mean `to_json`?"),
+        ("{{ 1 | too_json }}", UnknownPlugin, "no filter named 'too_json'; did you mean `to_json`?"),
         ("{{ 1 | dict2items }}", TemplateError, "The filter 'dict2items' failed: it needs a dictionary"),
         ("{{ lookup('env', 'A', defualt=1) }}", TemplateError, "no option 'defualt'"),
         ("{{ 1 + }}", TemplateError, "Syntax error in template"),

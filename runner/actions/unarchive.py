@@ -1,0 +1,18 @@
+"""Unpack a tar or zip archive into a folder. Only the files that differ are written."""
+
+from runner.actions.support.context import ActionContext
+from runner.actions.support.uploads import upload
+from runner.agent.modules.unarchive import EXAMPLE, RETURNS, Params
+from runner.agent.result import Failure
+from runner.model.calls import ModuleCall
+
+__all__ = ["EXAMPLE", "RETURNS", "Params", "prepare"]
+
+
+def prepare(params: Params, context: ActionContext) -> ModuleCall:
+    if params.is_remote:
+        return context.call_for("unarchive", params.given)
+    if "://" in params.src:
+        raise Failure("`src` is a URL, which only the node can download", "Add `remote_src: true`.")
+    archive = upload(context, context.find("files", params.src), params.decrypt)
+    return context.call_for("unarchive", params.given, {"src": archive})

@@ -1,0 +1,1 @@
+"""Keeps the kubelet and the container runtime working, so that the node stays reachable."""

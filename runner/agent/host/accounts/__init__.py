@@ -1,0 +1,1 @@
+"""The host's users and groups, and what they own."""

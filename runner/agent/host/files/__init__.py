@@ -1,0 +1,1 @@
+"""Reading, writing and describing the host's files."""

@@ -1,0 +1,54 @@
+"""Requests from the host, with its proxies and its certificate authorities."""
+
+import os
+from typing import Any
+
+from runner.agent.spec import HostPath, Parameters, param
+
+LARGEST_DOWNLOAD = 16 * 1024 * 1024  # Of those that are kept in memory.
+
+
+class HttpOptions(Parameters):
+    refused = {"use_gssapi": "the agent has no Kerberos library"}
+
+    url_username: str | None = param("The user for basic or digest authentication.", None)
+    url_password: str | None = param("That user's password.", None)
+    force_basic_auth: bool = param("Send the password at once, without waiting for a 401.", False)
+    use_netrc: bool = param("Take a missing user and password from ~/.netrc.", True)
+    use_proxy: bool = param("Honour `http_proxy`, `https_proxy` and `no_proxy`.", True)
+    validate_certs: bool = param("Check the server's certificate.", True)
+    client_cert: HostPath | None = param("A PEM certificate to present, which may include its key.", None)
+    client_key: HostPath | None = param("The key of `client_cert`.", None)
+    ciphers: list[str] | None = param("The TLS ciphers to offer, in OpenSSL's notation.", None)
+    headers: dict[str, Any] = param("More request headers.", {})
+    unredirected_headers: list[str] = param("Headers to leave out after a redirect.", [])
+    http_agent: str = param("The User-Agent header.", "ansible-httpget")
+    decompress: bool = param("Unpack a body whose Content-Encoding is gzip.", True)
+    timeout: int = param("Seconds to wait for a silent server.", 30)
+
+
+def download(url: str, **options: Any) -> bytes:
+    """A small resource, such as a signing key. `options` are those of HttpOptions."""
+    from runner.agent.host.http.client import request
+
+    with request(url, HttpOptions.parse(options)) as response:
+        response.require_ok()
+        return response.read()
+
+
+def freshness_headers(path: str, force: bool) -> dict[str, str]:
+    """Ask for a fresh copy, or else for none unless it is newer than the file at `path`."""
+    if force:
+        return {"Cache-Control": "no-cache"}
+    if not os.path.isfile(path):
+        return {}
+    from email.utils import formatdate
+
+    return {"If-Modified-Since": formatdate(os.path.getmtime(path), usegmt=True)}
+
+
+def without_password(url: str) -> str:
+    scheme, separator, rest = url.partition("://")
+    authority, slash, path = rest.partition("/")
+    credentials, at, host = authority.rpartition("@")
+    return f"{scheme}{separator}{credentials.partition(':')[0]}:********@{host}{slash}{path}" if at else url

@@ -1,5 +1,0 @@
-"""The back ends of the package modules. They drive the command-line tools, so a node needs no Python."""
-
-from runner.agent.modules.packages.locks import wait_until_idle
-
-__all__ = ["wait_until_idle"]

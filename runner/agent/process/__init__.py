@@ -1,0 +1,1 @@
+"""Forks, the pipes between them, and the signals that cancel a task."""

@@ -1,0 +1,1 @@
+"""What both ends of the stream import. docs/protocol.md describes it."""

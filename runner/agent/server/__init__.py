@@ -1,0 +1,1 @@
+"""The agent's processes, and the requests that they serve."""

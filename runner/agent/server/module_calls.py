@@ -1,0 +1,172 @@
+"""Runs one call: in this process, or in a fork if it has a user or a time limit."""
+
+import os
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from time import monotonic
+from typing import NamedTuple
+
+from runner.agent import progress
+from runner.agent.context import Context, Intent, Preserve
+from runner.agent.dispatch import run_module
+from runner.agent.nsenter import image, login
+from runner.agent.process import forks, interrupts
+from runner.agent.process.interrupts import Cancelled, interruptible, uninterrupted
+from runner.agent.process.pipes import Pipe, pair
+from runner.agent.protocol.frames import PAYLOAD_LIMIT, Message, from_json, to_json
+from runner.agent.result import Failure, Result
+from runner.agent.server.uploads import Fetch, Incoming
+
+_LAST_WORDS = 3  # Seconds that a cancelled fork has to clean up.
+
+
+class ModuleServices(NamedTuple):
+    """What a module cannot do by itself, least of all as another user."""
+
+    fetch: Fetch
+    preserve: Preserve
+    say: Callable[[str], None] = lambda text: None
+
+
+def execute(call: Message, services: ModuleServices) -> Result:
+    try:
+        with interruptible, progress.sent_to(services.say):
+            return _execute(call, services)
+    except Cancelled:
+        return cancelled()
+    except Failure as failure:
+        return failure.result
+    except OSError as error:
+        return Result(failed=True, msg=f"the agent could not start the task: {error}")
+
+
+def cancelled() -> Result:
+    return Result(failed=True, msg="the task was cancelled", cancelled=True)
+
+
+def pack(result: Result) -> bytes:
+    """A result as it travels. One that cannot travel is turned into a failure, in place."""
+    try:
+        data = to_json(result.to_wire())
+        if len(data) <= PAYLOAD_LIMIT:
+            return data
+        problem = f"it is larger than the limit of {round(PAYLOAD_LIMIT / 2**20)} MiB"
+    except (TypeError, ValueError) as error:
+        problem = str(error)
+    result.failed, result.facts, result.diffs = True, {}, []
+    result.values = {"msg": f"the task ran, but its result cannot be sent: {problem}"}
+    return to_json(result.to_wire())
+
+
+def _execute(call: Message, services: ModuleServices) -> Result:
+    if "refusal" in call:
+        raise Failure(call["refusal"])
+    # Jobs belong to the agent, whoever they run as.
+    name = None if call["module"] == "async_status" else call["user"]
+    account = login.other_account(name) if name else None
+    if account is None and not call["timeout"]:
+        return _run_here(call, services)
+    if account:
+        image.load_native_libraries()
+    return _Fork(call, account, services).result()
+
+
+def _run_here(call: Message, services: ModuleServices) -> Result:
+    uploads = {name: Incoming(offer, services.fetch) for name, offer in call["uploads"].items()}
+    context = Context(call["check"], call["diff"], uploads, services.preserve)
+    before = {name: os.environ.get(name) for name in call["environment"]}
+    try:
+        for name, value in call["environment"].items():
+            os.environ[name] = value
+        return run_module(call["module"], call["args"], context)
+    except ValueError as error:
+        raise Failure(f"the task's `environment` cannot be set: {error}") from None
+    finally:
+        for name, value in before.items():
+            if value is not None:
+                os.environ[name] = value
+            elif name in os.environ:
+                del os.environ[name]
+
+
+class _Fork:
+    def __init__(self, call: Message, account: login.Account | None, services: ModuleServices) -> None:
+        self._call = call
+        self._account = account
+        self._services = services
+
+    def result(self) -> Result:
+        ours, theirs = pair()
+        pipe, pid, result = Pipe(ours), 0, None
+        try:
+            with uninterrupted:
+                pid = forks.fork(lambda: self._child(ours, Pipe(theirs)))
+                os.close(theirs)
+            result = self._serve(pipe, self._call["timeout"] or float("inf"))
+        finally:
+            with uninterrupted:
+                crashed = pipe.ended
+                ending = self._end(pid, pipe, finished=result is not None) if pid else ""
+                os.close(ours)
+        if result:
+            return result
+        if crashed:
+            raise Failure(f"the task's process {ending}, so its outcome is unknown")
+        seconds = self._call["timeout"]
+        raise Failure(f"Timed out after {seconds:g} second(s).", timedout={"period": seconds})
+
+    def _serve(self, pipe: Pipe, seconds: float) -> Result | None:
+        deadline = monotonic() + seconds
+        while not pipe.ended and (left := deadline - monotonic()) > 0:
+            pipe.wait(min(left, 60))
+            while pipe.inbox:
+                message = pipe.inbox.popleft()
+                if message["type"] == "result":
+                    return Result.from_wire(from_json(message["data"]))
+                if message["type"] == "progress":
+                    self._services.say(message["text"])
+                elif message["type"] == "preserve":
+                    self._services.preserve(message["path"], message["intent"])
+                    pipe.send({"type": "answer"})
+                else:
+                    pipe.send({"type": "answer", "data": self._services.fetch(*message["place"])})
+        return None
+
+    def _end(self, pid: int, pipe: Pipe, finished: bool) -> str:
+        if not finished and not pipe.ended:
+            os.kill(pid, interrupts.CANCEL)
+            deadline = monotonic() + _LAST_WORDS
+            while not pipe.ended and monotonic() < deadline:
+                pipe.wait(0.1)
+            with suppress(OSError):
+                os.killpg(pid, interrupts.KILL)
+            if not pipe.ended:  # It may be stuck in the kernel, on a dead mount, and never be reaped.
+                return "was killed"
+        return forks.ending(os.waitpid(pid, 0)[1])
+
+    def _child(self, parent_end: int, pipe: Pipe) -> None:
+        def ask(question: Message) -> bytes:
+            pipe.send(question)
+            if (answer := pipe.receive()) is None:
+                raise Cancelled
+            return bytes(answer["data"])
+
+        def preserve(path: str, intent: Intent) -> None:
+            ask({"type": "preserve", "path": os.path.join(os.getcwd(), path), "intent": intent})
+
+        os.close(parent_end)
+        interrupts.reset()
+        if self._account:
+            login.become(self._account)
+        services = ModuleServices(
+            lambda *place: ask({"type": "fetch", "place": place}),
+            preserve,
+            lambda text: pipe.send({"type": "progress", "text": text}),
+        )
+        if any(os.access(folder, os.R_OK) for folder in sys.path):
+            result = execute({**self._call, "user": None, "timeout": None}, services)
+        else:
+            message = f"`{self._call['user']}` may not read the Python that kplay runs on"
+            result = Failure(message, "Use a Python that every user can read, or drop `become_user`.").result
+        pipe.send({"type": "result", "data": pack(result)})

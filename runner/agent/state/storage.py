@@ -1,0 +1,70 @@
+"""Where the agent keeps things on a node, and how it writes them."""
+
+import os
+import time
+from contextlib import suppress
+from typing import NamedTuple, Self
+
+from runner.agent.protocol.frames import Message, ProtocolError, from_json, to_json
+
+FORMAT = 1
+
+
+class StateDirs(NamedTuple):
+    lasting: str = "/var/lib/kplay"
+    volatile: str = "/run/kplay"  # Emptied by a reboot, and writable even when the disk is full.
+
+    @classmethod
+    def under(cls, folder: str) -> Self:
+        return cls(folder, f"{folder}/run")
+
+
+def read(path: str) -> str:
+    """Nothing, if it cannot be read."""
+    with suppress(OSError), open(path, encoding="utf-8", errors="surrogateescape") as file:
+        return file.read()
+    return ""
+
+
+def record(fields: Message) -> bytes:
+    return to_json({"version": FORMAT, **fields}) + b"\n"
+
+
+def write_record(path: str, fields: Message) -> None:
+    from runner.agent.host.files import atomic_write
+
+    folder = os.path.dirname(path)
+    os.makedirs(folder, 0o700, exist_ok=True)
+    with atomic_write.staged(folder, [record(fields)]) as new:
+        atomic_write.commit(new, path)
+
+
+def read_record(path: str) -> Message:
+    """Empty, if it cannot be read."""
+    with suppress(OSError, ProtocolError), open(path, "rb") as file:
+        return from_json(file.read())
+    return {}
+
+
+def take_record(path: str) -> Message:
+    if fields := read_record(path):
+        remove(path)
+    return fields
+
+
+def uptime() -> float:
+    """Unlike the time of day, no task can set it."""
+    return time.clock_gettime(time.CLOCK_BOOTTIME)
+
+
+def start_ticks(pid: int) -> int:
+    return int(read(f"/proc/{pid}/stat").rpartition(")")[2].split()[19])
+
+
+def started_at_uptime(pid: int) -> float:
+    return start_ticks(pid) / os.sysconf("SC_CLK_TCK")
+
+
+def remove(path: str) -> None:
+    with suppress(FileNotFoundError, NotADirectoryError):
+        os.unlink(path)

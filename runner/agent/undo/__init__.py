@@ -1,0 +1,1 @@
+"""Keeps what a run's files were, so that a rollback can put them back."""

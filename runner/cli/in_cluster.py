@@ -1,0 +1,82 @@
+"""Turns the flags of a run here into the same run in a pod."""
+
+import json
+from collections.abc import Iterator, Sequence
+
+from runner.cli.fleet_options import ControllerOptions
+from runner.cli.terminal import SECRETS, print_error
+from runner.fleet.project_archive import ProjectArchive
+from runner.inventory import Inventory
+from runner.kube.admin.manifests import Controller, default_name
+from runner.kube.client.kubeconfig import IN_CLUSTER_CONTEXT
+from runner.kube.settings import JobSettings
+from runner.model.errors import KplayError
+from runner.project.options import ProjectOptions, RunOptions
+from runner.project.project import load_project
+from runner.project.unknown_tags import with_tag_warnings
+
+
+def describe_controller(
+    command: str,
+    controller: ControllerOptions,
+    own_flags: Sequence[str],
+    project_options: ProjectOptions,
+    run_options: RunOptions,
+    job_settings: JobSettings,
+) -> Controller:
+    project = with_tag_warnings(load_project(project_options, SECRETS), run_options.tags)
+    if run_options.limit is not None:  # A bad limit is better found here than in a pod's log.
+        Inventory(project.sources, []).limit(run_options.limit, allow_unknown=True)
+    archive = ProjectArchive(project, controller.includes)
+    arguments = [command, *archive.arguments, *own_flags, f"--output={controller.output}"]
+    arguments += _flags(project_options, run_options, job_settings)
+    if job_settings.pod_patch:
+        patch = json.dumps(job_settings.pod_patch).encode()
+        arguments.append(f"--pod-patch={archive.add_secret('pod-patch.json', patch)}")
+    environment, warnings = archive.environment(), [*project.warnings, *archive.warnings()]
+    if pinned := project.sources.context:
+        environment[IN_CLUSTER_CONTEXT] = pinned
+        message = f"the inventory is for the context `{pinned}`, which a pod cannot check"
+        warnings.append(KplayError(message, f"Apply this with `kubectl --context {pinned}`."))
+    watches = command == "watch"
+    stems = [path.stem for path in project.paths]
+    described = Controller(
+        name=controller.name or default_name("watch" if watches else "cron", stems),
+        namespace=job_settings.namespace,
+        image=controller.controller_image,
+        arguments=arguments,
+        environment=environment,
+        features={"run", *controller.features, *archive.features(), *["marks"] * (not run_options.check)},
+        archive=archive.archive(),
+        secrets=archive.secrets,
+        secret_files=archive.secret_files,
+    )
+    for warning in warnings:
+        print_error(warning, "warning")
+    return described
+
+
+def _flags(project: ProjectOptions, run: RunOptions, jobs: JobSettings) -> Iterator[str]:
+    switches = {
+        "check": run.check,
+        "diff": run.diff,
+        "verify": run.verify,
+        "fail-on-change": run.fail_on_change,
+        "force-handlers": project.force_handlers,
+        "keep-jobs": jobs.keep_jobs,
+    }
+    values = {
+        "limit": run.limit,
+        "tags": ",".join(sorted(run.tags.only)) or None,
+        "skip-tags": ",".join(sorted(run.tags.skip)) or None,
+        "start-at-task": run.start_at,
+        "forks": run.forks,
+        "job-per": project.job_per.value,
+        "hold-timeout": run.hold_timeout,
+        "namespace": jobs.namespace,
+        "image": jobs.image,
+        "start-timeout": jobs.start_timeout,
+    }
+    yield from (f"--{name}" for name, on in switches.items() if on)
+    yield from (f"--{name}={value}" for name, value in values.items() if value is not None)
+    yield from ["--verbose"] * run.verbosity

@@ -1,0 +1,132 @@
+"""The cluster that a command works on, connected when it is first needed, and the hosts in it."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+from runner.engine.run import hosts_in_plays
+from runner.inventory import Inventory, Sources
+from runner.inventory.patterns import LOCAL_NAMES
+from runner.kube.settings import ClusterSettings
+from runner.model.errors import KplayError
+from runner.model.hosts import LOCALHOST, Host
+from runner.model.queries import ObjectQuery
+from runner.project.project import Project
+
+if TYPE_CHECKING:
+    from runner.kube import Cluster
+
+OBJECT_SECONDS = 5  # A thousand hosts that look up one Secret share a request.
+
+
+@dataclass(frozen=True)
+class Selection:
+    inventory: Inventory
+    hosts: Sequence[Host]  # Those that the limit allows.
+    reading: str | None = None  # How the limit was understood.
+
+
+class ClusterAccess:
+    def __init__(self, settings: ClusterSettings, sources: Sources) -> None:
+        self.connected: Cluster | None = None
+        self._settings = settings
+        self._reading = threading.Lock()
+        self._objects: dict[ObjectQuery, tuple[float, list[dict[str, Any]]]] = {}
+        self._sources = sources
+        self._user: asyncio.Task[str] | None = None
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        if self._user:
+            self._user.cancel()
+            await asyncio.gather(self._user, return_exceptions=True)
+        if self.connected:
+            await self.connected.close()
+
+    async def cluster(self) -> "Cluster":
+        if self.connected is None:
+            from runner.kube.client.cluster import Cluster
+
+            self.connected = await Cluster.connect(self._settings)
+        pinned = self._sources.context
+        if pinned and pinned != self.connected.context:
+            raise KplayError(
+                f"the inventory is for the context `{pinned}`, not for `{self.connected.context}`",
+                f"Add `--context {pinned}`, or use another inventory.",
+            )
+        return self.connected
+
+    async def user(self) -> str:
+        """Who the cluster takes us for."""
+        return await self._ask_user(await self.cluster())
+
+    def read_objects(self, query: ObjectQuery) -> list[dict[str, Any]]:
+        """For the `k8s` lookup. A template cannot await, so this blocks, on a connection of its own."""
+
+        async def read() -> list[dict[str, Any]]:
+            async with ClusterAccess(self._settings, self._sources) as cluster_access:
+                return await (await cluster_access.cluster()).read_objects(query)
+
+        with self._reading, ThreadPoolExecutor(1) as thread:
+            until, found = self._objects.get(query, (0.0, []))
+            if time.monotonic() > until:
+                found = thread.submit(asyncio.run, read()).result()
+                self._objects[query] = time.monotonic() + OBJECT_SECONDS, found
+        return found
+
+    async def inventory(self) -> Inventory:
+        return Inventory(self._sources, await (await self.cluster()).nodes())
+
+    async def select(self, project: Project, limit: str | None) -> Selection:
+        """The hosts of a run. Raises KplayError if no play has any."""
+        inventory = await self._inventory_for(project)
+        selection = select(inventory, limit)
+        if not hosts_in_plays(project, inventory, selection.hosts):
+            patterns = ", ".join(dict.fromkeys(f"`hosts: {play.hosts}`" for play in project.plays))
+            within = f" within the limit ({selection.reading})" if limit else ""
+            remedy = "`kplay nodes` shows the nodes and their groups."
+            raise KplayError(f"no node matches {patterns}{within}", remedy)
+        return selection
+
+    def _ask_user(self, cluster: "Cluster") -> asyncio.Task[str]:
+        self._user = self._user or asyncio.create_task(cluster.user())
+        return self._user
+
+    async def _inventory_for(self, project: Project) -> Inventory:
+        without_nodes = Inventory(self._sources, [])
+        if not without_nodes.needs_cluster:
+            return without_nodes
+        if not all(play.hosts in LOCAL_NAMES for play in project.plays):
+            self._ask_user(await self.cluster())  # Alongside the list of nodes, to save a round trip.
+            return await self.inventory()
+        try:
+            return await self.inventory() if _looks_at_nodes(project) else without_nodes
+        except KplayError as error:
+            without_nodes.warnings.append(KplayError(f"the inventory has no nodes: {error.message}"))
+            return without_nodes
+
+
+def select(inventory: Inventory, limit: str | None) -> Selection:
+    if limit is None:
+        local = inventory.host(LOCALHOST)
+        return Selection(inventory, list(dict.fromkeys([*inventory.hosts.values(), *filter(None, [local])])))
+    found = inventory.limit(limit)
+    if not found.hosts:
+        raise KplayError(f"no node matches the limit ({found.reading})", "`kplay nodes` shows the nodes.")
+    return Selection(inventory, found.hosts, found.reading)
+
+
+def _looks_at_nodes(project: Project) -> bool:
+    """Whether a playbook for this machine alone delegates to nodes, or reads their groups."""
+    return any(
+        "groups" in vertex.reads or vertex.task.keywords.delegate_to not in (None, *LOCAL_NAMES)
+        for graph in project.graphs
+        for vertex in graph
+        if vertex.task
+    )

@@ -1,0 +1,1 @@
+"""What the engine knows while it runs: of the run, of the play and of each host."""

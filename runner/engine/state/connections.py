@@ -1,0 +1,149 @@
+"""Connections, keyed by node and opened on first use. A node's Jobs follow one another."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from itertools import cycle
+
+from runner.agent.guard.units import WELL_KNOWN
+from runner.agent.result import Result
+from runner.model.calls import CloseReason, Connection, Transport
+from runner.model.errors import UnknownOutcome, Unreachable
+from runner.model.hosts import Host
+from runner.model.interruption import Interruption
+from runner.plan.graph import JobSegment
+
+# Hosts that all delegate to one dead node learn so at once, not each after a wait of its own.
+REFUSAL_SECONDS = 30
+LOCAL_LANES = tuple(f"local-{number}" for number in range(5))
+
+
+@dataclass(eq=False)
+class _Slot:
+    host: Host
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    connection: Connection | None = None
+    segment: JobSegment | None = None
+    debts: set[str] | None = None  # Those of earlier runs; None until a Job has read them.
+    units: Collection[str] | None = None  # Those of its kubelet and runtime; None until a Job has found them.
+    refusal: tuple[Unreachable, float] | None = None
+
+
+class Connections:
+    def __init__(
+        self,
+        transport_for: Callable[[Host], Awaitable[Transport]],
+        interruption: Interruption,
+        notice: Callable[[Host, str], None],
+        late_failure: Callable[[Host, Result], None],
+    ) -> None:
+        """`late_failure` is told what the guard found after a node's last task had ended."""
+        self.hold_together = False  # Whether nodes that are opened at once must all be held before any task.
+        self._late_failure = late_failure
+        self._transport_for = transport_for
+        self._interruption = interruption
+        self._notice = notice
+        self._slots: dict[str, _Slot] = {}
+        self._lanes = cycle(LOCAL_LANES)
+
+    @asynccontextmanager
+    async def connection(self, host: Host, segment: JobSegment | None) -> AsyncIterator[Connection]:
+        """The node's agent, for the caller alone. With no `link`, whichever Job the node has will do."""
+        slot = self._slot(host)
+        async with slot.turn:
+            if segment and slot.segment and segment is not slot.segment and host.node:
+                self._interruption.check()  # The node would stay held for a Job that never comes.
+                await self._close(slot, CloseReason.NEXT_JOB)
+            connection = slot.connection or await self._open(slot, segment)
+            slot.segment = slot.segment or segment
+            try:
+                yield connection
+            except (Unreachable, UnknownOutcome):
+                await self._close(slot, CloseReason.DONE)
+                raise
+
+    async def debts(self, host: Host) -> set[str]:
+        """The handlers that earlier runs left owed on the node, and that this one has not settled."""
+        slot = self._slot(host)
+        if slot.debts is None and host.node:
+            async with self.connection(host, None):
+                pass
+        return self.known_pending_handlers(host)
+
+    def known_pending_handlers(self, host: Host) -> set[str]:
+        """The same, without starting a Job for it. The caller removes from it what it settles."""
+        return self._slot(host).debts or set()
+
+    async def learn_units(self, host: Host, segment: JobSegment | None) -> None:
+        slot = self._slot(host)
+        if slot.units is None and host.node:
+            async with self.connection(host, segment):
+                pass
+
+    def known_units(self, host: Host) -> Collection[str]:
+        """The units that run the node's kubelet and runtime."""
+        return self._slot(host).units or WELL_KNOWN
+
+    async def disconnect(self, host: Host, close_reason: CloseReason) -> None:
+        slot = self._slot(host)
+        async with slot.turn:
+            slot.refusal = None
+            await self._close(slot, close_reason)
+
+    async def close(self) -> None:
+        await asyncio.gather(*(self._close(slot, CloseReason.DONE) for slot in self._slots.values()))
+
+    async def obey_interruption(self) -> None:
+        await self._interruption.stop.wait()
+        await self._tell_all(lambda connection: connection.halt())
+        await self._interruption.cancel.wait()
+        await self._tell_all(lambda connection: connection.cancel())
+
+    async def _tell_all(self, tell: Callable[[Connection], Awaitable[None]]) -> None:
+        async def try_to_tell(connection: Connection) -> None:
+            with suppress(Unreachable, UnknownOutcome):  # The task that waits on it reports that.
+                await tell(connection)
+
+        await asyncio.gather(
+            *(try_to_tell(slot.connection) for slot in self._slots.values() if slot.connection)
+        )
+
+    def _slot(self, host: Host) -> _Slot:
+        key = host.node.uid if host.node else self._local_lane()
+        if key not in self._slots:
+            self._slots[key] = _Slot(host)
+        return self._slots[key]
+
+    def _local_lane(self) -> str:
+        """Hosts that delegate a slow task to this machine do not all wait in one line."""
+        idle = (
+            lane for lane in LOCAL_LANES if lane not in self._slots or not self._slots[lane].turn.locked()
+        )
+        return next(idle, None) or next(self._lanes)
+
+    async def _open(self, slot: _Slot, segment: JobSegment | None) -> Connection:
+        if slot.refusal and time.monotonic() < slot.refusal[1]:
+            raise slot.refusal[0]
+        self._interruption.check()
+        transport = await self._transport_for(slot.host)
+        try:
+            opening = transport.open(slot.host, segment.title if segment else "tasks", self.hold_together)
+            slot.connection = await self._interruption.unless_stopped(opening)
+        except Unreachable as refusal:
+            slot.refusal = refusal, time.monotonic() + REFUSAL_SECONDS
+            raise
+        if slot.debts is None:
+            slot.debts = set(slot.connection.pending_handlers)
+        slot.units = slot.connection.units
+        return slot.connection
+
+    async def _close(self, slot: _Slot, close_reason: CloseReason) -> None:
+        connection, slot.connection, slot.segment = slot.connection, None, None
+        if not connection:
+            return
+        for notice in await connection.close(close_reason):
+            self._notice(slot.host, notice)
+        if failure := connection.take_late_failure():
+            self._late_failure(slot.host, failure)

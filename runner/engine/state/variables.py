@@ -1,0 +1,194 @@
+"""Ansible's variable precedence, and the magic variables."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from runner.engine.state.host_state import HostState
+from runner.model.source import Authored, is_template
+from runner.model.tasks import Play, Role, Task, Variables, merged
+from runner.playbook.keywords import as_tuple
+from runner.playbook.search import search_path
+from runner.playbook.vars_files import load_vars_file
+from runner.template import Scope
+
+if TYPE_CHECKING:
+    from runner.engine.state.run_context import RunContext
+
+# The language that kplay speaks, for roles that ask.
+ANSIBLE_VERSION = {"full": "2.19.0", "string": "2.19.0", "major": 2, "minor": 19, "revision": 0}
+_CONNECTION = {"ansible_connection": "kplay", "ansible_ssh_host": Authored("{{ ansible_host }}")}
+
+
+class Layers(Mapping[str, Any]):
+    """Mappings laid over one another, the winner first. Nothing is copied, so each stays live."""
+
+    __slots__ = ("_layers",)
+
+    def __init__(self, *layers: Variables) -> None:
+        self._layers = layers
+
+    def get(self, name: str, default: Any = None) -> Any:
+        for layer in self._layers:
+            if name in layer:
+                return layer[name]
+        return default
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self:
+            raise KeyError(name)
+        return self.get(name)
+
+    def __contains__(self, name: object) -> bool:
+        return any(name in layer for layer in self._layers)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(dict.fromkeys(name for layer in reversed(self._layers) for name in layer))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+class _HostVars(Mapping[str, Any]):
+    def __init__(self, run_context: "RunContext", scope_of: Callable[[HostState], Scope]) -> None:
+        self._run_context = run_context
+        self._scope_of = scope_of
+
+    def __getitem__(self, name: str) -> Any:
+        host = self._run_context.inventory.host(name) if isinstance(name, str) else None
+        if host is None:
+            raise KeyError(name)
+        return self._scope_of(self._run_context.state(host)).view()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._run_context.inventory.hosts)
+
+    def __len__(self) -> int:
+        return len(self._run_context.inventory.hosts)
+
+
+class PlayVariables:
+    def __init__(self, run_context: "RunContext", play: Play, prompted: Variables) -> None:
+        self._run_context = run_context
+        self._play = play
+        self._extra = run_context.project.loader.extra_vars
+        self._own = {**play.vars, **prompted}
+        self._public: list[Role] = []
+        self._by_task: dict[Task | None, tuple[Variables, ...]] = {}
+        self._run_magic = _run_magic(run_context, play)
+        self._magic: dict[str, Any] = {
+            "hostvars": _HostVars(run_context, self._outside_play),
+            "ansible_play_name": play.name,
+        }
+        self._files_vary = any(is_template(name) for entry in play.vars_files for name in as_tuple(entry))
+        self._fixed_files = {} if self._files_vary else self._vars_files(lambda _: str)
+        self.add_roles(play.public_roles)
+
+    @property
+    def early(self) -> Variables:
+        """What an import may read: the variables that need no host."""
+        return {**self._own, **self._fixed_files}
+
+    def add_roles(self, roles: Iterable[Role]) -> None:
+        """Let the whole play see these roles' variables."""
+        self._public += roles
+        self._by_task.clear()
+        direct = [role.full_name for role in self._public if not role.dependency]
+        indirect = list(dict.fromkeys(role.full_name for role in self._public if role.dependency))
+        self._magic |= {
+            "role_names": direct,
+            "ansible_play_role_names": direct,
+            "ansible_dependent_role_names": indirect,
+            "ansible_role_names": list(dict.fromkeys(direct + indirect)),
+        }
+
+    def set_hosts(
+        self, everyone: Sequence[HostState], batch: Sequence[HostState], active: Callable[[HostState], bool]
+    ) -> None:
+        in_batch = [state.host.name for state in batch if active(state)]
+        self._magic |= {
+            "ansible_play_hosts_all": [state.host.name for state in everyone],
+            "ansible_play_hosts": [state.host.name for state in everyone if active(state)],
+            "ansible_play_batch": in_batch,
+            "play_hosts": in_batch,
+        }
+
+    def scope(self, state: HostState | None, task: Task | None, *overlays: Variables) -> Scope:
+        """What `task` sees on a host. `overlays` hold loop variables, the innermost first."""
+        if task not in self._by_task:
+            self._by_task[task] = self._task_layers(task)
+        magic, params, inner, defaults = self._by_task[task]
+        above = (self._magic, self._run_magic, magic, *overlays, self._extra, params)
+        learned, known = self._host_layers(state) if state else ((), ())
+
+        def with_files(files: Variables) -> Scope:
+            return self._run_context.templar.scope(
+                Layers(*above, *learned, inner, files, self._own, *known, defaults),
+                task.keywords.timeout if task else None,
+            )
+
+        if self._files_vary:
+            return with_files(self._vars_files(lambda earlier: with_files(earlier).render))
+        return with_files(self._fixed_files)
+
+    def _host_layers(self, state: HostState) -> tuple[tuple[Variables, ...], tuple[Variables, ...]]:
+        """What outranks a task's own variables, and what a play's variables outrank."""
+        inventory = self._run_context.inventory
+        self._run_magic["groups"] = inventory.groups
+        listed = inventory.variables(state.host, self._play.directory)
+        return (state.assigned, state.included), (state.facts, listed, _CONNECTION)
+
+    def _outside_play(self, state: HostState) -> Scope:
+        learned, known = self._host_layers(state)
+        return self._run_context.templar.scope(Layers(self._run_magic, self._extra, *learned, *known))
+
+    def _vars_files(self, renderer: Callable[[Variables], Callable[[Any], Any]]) -> Variables:
+        found: dict[str, Any] = {}
+        files = self._run_context.project.loader.files
+        for entry in self._play.vars_files:
+            found |= load_vars_file(entry, self._play.directory, files, renderer(found))
+        return found
+
+    def _task_layers(self, task: Task | None) -> tuple[Variables, ...]:
+        roles = [*self._public, *([task.role] if task and task.role else [])]
+        defaults = merged(role.defaults for role in roles)
+        inner = merged([*(role.vars for role in roles), *(task.keywords.vars if task else ())])
+        if task is None:
+            return {}, {}, inner, defaults
+        params = merged([task.role.params if task.role else {}, *task.include_context.include_params])
+        return _task_magic(task), params, inner, defaults
+
+
+def _task_magic(task: Task) -> Variables:
+    magic: dict[str, Any] = {
+        "ansible_search_path": search_path(task),
+        "environment": list(task.keywords.environment),
+    }
+    if role := task.role:
+        magic |= {"role_name": role.name, "role_path": str(role.path)}
+        magic |= {"ansible_role_name": role.full_name, "ansible_collection_name": role.collection}
+    if role and role.includers:
+        magic["ansible_parent_role_names"] = [parent.full_name for parent in role.includers]
+        magic["ansible_parent_role_paths"] = [str(parent.path) for parent in role.includers]
+    return magic
+
+
+def _run_magic(run_context: "RunContext", play: Play) -> dict[str, Any]:
+    options, config_file = run_context.options, run_context.project.loader.roles.config_file
+    magic = {
+        "groups": run_context.inventory.groups,
+        "playbook_dir": str(play.directory),
+        "ansible_version": ANSIBLE_VERSION,
+        "ansible_check_mode": options.check,
+        "ansible_diff_mode": options.diff,
+        "ansible_verbosity": options.verbosity,
+        "ansible_forks": options.forks or len(run_context.selected),
+        "ansible_run_tags": sorted(options.tags.only) or ["all"],
+        "ansible_skip_tags": sorted(options.tags.skip),
+        "ansible_inventory_sources": [
+            str(path.absolute()) for path in run_context.project.options.inventories
+        ],
+        "ansible_config_file": config_file and str(config_file),
+        "ansible_playbook_python": sys.executable,
+    }
+    return magic | ({"ansible_limit": options.limit} if options.limit else {})

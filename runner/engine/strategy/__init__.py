@@ -1,0 +1,1 @@
+"""Decides which hosts take which task next."""

@@ -1,0 +1,1 @@
+"""Takes one host through one task."""

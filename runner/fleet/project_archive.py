@@ -1,0 +1,171 @@
+"""A project packed for a controller in the cluster, with its folders laid out as they are here."""
+
+import io
+import json
+import lzma
+import os
+import re
+import tarfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from runner.fleet.digest import PlaybookFiles, files_under, unreadable
+from runner.kube.admin.manifests import CONTENT, MAX_BYTES, SECRETS
+from runner.model.errors import KplayError
+from runner.model.source import as_data
+from runner.model.tasks import Role
+from runner.playbook.extra_vars import read_extra_vars
+from runner.playbook.files import variable_files
+from runner.project.project import Project, inventory_paths
+
+MAX_UNPACKED_BYTES = 16 * 1024 * 1024
+_ROLLOUT_MODULES = {"cordon", "drain", "reboot", "uncordon", "wait_for_connection", "wait_for_workloads"}
+# The `lookups` feature grants Secrets and ConfigMaps, which one that reads Deployments has no use for.
+_CLUSTER_LOOKUP = re.compile(rb"""\(\s*['"](?:[\w.]+\.)?k8s['"](?![^)]*kind=['"]Deployment)""")
+
+
+class ProjectArchive:
+    """Vault passwords and all that `-e` gives go in `secrets`, never in the archive or in `arguments`."""
+
+    def __init__(self, project: Project, includes: Sequence[Path] = ()) -> None:
+        contents = [PlaybookFiles(project, playbook) for playbook in project.playbooks]
+        self._project = project
+        self._references = [each for content in contents for each in content.references]
+        self._inventories = inventory_paths(project.options.inventories, project.paths)
+        self._private = [file for text in project.options.extra_vars for file in _variables_files(text)]
+        wanted = [path for content in contents for path in content.files]
+        wanted += [*project.sources.files, *(file for path in includes for file in files_under(path))]
+        self._files = sorted(set(map(_absolute, [*wanted, *self._private])))
+        # These have to be there even if they hold no file.
+        self._folders = [*map(_absolute, filter(Path.is_dir, self._inventories))]
+        self._folders += [role.path for role in self._roles()]
+        self._base = Path(os.path.commonpath([each.parent for each in [*self._files, *self._folders]]))
+        self.secrets: dict[str, bytes] = {}
+        self.secret_files: dict[str, str] = {}  # The secrets that lie among the content, by path.
+        self.arguments = [*map(self._place, project.paths), *self._flags()]
+        self._data = self._read()
+
+    def archive(self) -> bytes:
+        """The same bytes for the same content."""
+        packed = io.BytesIO()
+        with tarfile.open(fileobj=packed, mode="w") as archive:
+            for path in sorted({*self._folders, *self._files}):
+                member = tarfile.TarInfo(path.relative_to(self._base).as_posix())
+                member.type = tarfile.REGTYPE if path in self._data else tarfile.DIRTYPE
+                member.mode = 0o755 if path.stat().st_mode & 0o100 else 0o644
+                member.size = len(data := self._data.get(path, b""))
+                archive.addfile(member, io.BytesIO(data))
+        compressed = lzma.compress(packed.getvalue())
+        if len(compressed) > MAX_BYTES:
+            raise self._too_large(f"{len(compressed) // 1024} KiB compressed", f"{MAX_BYTES // 1024} KiB")
+        return compressed
+
+    def environment(self) -> dict[str, str]:
+        """Where the controller finds the roles."""
+        roles = [role for role in self._roles() if not role.collection]
+        homes = {
+            "ANSIBLE_ROLES_PATH": [
+                role.path.parents[role.name.strip("/").count("/")] for role in roles if ".." not in role.name
+            ],
+            "ANSIBLE_COLLECTIONS_PATH": [role.path.parents[3] for role in self._roles() if role.collection],
+        }
+        return {
+            name: ":".join(
+                dict.fromkeys(self._place(path) for path in paths if path.is_relative_to(self._base))
+            )
+            for name, paths in homes.items()
+            if paths
+        }
+
+    def features(self) -> set[str]:
+        """The permissions that the content shows a need for, beyond those of any run."""
+        needs = {
+            "rollouts": any(each.modules & _ROLLOUT_MODULES for each in self._references),
+            "lookups": any(map(_CLUSTER_LOOKUP.search, self._data.values())),
+        }
+        return {feature for feature, needed in needs.items() if needed}
+
+    def warnings(self) -> Iterator[KplayError]:
+        remedy = "Name it by a path relative to the playbook; ship what a variable picks with --include."
+        for references in self._references:
+            for name, position in references.doubts.items():
+                yield KplayError(f"the controller may not find `{name}`", remedy, position)
+        for name, value in self._project.loader.extra_vars.items():
+            if isinstance(value, str) and os.path.isfile(value) and _absolute(Path(value)) not in self._data:
+                yield KplayError(f"-e {name} names a file on this machine, which is not shipped", remedy)
+
+    def _roles(self) -> list[Role]:
+        return [role for references in self._references for role in references.roles]
+
+    def _place(self, path: Path) -> str:
+        return (CONTENT / _absolute(path).relative_to(self._base)).as_posix()
+
+    def _flags(self) -> Iterator[str]:
+        options = self._project.options
+        for inventory in self._inventories:
+            yield f"--inventory={self._place(inventory) if inventory.exists() else inventory}"
+        for number, password in enumerate(options.vault_passwords, 1):
+            path = self.add_secret(f"vault-password-{number}", password.encode(errors="surrogateescape"))
+            yield f"--vault-password-file={path}"
+        for number, text in enumerate(options.extra_vars, 1):
+            for file in _variables_files(text):
+                key = f"extra-vars-file-{len(self.secret_files) + 1}"
+                if self.secret_files.setdefault(self._place(file), key) == key:
+                    self.add_secret(key, file.read_bytes())
+                yield f"--extra-vars=@{self._place(file)}"
+            if not text.startswith("@"):
+                yield f"--extra-vars=@{self.add_secret(f'extra-vars-{number}.yml', self._as_file(text))}"
+
+    def add_secret(self, key: str, data: bytes) -> str:
+        """Returns its path in the pod."""
+        self.secrets[key] = data
+        if sum(map(len, self.secrets.values())) > MAX_BYTES:
+            raise KplayError(
+                f"the values of -e are over the limit of {MAX_BYTES // 1024} KiB for a controller",
+                "Move what is not secret to `vars_files` or group_vars, which are compressed.",
+            )
+        return (SECRETS / key).as_posix()
+
+    def _as_file(self, text: str) -> bytes:
+        if not text.lstrip().startswith(("{", "[")):
+            text = json.dumps(
+                as_data(read_extra_vars([text], self._project.loader.files)), ensure_ascii=False
+            )
+        return text.encode(errors="surrogateescape")
+
+    def _read(self) -> dict[Path, bytes]:
+        """A private file is left empty, for the Secret to be mounted on."""
+        private = {path.resolve() for path in self._private}
+        try:
+            if (size := sum(path.stat().st_size for path in self._files)) > MAX_UNPACKED_BYTES:
+                raise self._too_large(f"{size // 2**20} MiB", f"{MAX_UNPACKED_BYTES // 2**20} MiB")
+            data = {path: b"" if path.resolve() in private else path.read_bytes() for path in self._files}
+        except OSError as error:
+            raise unreadable(error) from None
+        for path, content in data.items():
+            if (
+                content.decode("utf-8-sig", "surrogateescape").strip()
+                in self._project.options.vault_passwords
+            ):
+                raise KplayError(
+                    f"{path} holds the vault password, and would be shipped in a ConfigMap",
+                    "Keep it outside the folders of the playbook's roles, files and variables.",
+                )
+        return data
+
+    def _too_large(self, size: str, limit: str) -> KplayError:
+        largest = sorted(((path.stat().st_size, str(path)) for path in self._files), reverse=True)[:3]
+        listed = ", ".join(f"{path} ({length // 1024} KiB)" for length, path in largest)
+        return KplayError(
+            f"the content is too large for a ConfigMap: {size}, and the limit is {limit}. Largest: {listed}",
+            "Have the nodes download large files with `get_url`, or build the content into an image on top "
+            "of the controller's and run that (see docs/fleet.md).",
+        )
+
+
+def _absolute(path: Path) -> Path:
+    return Path(os.path.abspath(path))
+
+
+def _variables_files(extra_vars: str) -> list[Path]:
+    return list(variable_files(Path(extra_vars[1:]).expanduser())) if extra_vars.startswith("@") else []

@@ -1,0 +1,154 @@
+"""Follows one run, and afterwards records on each node how each playbook went there."""
+
+import asyncio
+from collections.abc import Awaitable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from runner.fleet.digest import digests
+from runner.kube.nodes.records import Record, Verdict, emit_event, timestamp, write_records
+from runner.model.calls import RunIdentity
+from runner.model.errors import ClusterError, KplayError
+from runner.model.events import (
+    Event,
+    HostSummary,
+    PlayEndedEarly,
+    PlayStarted,
+    RunFinished,
+    Status,
+    TaskFinished,
+)
+from runner.model.hosts import Host, Node
+from runner.project.options import RunOptions
+from runner.project.project import Project
+
+if TYPE_CHECKING:
+    from runner.kube import Cluster
+
+_SETBACKS = {
+    Status.FAILED: Verdict.FAILED,
+    Status.UNREACHABLE: Verdict.UNREACHABLE,
+    Status.UNKNOWN: Verdict.UNKNOWN,
+    None: Verdict.UNFINISHED,
+}
+# These lead up to a playbook's work and do none of it. A role's arguments are checked before its first task.
+_PRELIMINARIES = ("setup", "include_tasks", "include_role", "validate_argument_spec")
+
+
+class NodeRecorder:
+    """A listener. A watch gives the digests of what it loaded, and says if a halt of this run is to last."""
+
+    def __init__(
+        self,
+        project: Project,
+        options: RunOptions,
+        known_digests: Mapping[Path, str] | None = None,
+        halts: bool = False,
+    ) -> None:
+        self._project, self._options = project, options
+        self._digests = known_digests
+        self._digesting: Awaitable[Mapping[Path, str]] | None = None
+        self._halts = halts
+        self._playbook_of = {play: path for path, plays in project.playbooks.items() for play in plays}
+        self._current: Path | None = None
+        self._so_far: dict[str, dict[Path, Verdict]] = {}  # The playbooks that each host has begun.
+        self._in_doubt: set[str] = set()
+        self._ran_a_task: set[tuple[str, Path]] = set()
+        self._ended_early: set[tuple[str, Path]] = set()
+
+    def __call__(self, event: Event) -> None:
+        if isinstance(event, PlayStarted):
+            play = self._project.plays[event.index]
+            self._current = None if event.verifying else self._playbook_of.get(play)
+            for name in event.hosts:
+                if self._current:
+                    self._so_far.setdefault(name, {}).setdefault(self._current, Verdict.OK)
+        elif isinstance(event, PlayEndedEarly) and self._current:
+            self._ended_early.update((name, self._current) for name in event.hosts)
+        elif isinstance(event, TaskFinished) and self._current:
+            ran = event.outcome.status in (Status.OK, Status.CHANGED, Status.FAILED)
+            if ran and event.task.action not in _PRELIMINARIES:
+                self._ran_a_task.add((event.host, self._current))
+            if event.outcome.status is Status.CHANGED:
+                self._so_far.setdefault(event.host, {})[self._current] = Verdict.CHANGED
+            elif event.outcome.status is Status.UNKNOWN:
+                self._in_doubt.add(event.host)
+
+    def begin(self) -> None:
+        """Read the content while the first pods start."""
+        if self._digests is None and not self._options.check:
+            self._digesting = asyncio.create_task(asyncio.to_thread(self._try_digests))
+
+    def verdicts(self, name: str, summary: HostSummary) -> dict[Path, Verdict]:
+        """A playbook of which no task ran on the host has none, unless it went wrong there."""
+        return {
+            path: verdict
+            for path, verdict in self._begun(name, summary).items()
+            if not verdict.succeeded or (name, path) in self._ran_a_task
+        }
+
+    def _begun(self, name: str, summary: HostSummary) -> dict[Path, Verdict]:
+        """For the playbooks that the host began. Only the last can have gone wrong."""
+        verdicts = dict(self._so_far.get(name, {}))
+        last = next(reversed(verdicts), None)
+        if last is None or (summary.status is None and self._current not in (None, last)):
+            return verdicts
+        if summary.rolled_back:
+            verdicts[last] = Verdict.ROLLED_BACK
+        elif summary.status in _SETBACKS:
+            verdicts[last] = Verdict.UNKNOWN if name in self._in_doubt else _SETBACKS[summary.status]
+        return verdicts
+
+    async def write(
+        self, cluster: "Cluster", run: RunIdentity, hosts: Sequence[Host], finished: RunFinished
+    ) -> list[str]:
+        """Two requests a node. Returns a warning if any of them failed."""
+        if self._options.check:
+            return []
+        if self._digesting:
+            self._digests = await self._digesting
+        now = timestamp(cluster.api.server_time())
+        written: list[tuple[Node, list[Record]]] = [
+            (host.node, records)
+            for host in hosts
+            if host.node and host.name in finished.hosts
+            if (records := self._records(host.name, finished, run, now))
+        ]
+
+        async def failure(request: Awaitable[None]) -> ClusterError | None:
+            try:
+                await request
+            except ClusterError as error:
+                return error
+            return None
+
+        requests = (send(cluster, *each) for send in (write_records, emit_event) for each in written)
+        error = next(filter(None, await asyncio.gather(*map(failure, requests))), None)
+        return [f"the run is not recorded on every node: {error}. {error.remedy or ''}"] if error else []
+
+    def _records(self, name: str, finished: RunFinished, run: RunIdentity, now: str) -> list[Record]:
+        verdicts = self.verdicts(name, finished.hosts[name])
+        halted = self._halts and bool(finished.halted)
+        if halted and not verdicts:  # Or the halt would go when an autoscaler removes the failed nodes.
+            verdicts = {self._current or self._project.paths[0]: Verdict.UNFINISHED}
+        known, partial = self._digests or {}, self._options.partial
+        return [
+            Record(
+                path.stem,
+                now,
+                run.user,
+                run.id,
+                known.get(path, ""),
+                verdict,
+                partial,
+                halted,
+                (name, path) in self._ended_early,
+            )
+            for path, verdict in verdicts.items()
+        ]
+
+    def _try_digests(self) -> Mapping[Path, str]:
+        try:
+            return digests(self._project)
+        except KplayError:
+            return {}  # A file that the run may never need is no reason to leave no record.

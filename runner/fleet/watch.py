@@ -1,0 +1,255 @@
+"""Converges the matching nodes, then each one that arrives, one run at a time."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Hashable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import compress
+from math import inf
+
+from runner.cluster_access import Selection, select
+from runner.engine.plays import hosts_of
+from runner.fleet.digest import digests
+from runner.fleet.quarantine import Quarantine
+from runner.fleet.recorder import NodeRecorder
+from runner.fleet.watch_options import WatchOptions
+from runner.fleet.work_queue import WorkQueue
+from runner.inventory import Inventory
+from runner.kube.nodes.node_watch import LiveNodes, has_taint, remove_taint, require_watch_permissions
+from runner.kube.nodes.records import Verdict
+from runner.launch import Launch
+from runner.model.errors import ClusterError, KplayError
+from runner.model.events import ExitCode, HostSummary, Notice
+from runner.model.hosts import Node
+from runner.model.interruption import Interrupted
+
+GATHER_SECONDS = 1.0  # Arrivals this close together share a run,
+LONGEST_GATHERING = 4.0  # but the first waits no longer than this.
+_SET_UP_WRONGLY = (400, 403, 422)  # Such as a bad pod patch, or a namespace that refuses the pods.
+
+
+class Watch:
+    """`tell` gets what the watch has to say of some nodes, or with none, of itself."""
+
+    def __init__(
+        self, launch: Launch, options: WatchOptions, tell: Callable[[Sequence[str], str], None]
+    ) -> None:
+        self._launch, self._taint, self._tell = launch, options.startup_taint, tell
+        self._digests = digests(launch.project)
+        self._queue = WorkQueue(options.interval)
+        self._holds = Quarantine(self._digests)
+        self._nodes = LiveNodes(self._on_change)
+        self._changed = asyncio.Event()
+        self._has_run = False
+        self._said: dict[str, str] = {}  # Why each node is passed over, so as to say it once.
+
+    async def run(self, confirm: Callable[[Selection], Awaitable[None]] | None = None) -> ExitCode:
+        """Until it is stopped, which is a success, or halts."""
+        launch = self._launch
+        cluster = await launch.cluster_access.cluster()
+        await launch.cluster_access.user()
+        await require_watch_permissions(cluster, launch.job_settings.namespace, bool(self._taint))
+        following = asyncio.create_task(self._nodes.follow(cluster))
+        following.add_done_callback(self._wake)
+        try:
+            await launch.interruption.unless_stopped(self._nodes.listed.wait())
+            if not following.done():
+                selection = self._select()
+                if self._is_halted(selection):
+                    return ExitCode.FAILED
+                if confirm:
+                    await confirm(selection)
+                count = sum(1 for host in selection.hosts if host.node)
+                self._tell((), f"watching {selection.reading or 'every node'}: {count or 'none'} so far")
+            while not following.done():
+                launch.interruption.check()
+                if halted := await self._turn():
+                    return halted
+            following.result()
+        except Interrupted:
+            self._tell((), "stopped")
+        finally:
+            following.cancel()
+            await asyncio.gather(following, return_exceptions=True)
+        return ExitCode.OK
+
+    def _wake(self, _ended: object) -> None:
+        self._nodes.listed.set()
+        self._changed.set()
+
+    def _on_change(self, before: Node | None, after: Node | None) -> None:
+        if after and has_taint(after, self._taint) and not has_taint(before, self._taint):
+            self._queue.forget(after.uid)
+        self._changed.set()
+
+    def _select(self) -> Selection:
+        nodes = [node for _, node in sorted(self._nodes.by_name.items())]
+        inventory = Inventory(self._launch.project.sources, nodes)
+        if (text := self._launch.options.limit) is None:
+            return select(inventory, None)
+        limit = inventory.limit(text, allow_unknown=True)
+        return Selection(inventory, limit.hosts, limit.reading)
+
+    def _is_halted(self, selection: Selection) -> bool:
+        if halt := self._holds.halt(host.node for host in selection.hosts if host.node):
+            self._announce_halt(f"run {halt.run} of {halt.time} halted with this same content")
+        return halt is not None
+
+    def _announce_halt(self, reason: str) -> None:
+        self._tell(
+            (),
+            f"halted: {reason}. To go on, change the playbook, or get `kplay run` through on these nodes, "
+            f"or drop their records: {self._holds.release_command('--all')}",
+        )
+
+    def _survey(self) -> tuple[Selection, dict[str, Hashable]] | None:
+        """The hosts, and the groups and plays of each node that some play is for."""
+        try:
+            selection = self._select()
+            inventory = selection.inventory
+            plays = [set(hosts_of(play, inventory, selection.hosts)) for play in self._launch.project.plays]
+        except KplayError as error:  # A new label has made the limit ambiguous, or a play's group is empty.
+            self._launch.listener(Notice(f"waiting: {error.message}", error.remedy))
+            return None
+        return selection, {
+            host.node.uid: (tuple(inventory.group_names(host)), tuple(host in play for play in plays))
+            for host in selection.hosts
+            if host.node and any(host in play for play in plays)
+        }
+
+    async def _turn(self) -> ExitCode | None:
+        self._changed.clear()
+        if not (survey := self._survey()):
+            await self._wait(inf)
+            return None
+        selection, standings = survey
+        nodes = {host.node.uid: host.node for host in selection.hosts if host.node}
+        held, absent = self._pass_over([nodes[uid] for uid in standings])
+        self._queue.update({uid: each for uid, each in standings.items() if uid not in held}, absent)
+        due, retry = self._queue.due(time.monotonic())
+        if not due:
+            await self._wait(self._queue.next_due() - time.monotonic())
+            return None
+        chosen = set(due)
+        hosts = [host for host in selection.hosts if not host.node or host.node.uid in chosen]
+        return await self._converge(replace(selection, hosts=hosts), standings, retry)
+
+    def _pass_over(self, nodes: Sequence[Node]) -> tuple[set[str], set[str]]:
+        """The nodes that wait for a person, and those that are not Ready."""
+        reasons, held = {}, set()
+        for node in nodes:
+            if hold := self._holds.reason(node):
+                remedy = "Look at it, then use `kplay run` on it, or " + self._holds.release_command("NODE")
+                reasons[node.uid] = f"left alone, since {hold}. {remedy}"
+                held.add(node.uid)
+            elif not node.ready:
+                reasons[node.uid] = "waiting until it is Ready"
+        news = {uid: reason for uid, reason in reasons.items() if self._said.get(uid) != reason}
+        for reason in set(news.values()):
+            self._tell([node.name for node in nodes if news.get(node.uid) == reason], reason)
+        self._said = reasons
+        return held, reasons.keys() - held
+
+    async def _wait(self, seconds: float) -> None:
+        """For the time to pass, or for a change and those that follow closely on it."""
+        if await self._changes_within(seconds):
+            latest = time.monotonic() + LONGEST_GATHERING
+            while time.monotonic() < latest - GATHER_SECONDS and await self._changes_within(GATHER_SECONDS):
+                pass
+
+    async def _changes_within(self, seconds: float) -> bool:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(None if seconds == inf else seconds):
+                await self._launch.interruption.unless_stopped(self._changed.wait())
+        changed = self._changed.is_set()
+        self._changed.clear()
+        return changed
+
+    async def _converge(
+        self, selection: Selection, standings: dict[str, Hashable], retry: bool
+    ) -> ExitCode | None:
+        launch = self._launch
+        nodes = [host.node for host in selection.hosts if host.node]
+        may_halt = len(nodes) > 1 and not retry  # One node's failure is always 100% of its run.
+        recorder = NodeRecorder(launch.project, launch.options, self._digests, may_halt)
+        self._tell([node.name for node in nodes], "trying again" if retry else "converging")
+        try:
+            finished = await launch.run(selection, recorder)
+        except ClusterError as error:
+            if not self._has_run and error.status in _SET_UP_WRONGLY:
+                raise
+            launch.listener(Notice(f"nothing ran: {error.message}", error.remedy))
+            self._back_off(nodes)
+            return None
+        self._has_run = True
+        outcomes = {node.uid: _verdict(recorder, node, finished.hosts.get(node.name)) for node in nodes}
+        # A node that has meanwhile left the limit, or joined another group, is not known to be prepared.
+        current = survey[1] if self._taint and (survey := self._survey()) else {}
+        prepared = [node for node in nodes if (verdict := outcomes[node.uid]) and verdict.succeeded]
+        stuck = await self._untaint(
+            [node for node in prepared if current.get(node.uid) == standings[node.uid]]
+        )
+        if may_halt and finished.halted:
+            self._announce_halt(finished.halted)
+            return finished.exit_code or ExitCode.FAILED
+        launch.interruption.check()
+        if idle := [node.name for node in nodes if outcomes[node.uid] is None]:
+            stays = f"; any taint {self._taint} stays" if self._taint else ""
+            self._tell(idle, f"not converged, since no task ran{stays}")
+        self._schedule(nodes, outcomes | dict.fromkeys(stuck, Verdict.FAILED))
+        return None
+
+    def _schedule(self, nodes: Sequence[Node], outcomes: dict[str, Verdict | None]) -> None:
+        now, failed = time.monotonic(), []
+        # A node whose turn never came stays due, unless no other's failure explains that.
+        explained = any(
+            each and not each.succeeded and each != Verdict.UNFINISHED for each in outcomes.values()
+        )
+        for node in nodes:
+            verdict = outcomes[node.uid]
+            if verdict is None or verdict.succeeded:
+                self._queue.succeeded(node.uid, now)
+            elif verdict.needs_a_person:
+                self._holds.remember(node, verdict)
+            elif verdict is not Verdict.UNFINISHED or not explained:
+                failed.append(node)
+        self._back_off(failed)
+
+    def _back_off(self, nodes: Sequence[Node]) -> None:
+        now = time.monotonic()
+        pauses = {node.name: self._queue.failed(node.uid, now) for node in nodes}
+        for pause in sorted(set(pauses.values())):
+            self._tell([name for name in pauses if pauses[name] == pause], f"next try in {pause:g}s")
+
+    async def _untaint(self, nodes: Sequence[Node]) -> list[str]:
+        """Returns the nodes that the taint could not be removed from."""
+        key = self._taint
+        tainted = [node for node in nodes if has_taint(node, key)]
+        if not (key and tainted):
+            return []
+        if self._launch.options.check:
+            self._tell([node.name for node in tainted], f"the taint {key} stays, as this is a dry run")
+            return []
+        cluster = await self._launch.cluster_access.cluster()
+
+        async def fails(node: Node) -> bool:
+            try:
+                await remove_taint(cluster, node, key)
+            except KplayError as error:
+                self._launch.listener(Notice(f"{node.name} keeps its taint: {error.message}", error.remedy))
+                return True
+            return False
+
+        stuck = [node.uid for node in compress(tainted, await asyncio.gather(*map(fails, tainted)))]
+        if freed := [node.name for node in tainted if node.uid not in stuck]:
+            self._tell(freed, f"removed the taint {key}")
+        return stuck
+
+
+def _verdict(recorder: NodeRecorder, node: Node, summary: HostSummary | None) -> Verdict | None:
+    """None for a node on which no task ran. Trying again at once would only end the same way."""
+    if summary is None:
+        return None
+    last = next(reversed(recorder.verdicts(node.name, summary).values()), None)
+    return Verdict.UNFINISHED if summary.status is None and not (last and last.needs_a_person) else last

@@ -1,0 +1,1 @@
+"""A small client for the API server: kubeconfig, logins, requests, watches and exec."""

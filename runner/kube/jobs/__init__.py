@@ -1,0 +1,1 @@
+"""Reaches the agent on a node through a chain of Jobs."""

@@ -1,0 +1,80 @@
+"""A second, short Job on a node, which shows whether a restarted kubelet or runtime still starts pods."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+from runner.agent.guard.canary import Answer
+from runner.agent.protocol.timing import Timing
+from runner.channel.session import open_session
+from runner.kube import names
+from runner.kube.jobs import diagnosis
+from runner.kube.jobs.agent_job import AgentJob, JobResources
+from runner.kube.jobs.job_spec import build_job
+from runner.model.calls import RunIdentity
+from runner.model.errors import Unreachable
+from runner.model.hosts import Node
+
+LINK = "canary"
+FAILURES_NEEDED = 3  # A pod can fail once for having met the very restart.
+PAUSE_SECONDS = 2
+
+
+class Canaries:
+    def __init__(
+        self, shared: JobResources, run: RunIdentity, timing: Timing, serial: Callable[[], str]
+    ) -> None:
+        self._shared = shared
+        self._run = run
+        self._timing = timing
+        self._serial = serial
+
+    async def prove(self, host: str, node: Node) -> Answer:
+        self._shared.progress(host, "checking that a new pod starts after the restart")
+        deadline, failures = time.monotonic() + self._timing.confirm, 0
+        while True:
+            answer, _ = await self._start(host, node)
+            failures += answer.outcome == "failed"
+            settled = answer.outcome not in ("failed", "not-created") or failures == FAILURES_NEEDED
+            if settled or time.monotonic() > deadline:
+                return answer
+            await asyncio.sleep(PAUSE_SECONDS)
+
+    async def follow_lost_agent(self, host: str, node: Node) -> None:
+        """Its task goes on without it, and may restart a unit. With no new pod the node would undo that."""
+        deadline = time.monotonic() + self._timing.reach_idle
+        while time.monotonic() < deadline:
+            answer, still_at_work = await self._start(host, node)
+            if not (still_at_work or (answer.outcome == "not-created" and self._is_present(node))):
+                return
+            await asyncio.sleep(2 * PAUSE_SECONDS)
+
+    def _is_present(self, node: Node) -> bool:
+        informer = self._shared.informer
+        return not informer.failure and (node.name in informer.nodes or not informer.nodes_listed.is_set())
+
+    async def _start(self, host: str, node: Node) -> tuple[Answer, bool]:
+        """Also says whether another agent of this run holds the node, and has changed files."""
+        shared, name = self._shared, names.job_name(node.name, self._serial())
+        job_status = shared.informer.expect(name, shared.informer.nodes.get(node.name, node))
+        job = AgentJob(shared, host, job_status, returning=True, patience=self._timing.confirm)
+        try:
+            await job.start(build_job(name, node.name, LINK, self._run, shared.settings))
+            session = await open_session(
+                job, replace(self._run, check=True), on_host=True, timing=self._timing
+            )
+            await session.close()
+            return Answer("started"), session.met_orphan
+        except Unreachable as error:
+            problem = diagnosis.cannot_start(job_status.status) or error
+            if not job_status.uid:
+                return Answer(
+                    "over-quota" if "quota" in error.message else "not-created", error.message
+                ), False
+            if diagnosis.is_full(job_status.status):
+                return Answer("full", problem.message), False
+            taken_away = "was deleted" in (job_status.ending or "") or shared.informer.failure
+            return Answer("not-created" if taken_away else "failed", problem.message), False
+        finally:
+            await job.release()

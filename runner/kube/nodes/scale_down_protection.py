@@ -1,0 +1,167 @@
+"""Annotations that keep cluster-autoscaler and Karpenter from removing a node while a run works on it.
+
+A third annotation says which run set which of them, so that a mark of anyone else's is never removed.
+"""
+
+import asyncio
+import json
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from typing import Self
+
+from runner.kube import names
+from runner.kube.client.cluster import Cluster, node_path
+from runner.model.calls import RunIdentity
+from runner.model.errors import ClusterError
+from runner.model.hosts import Node
+
+MARKS = ("cluster-autoscaler.kubernetes.io/scale-down-disabled", "karpenter.sh/do-not-disrupt")
+CLAIM = f"{names.PREFIX}marks"
+HEARTBEAT_SECONDS = 15
+UPDATES_AT_ONCE = 16
+CONFLICT_ATTEMPTS = 6
+
+Change = Callable[[Mapping[str, str]], Mapping[str, str | None]]
+
+
+@dataclass(frozen=True, slots=True)
+class ProtectingRun:
+    run: str
+    user: str
+    seen: int  # When the run was last known to be alive, by the API server's clock.
+    keys: list[str]
+
+    @classmethod
+    def read(cls, annotations: Mapping[str, str]) -> Self | None:
+        try:
+            claim = json.loads(annotations[CLAIM])
+            keys = [key for key in MARKS if key in claim["keys"]]
+            return cls(str(claim["run"]), str(claim["user"]), int(claim["seen"]), keys)
+        except (KeyError, TypeError, ValueError):
+            return None
+
+    def __str__(self) -> str:
+        return json.dumps({"version": 1, **asdict(self)})
+
+
+async def remove_marks(cluster: Cluster, node: str, run: str) -> None:
+    def unmarked(annotations: Mapping[str, str]) -> Mapping[str, None]:
+        claim = ProtectingRun.read(annotations)
+        if not claim or claim.run != run:
+            return {}
+        return dict.fromkeys([CLAIM, *(key for key in claim.keys if annotations.get(key) == "true")])
+
+    await _annotate(cluster, node, unmarked)
+
+
+class ScaleDownProtection:
+    """A run's marks, set and removed in the background. A failure is only a warning."""
+
+    def __init__(self, cluster: Cluster, run: RunIdentity) -> None:
+        self._cluster = cluster
+        self._run = names.label_value(run.id)
+        self._user = run.user
+        self._wanted: dict[str, None] = {}
+        self._latest: dict[str, asyncio.Task[None]] = {}
+        self._window = asyncio.Semaphore(UPDATES_AT_ONCE)
+        self._heartbeat: asyncio.Task[None] | None = None
+        self._bearer: str | None = None  # The node whose claim the heartbeat refreshes.
+        self._bearer_left = asyncio.Event()
+        self._marked: set[str] = set()
+        self._failure: ClusterError | None = None
+
+    def set(self, node: Node) -> None:
+        if node.name not in self._wanted:
+            self._wanted[node.name] = None
+            self._heartbeat = self._heartbeat or asyncio.create_task(self._beat())
+            self._reconcile_soon(node.name)
+
+    def remove(self, name: str) -> None:
+        if name in self._wanted:
+            del self._wanted[name]
+            if name == self._bearer:
+                self._bearer_left.set()
+            self._reconcile_soon(name)
+
+    async def close(self) -> list[str]:
+        if self._heartbeat:
+            self._heartbeat.cancel()
+        for name in list(self._wanted):
+            self.remove(name)
+        await asyncio.gather(*self._latest.values())
+        if not self._failure:
+            return []
+        if self._marked and self._failure.status != 403:
+            return [f"nodes may still be marked against scale-down: {self._failure}. Run `kplay clean`."]
+        return [f"nodes were not marked against scale-down: {self._failure}. {self._failure.remedy or ''}"]
+
+    def _reconcile_soon(self, name: str) -> None:
+        self._latest[name] = asyncio.create_task(self._reconcile(name, self._latest.get(name)))
+
+    async def _reconcile(self, name: str, previous: asyncio.Task[None] | None) -> None:
+        if previous:
+            await previous
+        async with self._window:
+            try:
+                if name in self._wanted and not (self._failure and self._failure.status == 403):
+                    await self._mark(name)
+                elif name in self._marked:
+                    await remove_marks(self._cluster, name, self._run)
+                    self._marked.discard(name)
+            except ClusterError as error:
+                self._failure = error
+
+    async def _mark(self, name: str) -> None:
+        def marked(annotations: Mapping[str, str]) -> Mapping[str, str]:
+            # This run holds the node, so an earlier claim is over, and its marks pass to this one.
+            earlier = ProtectingRun.read(annotations)
+            absent = [key for key in MARKS if key not in annotations]
+            keys = sorted({*absent, *(earlier.keys if earlier else ())})
+            claim = ProtectingRun(self._run, self._user, int(self._cluster.api.server_time()), keys)
+            return dict.fromkeys(absent, "true") | {CLAIM: str(claim)}
+
+        was_marked = name in self._marked
+        self._marked.add(name)  # First, since a patch whose answer is lost may have been applied.
+        try:
+            await _annotate(self._cluster, name, marked)
+        except ClusterError as error:
+            if error.status == 403 and not was_marked:
+                self._marked.discard(name)
+            raise
+
+    async def _beat(self) -> None:
+        """Shows `kplay clean` that the run lives while it has no pod, as during a reboot."""
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(HEARTBEAT_SECONDS):
+                    await self._bearer_left.wait()
+            self._bearer_left.clear()
+            with suppress(ClusterError):
+                for name in [name for name in reversed(self._wanted) if name in self._marked]:
+                    self._bearer = name
+                    if name in self._wanted and await _annotate(self._cluster, name, self._refreshed):
+                        break
+
+    def _refreshed(self, annotations: Mapping[str, str]) -> Mapping[str, str]:
+        claim = ProtectingRun.read(annotations)
+        if not claim or claim.run != self._run:
+            return {}
+        return {
+            CLAIM: str(ProtectingRun(claim.run, claim.user, int(self._cluster.api.server_time()), claim.keys))
+        }
+
+
+async def _annotate(cluster: Cluster, name: str, change: Change, attempts: int = CONFLICT_ATTEMPTS) -> bool:
+    """Patch the very version of the node that `change` saw. False if there was nothing to change."""
+    node = await cluster.find(node_path(name))
+    if not node or not (annotations := change(node["metadata"].get("annotations", {}))):
+        return False
+    metadata = {"annotations": annotations, "resourceVersion": node["metadata"]["resourceVersion"]}
+    try:
+        await cluster.patch_node(name, {"metadata": metadata})
+    except ClusterError as error:
+        if error.status not in (404, 409) or attempts == 1:
+            raise
+        return await _annotate(cluster, name, change, attempts - 1)
+    return True

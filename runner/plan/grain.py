@@ -1,9 +1,0 @@
-"""How much of a play one Job serves."""
-
-from enum import StrEnum
-
-
-class Grain(StrEnum):
-    PLAY = "play"
-    ROLE = "role"
-    TASK = "task"

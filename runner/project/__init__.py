@@ -1,0 +1,1 @@
+"""What was loaded: playbooks, variables and inventory files. None of it needs a cluster."""

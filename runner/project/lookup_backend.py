@@ -1,0 +1,55 @@
+"""What templates may ask of the rest of kplay."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from runner.model.errors import TemplateError
+from runner.model.queries import ObjectQuery
+from runner.model.secrets import Secrets
+from runner.playbook import vault
+from runner.playbook.files import Files
+
+
+def _too_early(*_: object) -> Any:
+    raise TemplateError(
+        "this lookup needs the cluster, which is not known yet when a playbook is read",
+        "Use it in a task, or in a variable that only tasks read.",
+    )
+
+
+class LookupBackend:
+    """A run replaces the three callables, which need an inventory, a cluster and a report."""
+
+    def __init__(self, files: Files) -> None:
+        self._files = files
+        self.hosts_matching: Callable[[str], list[str]] = _too_early
+        self.objects_matching: Callable[[ObjectQuery], list[dict[str, Any]]] = _too_early
+        self.warning: Callable[[str], None] = lambda message: None
+
+    @property
+    def secrets(self) -> Secrets:
+        return self._files.secrets
+
+    def read_bytes(self, path: Path) -> bytes:
+        return self._files.read_bytes(path)
+
+    def load_yaml(self, path: Path) -> Any:
+        return self._files.load_yaml(path)
+
+    def match_hosts(self, pattern: str) -> list[str]:
+        return self.hosts_matching(pattern)
+
+    def read_objects(self, query: ObjectQuery) -> list[dict[str, Any]]:
+        return self.objects_matching(query)
+
+    def encrypt(self, text: str, password: str, label: str) -> str:
+        return vault.encrypt(text.encode(errors="surrogateescape"), password, label)
+
+    def decrypt(self, text: str, password: str) -> str:
+        plain = vault.decrypt(text, [password]).decode(errors="surrogateescape")
+        self.secrets.add(plain)
+        return plain
+
+    def warn(self, message: str) -> None:
+        self.warning(message)

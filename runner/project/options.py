@@ -1,0 +1,38 @@
+"""What the user asked of a run."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from runner.plan.job_per import JobPer
+from runner.plan.selection import TagSelection
+
+
+@dataclass(frozen=True)
+class ProjectOptions:
+    """What decides the content of a run."""
+
+    playbooks: tuple[str, ...]
+    inventories: tuple[Path, ...] = ()
+    extra_vars: tuple[str, ...] = ()  # As typed: `a=b`, JSON, YAML or `@file`.
+    vault_passwords: tuple[str, ...] = ()
+    job_per: JobPer = JobPer.ROLE
+    force_handlers: bool = False
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    check: bool = False
+    diff: bool = False
+    verify: bool = False
+    fail_on_change: bool = False
+    tags: TagSelection = field(default_factory=TagSelection)
+    start_at: str | None = None
+    forks: int | None = None
+    verbosity: int = 0
+    limit: str | None = None  # Only to show to playbooks; the caller selects the hosts.
+    hold_timeout: float = 300
+
+    @property
+    def partial(self) -> bool:
+        """Whether tasks of the playbook may be left out."""
+        return bool(self.tags.skip or self.start_at or "all" not in (self.tags.only or {"all"}))

@@ -1,0 +1,89 @@
+"""Playbooks, variables and inventory files, loaded, checked and compiled. None of this needs a cluster."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from runner.inventory import Sources, load_sources
+from runner.model.errors import KplayError
+from runner.model.secrets import Secrets
+from runner.model.tasks import Play
+from runner.plan.checks import check_play
+from runner.plan.compiler import compile_play
+from runner.plan.graph import Graph
+from runner.plan.outline import outline
+from runner.plan.shadowing import check_shadowing
+from runner.playbook.extra_vars import read_extra_vars
+from runner.playbook.files import Files
+from runner.playbook.plays import read_playbook
+from runner.playbook.problems import Problems
+from runner.playbook.search import SHIPPED, RoleSearch, find_playbook
+from runner.playbook.steps import LoaderContext
+from runner.project.lookup_backend import LookupBackend
+from runner.project.options import ProjectOptions
+from runner.project.registry import Catalog
+from runner.template import Templar
+
+
+@dataclass(frozen=True)
+class Project:
+    options: ProjectOptions
+    paths: Sequence[Path]
+    plays: Sequence[Play]
+    graphs: Sequence[Graph]
+    sources: Sources
+    loader: LoaderContext
+    catalog: Catalog
+    services: LookupBackend
+    warnings: Sequence[KplayError]
+    playbooks: Mapping[Path, Sequence[Play]]  # The plays of each path.
+
+    def outlines(self, os_family: str | None = None) -> list[dict[str, Any]]:
+        pairs = zip(self.plays, self.graphs, strict=True)
+        return [outline(play, graph, self.loader, self.options.job_per, os_family) for play, graph in pairs]
+
+
+def load_project(options: ProjectOptions, secrets: Secrets, *, thorough: bool = False) -> Project:
+    """Raises LoadErrors with all that is wrong."""
+    problems = Problems()
+    files = Files(secrets, options.vault_passwords)
+    services, catalog = LookupBackend(files), Catalog()
+    templar = Templar(services)
+    loader = LoaderContext(
+        files=files,
+        modules=catalog,
+        roles=RoleSearch(),
+        render=lambda value, variables: templar.scope(variables).render(value),
+        extra_vars=read_extra_vars(options.extra_vars, files),
+        check_plugins=lambda found: check_shadowing(catalog.local, list(files.paths), found),
+    )
+    catalog.local.add_configured(loader.roles)
+    paths: list[Path] = []
+    for name in options.playbooks:
+        with problems.collecting():
+            paths.append(find_playbook(name))
+    playbooks: dict[Path, list[Play]] = {path: [] for path in paths}
+    plays: list[Play] = []
+    for path in paths:
+        plays += (found := read_playbook(path, loader, problems))
+        playbooks[path] += found
+    for play in plays:
+        check_play(play, loader, problems, thorough=thorough)
+    with problems.collecting():
+        folders = list(dict.fromkeys(play.directory for play in plays))
+        sources = load_sources(inventory_paths(options.inventories, paths), files, folders)
+    loader.check_plugins(problems)
+    problems.raise_errors()
+    graphs = [compile_play(play, options.job_per, options.force_handlers) for play in plays]
+    warnings = problems.distinct_warnings()
+    return Project(options, paths, plays, graphs, sources, loader, catalog, services, warnings, playbooks)
+
+
+def inventory_paths(given: Sequence[Path], playbooks: Sequence[Path]) -> Sequence[Path]:
+    """Without -i: ./inventory, else the shipped one where no playbook is the user's own."""
+    if given:
+        return given
+    if Path("inventory").exists():
+        return [Path("inventory")]
+    return [SHIPPED / "inventory"] if all(path.parent == SHIPPED / "playbooks" for path in playbooks) else []

@@ -1,0 +1,129 @@
+"""Real agents as local processes, at the end of a line that a test can cut."""
+
+import asyncio
+import functools
+import time
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from runner.agent.protocol.timing import Timing
+from runner.channel.local import LocalAgent
+from runner.channel.session import open_session
+from runner.model.calls import ModuleCall, RunIdentity
+
+RUN = RunIdentity("run-1", "alice", "site.yml")
+BRISK = Timing(heartbeat=0.1, silence=3)
+PING = ModuleCall("ping", {})
+
+
+def in_loop(test):
+    @functools.wraps(test)
+    def run(*args, **kwargs):
+        return asyncio.run(asyncio.wait_for(test(*args, **kwargs), 280))
+
+    return run
+
+
+def shell(command, **options):
+    return ModuleCall("shell", {"cmd": command}, **options)
+
+
+def copy(content, dest, **options):
+    return ModuleCall("_copy", {"dest": str(dest), "file": [""]}, uploads={"": content}, **options)
+
+
+async def results(connection, *calls):
+    return [result async for result in connection.pipeline(calls)]
+
+
+async def until(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, f"it did not happen within {seconds} s"
+        await asyncio.sleep(0.02)
+
+
+def waiting_for(path, seconds=60):
+    """A command that ends once that file exists. If it never comes, the rest of the script does not run."""
+    return f"timeout {seconds} sh -c 'until [ -e {path} ]; do sleep 0.02; done' || exit"
+
+
+async def started(connection, path, then, **options):
+    """A call that is known to be running."""
+    task = asyncio.create_task(connection.call(shell(f"echo $$ > {path}; {then}", **options)))
+    await until(lambda: path.exists() and path.read_text())
+    return task
+
+
+def alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
+
+
+class FaultyStream:
+    def __init__(self, line, stream):
+        self.line, self.stream = line, stream
+        self.frozen = False
+
+    async def _pass(self, data):
+        """How much of this gets through before the stream is cut."""
+        if self.frozen:
+            await asyncio.Event().wait()
+        line = self.line
+        line.traffic += len(data)
+        if line.cuts and line.cuts[0] < len(data):
+            return data[: line.cuts.pop(0)]
+        if line.cuts:
+            line.cuts[0] -= len(data)
+        return data
+
+    async def send(self, data):
+        passed = await self._pass(data)
+        await self.stream.send(passed)
+        if len(passed) < len(data):
+            raise ConnectionError("cut")
+
+    async def receive(self):
+        data = await self.stream.receive()
+        if len(await self._pass(data)) < len(data):
+            raise ConnectionError("cut")
+        return data
+
+    async def close(self):
+        if not self.frozen:  # As a relay does, it stays on the socket.
+            await self.stream.close()
+
+
+class FaultyAgent(LocalAgent):
+    def __init__(self, cuts=()):
+        super().__init__()
+        self.cuts = list(cuts)  # Bytes until each cut.
+        self.streams = []
+        self.traffic = 0
+        self.down = False
+
+    async def dial(self):
+        if self.down:
+            raise ConnectionError("no route")
+        self.streams.append(FaultyStream(self, await super().dial()))
+        return self.streams[-1]
+
+    async def take_down(self):
+        self.down = True
+        await self.streams[-1].stream.close()
+
+    @property
+    def worker(self):
+        pid = self.process.pid
+        return int(Path(f"/proc/{pid}/task/{pid}/children").read_text())
+
+
+@asynccontextmanager
+async def agent(line=None, run=RUN, timing=BRISK, **options):
+    connection = await open_session(line or FaultyAgent(), run, on_host=False, timing=timing, **options)
+    try:
+        yield connection
+    finally:
+        await connection.close()
