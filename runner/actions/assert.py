@@ -5,9 +5,14 @@ from typing import Any
 from runner.actions.support.context import ActionContext
 from runner.agent.result import Result
 from runner.agent.spec import Parameters, param
+from runner.agent.traits import Traits
 from runner.model.source import is_template
 from runner.playbook.keywords import as_tuple
 from runner.template import OMIT, Scope
+
+TRAITS = Traits(
+    never_splits=True, items_are_conditions=True, rendered_later=("that", "fail_msg", "msg", "success_msg")
+)
 
 EXAMPLE = """
 - name: Check the kernel

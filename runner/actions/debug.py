@@ -6,7 +6,10 @@ from typing import Any, Self
 from runner.actions.support.context import ActionContext
 from runner.agent.result import Result
 from runner.agent.spec import Parameters, exclusive, param
+from runner.agent.traits import Traits
 from runner.model.errors import UndefinedVariable
+
+TRAITS = Traits(only_prints=True, never_splits=True, rendered_later=("var",))
 
 EXAMPLE = """
 - name: Show the node's zone

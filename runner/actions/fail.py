@@ -5,6 +5,9 @@ from typing import Any
 from runner.actions.support.context import ActionContext
 from runner.agent.result import Result
 from runner.agent.spec import Parameters, param
+from runner.agent.traits import Traits
+
+TRAITS = Traits(never_splits=True)
 
 EXAMPLE = """
 - name: Refuse small nodes

@@ -7,6 +7,9 @@ from typing import Any
 
 from runner.actions import import_role
 from runner.agent.spec import param
+from runner.agent.traits import Traits
+
+TRAITS = Traits(rendered_later=("apply",))
 
 EXAMPLE = """
 - name: Prepare iSCSI on storage nodes

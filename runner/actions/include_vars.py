@@ -10,7 +10,10 @@ from runner.actions.support.context import ActionContext
 from runner.agent.host.files.folders import walk
 from runner.agent.result import Failure, Result
 from runner.agent.spec import Parameters, exclusive, one_of, param
+from runner.agent.traits import Traits
 from runner.model.source import as_data
+
+TRAITS = Traits(search_folder="vars")
 
 EXAMPLE = """
 - name: Load the family's variables

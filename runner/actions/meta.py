@@ -3,6 +3,9 @@
 from typing import Literal
 
 from runner.agent.spec import Parameters, param
+from runner.agent.traits import Traits
+
+TRAITS = Traits(steers_play=True)
 
 EXAMPLE = """
 - name: Restart now what needs it

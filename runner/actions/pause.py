@@ -5,6 +5,9 @@ from datetime import datetime
 from runner.actions.support.context import ActionContext
 from runner.agent.result import Result
 from runner.agent.spec import Parameters, exclusive, param
+from runner.agent.traits import Traits
+
+TRAITS = Traits(runs_once=True, never_splits=True)
 
 EXAMPLE = """
 - name: Let the cache warm up

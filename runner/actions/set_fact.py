@@ -3,7 +3,10 @@
 from runner.actions.support.context import ActionContext
 from runner.agent.result import Failure, Result
 from runner.agent.spec import Parameters, param
+from runner.agent.traits import Traits
 from runner.playbook.keywords import check_variable_name
+
+TRAITS = Traits(never_splits=True)
 
 EXAMPLE = """
 - name: Work out the reserve

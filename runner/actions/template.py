@@ -5,7 +5,10 @@ from runner.agent.host.files.copy_manifest import Entry
 from runner.agent.host.files.copy_params import PLACED, CopyParameters
 from runner.agent.result import Failure
 from runner.agent.spec import param
+from runner.agent.traits import Traits
 from runner.model.calls import ModuleCall
+
+TRAITS = Traits(search_folder="templates")
 
 EXAMPLE = """
 - name: Configure containerd

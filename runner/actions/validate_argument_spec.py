@@ -6,7 +6,10 @@ from runner.actions.support.argument_specs import faults
 from runner.actions.support.context import ActionContext
 from runner.agent.result import Result
 from runner.agent.spec import Parameters, param
+from runner.agent.traits import Traits
 from runner.template import Scope
+
+TRAITS = Traits(rendered_later=("argument_spec", "provided_arguments"))
 
 EXAMPLE = """
 - name: Check the inputs

@@ -21,7 +21,7 @@ from runner.playbook.problems import Problems
 from runner.playbook.search import search_path
 from runner.playbook.steps import StepReader
 from runner.project.project import Project
-from runner.project.registry import Catalog
+from runner.project.registry import Registry
 from runner.template.search import candidates
 
 ANY = "*"
@@ -53,7 +53,7 @@ class References:
         self.doubts: dict[str, Position | None] = {}  # Names that cannot be followed.
         self._project, self._play = project, play
         # A role that only might be included must not bring its modules into the run's own catalog.
-        self._loader = replace(project.loader, modules=Catalog(), check_plugins=lambda problems: None)
+        self._loader = replace(project.loader, modules=Registry(), check_plugins=lambda problems: None)
         self._followed: set[object] = set()
         self._near = [str(play.directory)]
         if play.position:

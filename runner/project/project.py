@@ -22,7 +22,7 @@ from runner.playbook.search import SHIPPED, RoleSearch, find_playbook
 from runner.playbook.steps import LoaderContext
 from runner.project.lookup_backend import LookupBackend
 from runner.project.options import ProjectOptions
-from runner.project.registry import Catalog
+from runner.project.registry import Registry
 from runner.template import Templar
 
 
@@ -34,7 +34,7 @@ class Project:
     graphs: Sequence[Graph]
     sources: Sources
     loader: LoaderContext
-    catalog: Catalog
+    registry: Registry
     services: LookupBackend
     warnings: Sequence[KplayError]
     playbooks: Mapping[Path, Sequence[Play]]  # The plays of each path.
@@ -48,17 +48,17 @@ def load_project(options: ProjectOptions, secrets: Secrets, *, thorough: bool = 
     """Raises LoadErrors with all that is wrong."""
     problems = Problems()
     files = Files(secrets, options.vault_passwords)
-    services, catalog = LookupBackend(files), Catalog()
+    services, registry = LookupBackend(files), Registry()
     templar = Templar(services)
     loader = LoaderContext(
         files=files,
-        modules=catalog,
+        modules=registry,
         roles=RoleSearch(),
         render=lambda value, variables: templar.scope(variables).render(value),
         extra_vars=read_extra_vars(options.extra_vars, files),
-        check_plugins=lambda found: check_shadowing(catalog.local, list(files.paths), found),
+        check_plugins=lambda found: check_shadowing(registry.local, list(files.paths), found),
     )
-    catalog.local.add_configured(loader.roles)
+    registry.local.add_configured(loader.roles)
     paths: list[Path] = []
     for name in options.playbooks:
         with problems.collecting():
@@ -77,7 +77,7 @@ def load_project(options: ProjectOptions, secrets: Secrets, *, thorough: bool = 
     problems.raise_errors()
     graphs = [compile_play(play, options.job_per, options.force_handlers) for play in plays]
     warnings = problems.distinct_warnings()
-    return Project(options, paths, plays, graphs, sources, loader, catalog, services, warnings, playbooks)
+    return Project(options, paths, plays, graphs, sources, loader, registry, services, warnings, playbooks)
 
 
 def inventory_paths(given: Sequence[Path], playbooks: Sequence[Path]) -> Sequence[Path]:

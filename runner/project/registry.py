@@ -9,9 +9,11 @@ from types import ModuleType
 from runner import actions
 from runner.agent import modules
 from runner.agent.spec import Parameters
+from runner.agent.traits import Traits
 from runner.playbook.local_plugins import LocalPlugins
 
 ALIASES = {"systemd_service": "systemd", "yum": "dnf", "dnf5": "dnf", "gather_facts": "setup"}
+_NO_TRAITS = Traits()
 _OWN = "kplay.builtin"
 _BUILTIN = ("ansible.builtin", "ansible.legacy")
 _ONLY_IN_KPLAY = (
@@ -29,7 +31,7 @@ _IN_COLLECTIONS = {
 }
 
 
-class Catalog:
+class Registry:
     """Finds modules by file name, and imports one only when it is used."""
 
     def __init__(self) -> None:
@@ -62,6 +64,10 @@ class Catalog:
     def parameters(self, name: str) -> type[Parameters]:
         declared: type[Parameters] = self.load(name).Params
         return declared
+
+    def traits(self, name: str | None) -> Traits:
+        """A task whose module is not known yet has none."""
+        return getattr(self.load(name), "TRAITS", _NO_TRAITS) if name else _NO_TRAITS
 
     def is_action(self, name: str) -> bool:
         return self._homes[name] == actions.__name__

@@ -32,6 +32,7 @@ def test_binary_on_both_streams(local, keywords):
     script = printing("\\377") + "; " + printing("\\1") + " >&2"
     values = outcome_of(local, script, **keywords).values
     assert kept(values["stdout"]) > 4 * MIB and kept(values["stderr"]) > 4 * MIB
+    assert values["stdout_lines"][-1].startswith("[output cut")
 
 
 def test_binary_in_a_loop_leaves_a_short_stream_whole(local):

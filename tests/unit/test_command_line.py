@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from runner.playbook import vault
-from runner.project.registry import Catalog
+from runner.project.registry import Registry
 
 LOCAL = "- hosts: localhost\n  gather_facts: false\n"
 
@@ -103,9 +103,9 @@ def test_the_modules_page_is_what_the_declarations_give(offline):
     assert "insertafter" in offline("doc", "ansible.builtin.lineinfile").out
 
 
-@pytest.mark.parametrize("name", sorted(Catalog().names()))
+@pytest.mark.parametrize("name", sorted(Registry().names()))
 def test_each_modules_example_loads(rig, name):
-    tasks = yaml.safe_load(Catalog().load(name).EXAMPLE)
+    tasks = yaml.safe_load(Registry().load(name).EXAMPLE)
     rig.write("install.yml", "- ping:")
     for task in tasks:
         task.pop("notify", None)

@@ -41,7 +41,7 @@ def run(params: Params, context: Context) -> Result:
         return Result(ansible_job_id=params.jid, erased=path)
     outcome = async_tasks.result_of(path)
     result = outcome or Result()
-    silence = {"stdout": "", "stderr": "", "stdout_lines": [], "stderr_lines": []}
+    silence = {"stdout": "", "stderr": ""}
     job = {"ansible_job_id": params.jid, "results_file": path, "started": True, "finished": bool(outcome)}
     result.values = silence | result.values | job
     return result

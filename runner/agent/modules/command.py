@@ -10,6 +10,9 @@ from runner.agent.context import Context
 from runner.agent.host.command_params import COMMAND_RETURNS, CommandParameters, execute
 from runner.agent.result import Failure, Result
 from runner.agent.spec import exclusive, one_of, param
+from runner.agent.traits import Traits
+
+TRAITS = Traits(runs_command=True)
 
 EXAMPLE = """
 - name: Make the host key once

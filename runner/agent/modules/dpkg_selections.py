@@ -38,7 +38,9 @@ def run(params: Params, context: Context) -> Result:
         result.diffs = [
             fields_diff("selections", *({params.name: s} for s in (package.selection, params.selection)))
         ]
-        if not context.check:
+        if context.check:
+            dpkg.predict_turn()
+        else:
             dpkg.await_turn(DEFAULT_TIMEOUT)
             line = f"{package.name}:{package.arch} {params.selection}\n"
             argv = [commands.require("dpkg"), "--set-selections"]

@@ -7,6 +7,9 @@ from runner.agent.host import commands
 from runner.agent.host.files.entry_lines import split_lines
 from runner.agent.result import Failure, Missing, Result
 from runner.agent.spec import Parameters, param
+from runner.agent.traits import Traits
+
+TRAITS = Traits(brings_facts=True)
 
 EXAMPLE = """
 - name: Look up root

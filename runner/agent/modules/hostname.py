@@ -16,6 +16,9 @@ from runner.agent.host.files.operations import write_file
 from runner.agent.host.services import systemd
 from runner.agent.result import Failure, Result
 from runner.agent.spec import Parameters, param
+from runner.agent.traits import Traits
+
+TRAITS = Traits(brings_facts=True)
 
 EXAMPLE = """
 - name: Name the host after its node

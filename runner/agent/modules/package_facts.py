@@ -10,6 +10,9 @@ from runner.agent.host.packages.apt_get import Apt
 from runner.agent.host.packages.system import refuse_immutable_system
 from runner.agent.result import Failure, Result
 from runner.agent.spec import Parameters, param
+from runner.agent.traits import Traits
+
+TRAITS = Traits(brings_facts=True)
 
 EXAMPLE = """
 - name: See what is installed

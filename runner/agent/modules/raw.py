@@ -7,6 +7,9 @@ from runner.agent.context import Context
 from runner.agent.host.command_params import OUTPUT_RETURNS, outcome, start_program
 from runner.agent.result import Result, cannot_predict
 from runner.agent.spec import Parameters, param
+from runner.agent.traits import Traits
+
+TRAITS = Traits(runs_command=True)
 
 EXAMPLE = """
 - name: Read the release

@@ -4,6 +4,9 @@ from runner.agent.context import Context
 from runner.agent.modules import systemd
 from runner.agent.result import Failure, Result
 from runner.agent.spec import param
+from runner.agent.traits import Traits
+
+TRAITS = Traits(controls_service=True)
 
 EXAMPLE = """
 - name: Restart chrony

@@ -8,6 +8,9 @@ from runner.agent.host.services.systemd import systemctl
 from runner.agent.host.services.unit import complaint, require_systemd
 from runner.agent.result import Failure, Result
 from runner.agent.spec import Parameters
+from runner.agent.traits import Traits
+
+TRAITS = Traits(brings_facts=True)
 
 EXAMPLE = """
 - name: See which services there are

@@ -10,6 +10,9 @@ from runner.agent.facts import gather
 from runner.agent.facts.sources import Gathering
 from runner.agent.result import Result
 from runner.agent.spec import HostPath, Parameters, param
+from runner.agent.traits import Traits
+
+TRAITS = Traits(brings_facts=True, gathers_facts=True)
 
 EXAMPLE = """
 - name: Read the network again

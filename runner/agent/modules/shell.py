@@ -7,6 +7,9 @@ from runner.agent.context import Context
 from runner.agent.host.command_params import COMMAND_RETURNS, CommandParameters, execute
 from runner.agent.result import Failure, Result
 from runner.agent.spec import HostPath, param
+from runner.agent.traits import Traits
+
+TRAITS = Traits(runs_command=True)
 
 EXAMPLE = """
 - name: Count the iSCSI sessions

@@ -8,6 +8,9 @@ from runner.agent.host.services.systemd import Scope, systemctl
 from runner.agent.host.services.unit import Unit, complaint, require_systemd
 from runner.agent.result import Diff, Failure, Missing, Result
 from runner.agent.spec import Parameters, one_of, param
+from runner.agent.traits import Traits
+
+TRAITS = Traits(controls_service=True)
 
 EXAMPLE = """
 - name: Run iscsid, now and at boot

@@ -2,9 +2,9 @@ import click
 
 
 def _complete_module(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
-    from runner.project.registry import Catalog
+    from runner.project.registry import Registry
 
-    return sorted(name for name in Catalog().names() if name.startswith(typed))
+    return sorted(name for name in Registry().names() if name.startswith(typed))
 
 
 @click.command("doc")
@@ -13,16 +13,16 @@ def _complete_module(_context: click.Context, _parameter: click.Parameter, typed
 def command(module: str | None, markdown: bool) -> None:
     """List the modules, or describe one."""
     from runner.playbook.invocation import no_module
-    from runner.project.registry import ALIASES, Catalog
+    from runner.project.registry import ALIASES, Registry
     from runner.report import reference
 
-    catalog = Catalog()
-    name = module and catalog.resolve(module)
+    registry = Registry()
+    name = module and registry.resolve(module)
     if module and not name:
-        raise no_module(module, catalog)
+        raise no_module(module, registry)
     entries = [
-        reference.Entry(each, catalog.load(each), [alias for alias in ALIASES if ALIASES[alias] == each])
-        for each in ([name] if name else sorted(catalog.names()))
+        reference.Entry(each, registry.load(each), [alias for alias in ALIASES if ALIASES[alias] == each])
+        for each in ([name] if name else sorted(registry.names()))
     ]
     show = reference.markdown if markdown else reference.manual if name else reference.index
     click.echo("\n".join(show(entries)))

@@ -8,7 +8,7 @@ from runner.model.tasks import Task
 from runner.playbook.invocation import no_module
 from runner.playbook.key_values import parse_key_values
 from runner.playbook.keywords import TYPES, typed
-from runner.project.registry import Catalog
+from runner.project.registry import Registry
 from runner.template import OMIT, Scope, TemplateStopped
 
 _LARGEST_SETTING = 10**15  # No clock or counter takes much more.
@@ -35,29 +35,29 @@ def setting(scope: Scope, keyword: str, written: Any, default: Any) -> Any:
     return value
 
 
-def module_of(task: Task, scope: Scope, catalog: Catalog) -> str:
+def module_of(task: Task, scope: Scope, registry: Registry) -> str:
     if task.module:
         return task.module
     if not is_template(task.action):
-        raise no_module(task.action, catalog, task.role)
+        raise no_module(task.action, registry, task.role)
     written = str(scope.render(task.action))
-    name = catalog.resolve(written)
-    if name is None or not catalog.is_one_call(name):
+    name = registry.resolve(written)
+    if name is None or not registry.is_one_call(name):
         remedy = "A templated `action` must name a module that runs on the node."
         raise KplayError(f"no module `{written}` to run here", remedy, position_of(task.action))
     return name
 
 
-def arguments_of(task: Task, module: str, scope: Scope, catalog: Catalog) -> dict[str, Any]:
+def arguments_of(task: Task, module: str, scope: Scope, registry: Registry) -> dict[str, Any]:
     defaults: dict[str, Any] = {}
     for layer in task.keywords.module_defaults:
         for name, values in layer.items():
-            if catalog.resolve(name) == module:
+            if registry.resolve(name) == module:
                 defaults = values
     args: dict[str, Any] = {}
     for bulk in (defaults, *task.bulk_args):
         args |= _mapping(scope.render(bulk), bulk)
-    spellings, later = catalog.parameters(module).spellings(), _RENDERED_LATER.get(module, ())
+    spellings, later = registry.parameters(module).spellings(), _RENDERED_LATER.get(module, ())
     for written, value in task.args.items():
         name = str(scope.render(written))
         rendered = value if name in later else scope.render(value)

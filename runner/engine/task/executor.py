@@ -166,7 +166,7 @@ class TaskExecutor:
     async def _finish(self, rendered: RenderedTask, answer: Result | None) -> Outcome:
         state = self._cursor.state
         try:
-            result = await carry_out(rendered, self._run_context.project.catalog, answer)
+            result = await carry_out(rendered, self._run_context.project.registry, answer)
         except Interrupted:
             if not rendered.began:
                 raise

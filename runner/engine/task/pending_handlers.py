@@ -60,7 +60,7 @@ async def settle(play_context: PlayContext, cursor: Cursor, handler: Task) -> No
 
 async def settle_before_handler(play_context: PlayContext, cursor: Cursor, rendered: RenderedTask) -> None:
     """A handler that starts elsewhere than on its host cannot carry the settling in its call."""
-    carried = rendered.clears and play_context.run_context.project.catalog.is_one_call(rendered.module)
+    carried = rendered.clears and play_context.run_context.project.registry.is_one_call(rendered.module)
     if cursor.frame.handlers and not carried:
         await settle(play_context, cursor, rendered.task)
 

@@ -90,6 +90,8 @@ def send_ahead(play_context: PlayContext, cursor: Cursor) -> PipelinedTask | Non
         play_context.play.free and play_context.play.max_fail_percentage is None
     )
     worthwhile = alone or task.loop or task.module in SERVICE_MODULES
+    if not play_context.run_context.options.pipelining:
+        alone, worthwhile = False, task.module in SERVICE_MODULES
     if not worthwhile or play_context.run_context.interruption.requested or cursor.state.host.node is None:
         return None
     parts = _PipelinePlanner(play_context, cursor, alone).parts()
@@ -212,7 +214,9 @@ class _PipelinePlanner:
 
     def _why_not(self, task: Task) -> str | None:
         keywords, loop = task.keywords, task.loop
-        if task.module is None or not self._play_context.run_context.project.catalog.is_one_call(task.module):
+        if task.module is None or not self._play_context.run_context.project.registry.is_one_call(
+            task.module
+        ):
             return "runs on the controller"
         needs_controller = {
             "until": task.until or task.retries,

@@ -75,9 +75,9 @@ class RenderedTask:
         self.segment = (
             run_context.report.masked_segment(vertex.segment) if vertex.segment and self.on_own_node else None
         )
-        self.module = module_of(self.task, scope, run_context.project.catalog)
+        self.module = module_of(self.task, scope, run_context.project.registry)
         with run_context.report.hiding(lambda: self.no_log):
-            self.args = arguments_of(self.task, self.module, scope, run_context.project.catalog)
+            self.args = arguments_of(self.task, self.module, scope, run_context.project.registry)
         if self.module not in _MODULES_THAT_NEVER_SPLIT:
             splittable = [value for name, value in self.args.items() if name not in _NEVER_SPLIT]
             self.files.secrets.add_words_in(splittable)
@@ -93,11 +93,11 @@ class RenderedTask:
         )
 
     def single_call(self) -> ModuleCall:
-        """For a module of which the catalog says `is_one_call`."""
-        catalog = self._run_context.project.catalog
-        if not catalog.is_action(self.module):
+        """For a module of which the registry says `is_one_call`."""
+        registry = self._run_context.project.registry
+        if not registry.is_action(self.module):
             return self.call_for(self.module, self.args)
-        action = catalog.load(self.module)
+        action = registry.load(self.module)
         call: ModuleCall = action.prepare(action.Params.parse(self.args, expand_paths=False), self)
         return call
 

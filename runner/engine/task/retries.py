@@ -12,18 +12,18 @@ from runner.engine.task.registered_diff import register_diff
 from runner.engine.task.rendered_task import RenderedTask
 from runner.model.calls import ModuleCall
 from runner.model.errors import KplayError
-from runner.project.registry import Catalog
+from runner.project.registry import Registry
 from runner.template import Scope, TemplateStopped
 
 DEFAULT_RETRIES = 3
 
 
-async def carry_out(rendered: RenderedTask, catalog: Catalog, answer: Result | None = None) -> Result:
+async def carry_out(rendered: RenderedTask, registry: Registry, answer: Result | None = None) -> Result:
     """`answer` is the module's result, where the call went ahead in a batch."""
     task, scope = rendered.task, rendered.scope
     retries = max(setting(scope, "retries", task.retries, DEFAULT_RETRIES if task.until else 0), 0)
     for attempt in range(1, retries + 2):
-        result = answer or await _invoke(rendered, catalog)
+        result = answer or await _invoke(rendered, registry)
         register_diff(rendered.module, result)
         if retries:
             result.values["attempts"] = attempt
@@ -92,17 +92,17 @@ def _fail_for_condition(result: Result, error: KplayError) -> None:
     result.values["msg"] = f"{cause}a condition on the result failed: {error.message}"
 
 
-async def _invoke(rendered: RenderedTask, catalog: Catalog) -> Result:
+async def _invoke(rendered: RenderedTask, registry: Registry) -> Result:
     limit = setting(rendered.scope, "async", rendered.task.async_limit, 0)
     try:
-        if catalog.is_one_call(rendered.module):
+        if registry.is_one_call(rendered.module):
             call = rendered.single_call()
             return await (
                 _in_background(rendered, call, limit) if limit and not rendered.check else rendered.send(call)
             )
         if limit:
             raise Failure(f"`{rendered.module}` cannot run with `async`", "Remove `async` from this task.")
-        action = catalog.load(rendered.module)
+        action = registry.load(rendered.module)
         running = action.run(action.Params.parse(rendered.args, expand_paths=False), rendered)
         return await _within(setting(rendered.scope, "timeout", rendered.task.keywords.timeout, 0), running)
     except Failure as failure:

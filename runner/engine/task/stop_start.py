@@ -73,7 +73,7 @@ def _tasks_after(play_context: PlayContext, cursor: Cursor, number: int) -> Iter
 
 
 def _needs_node(play_context: PlayContext, task: Task) -> bool:
-    return task.module is None or play_context.run_context.project.catalog.is_one_call(task.module)
+    return task.module is None or play_context.run_context.project.registry.is_one_call(task.module)
 
 
 def _due_at_next_flush(play_context: PlayContext, cursor: Cursor) -> list[Task]:

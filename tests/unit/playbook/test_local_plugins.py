@@ -4,7 +4,7 @@ import pytest
 
 from runner.fleet.digest import digests
 from runner.model.errors import KplayError
-from runner.project.registry import Catalog
+from runner.project.registry import Registry
 
 FILTER = "class FilterModule:\n    def filters(self):\n        return %s\n"
 
@@ -80,7 +80,7 @@ def test_a_role_that_only_might_be_included_replaces_nothing(rig):
     rig.write("roles/r/tasks/main.yml", "- debug:")
     project = rig.load(play("include_role: {name: '{{ any }}'}"))
     digests(project)
-    assert project.catalog.resolve("ping") == "ping"
+    assert project.registry.resolve("ping") == "ping"
 
 
 def test_a_short_name_that_a_listed_collection_has_is_refused(rig):
@@ -94,4 +94,6 @@ def test_a_module_under_the_wrong_collection_is_refused(rig):
     with pytest.raises(KplayError, match=r"no module `community\.crypto\.copy`") as refusal:
         rig.load(play("community.crypto.copy: {src: a, dest: b}"))
     assert "`ansible.builtin.copy`" in refusal.value.errors[0].remedy
-    assert {Catalog().resolve(f"kplay.builtin.{name}") for name in Catalog().names()} == {*Catalog().names()}
+    assert {Registry().resolve(f"kplay.builtin.{name}") for name in Registry().names()} == {
+        *Registry().names()
+    }
