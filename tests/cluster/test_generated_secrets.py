@@ -2,7 +2,7 @@
 
 import json
 
-from tests import generated_secrets
+from tests.support import generated_secrets
 from tests.support.gates import delete_jobs_on, objects_on
 
 

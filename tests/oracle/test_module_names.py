@@ -5,14 +5,14 @@ from pathlib import Path
 
 import pytest
 
-from runner.project.registry import ALIASES, Catalog
+from runner.project.registry import ALIASES, Registry
 
 COLLECTIONS = ("ansible.builtin", "ansible.legacy", "ansible.posix", "community.crypto", "community.general")
 
 
 @pytest.mark.oracle
 def test_a_module_resolves_under_the_collections_that_have_it_in_ansible():
-    catalog = Catalog()
+    catalog = Registry()
     short = {*catalog.names(), *ALIASES} - {"yum"}  # Ansible redirects it as an action, which has no page.
     names = [f"{collection}.{name}" for collection in COLLECTIONS for name in short]
     command = [Path(sys.executable).with_name("ansible-doc"), "--json", *names]

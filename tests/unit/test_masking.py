@@ -16,7 +16,7 @@ from runner.model.secrets import MASK, Secrets
 from runner.model.source import Authored
 from runner.playbook import vault
 from runner.report.escape import one_line
-from tests import generated_secrets
+from tests.support import generated_secrets
 from tests.support.generated_secrets import secret, shown_in, write_vault
 
 SPELLINGS = {
