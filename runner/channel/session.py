@@ -219,7 +219,7 @@ class Session:
         # The guard has a last look, and may have to roll back before the agent can answer.
         guarded = self.may_have_changed and self.units and close_reason is not CloseReason.REBOOT
         with suppress(KplayError, TimeoutError):
-            async with asyncio.timeout(self._timing.reach_batch if guarded else self._timing.closing):
+            async with asyncio.timeout(self._timing.reach_pipeline if guarded else self._timing.closing):
                 answer = await self._ask({"type": "close", "close_reason": close_reason.name, "lease": lease})
                 return list(answer["notices"])
         if close_reason is CloseReason.REBOOT or (self._loss and not guarded):
@@ -253,7 +253,7 @@ class Session:
         self._requests += 1
         self._exchange = _Exchange(self._requests, len(calls), encoder)
         timing = self._timing
-        self._stream.reach = (timing.reach_idle, timing.reach_call, timing.reach_batch)[min(len(calls), 2)]
+        self._stream.reach = (timing.reach_idle, timing.reach_call, timing.reach_pipeline)[min(len(calls), 2)]
         self._stream.post({**request, "id": self._requests, "ack": self._stream.received})
         if halts != self._halts:  # It came while a large file was being read.
             self._signal("halt")

@@ -169,7 +169,7 @@ def test_a_pod_patch_merges_as_kubectl_would(lab):
 def test_a_job_costs_four_requests_and_a_node_that_waits_its_turn_is_served(lab, monkeypatch):
     monkeypatch.setattr(agent_job, "JOBS_AT_ONCE", 1)
     monkeypatch.setattr(agent_job, "DIALS_AT_ONCE", 1)
-    monkeypatch.setattr(agent_job, "PROBE_AFTER_SECONDS", 60)  # A busy machine is not what this counts.
+    monkeypatch.setenv("KPLAY_TEST_TIMING", '{"probe_after": 60}')  # A busy machine is not what this counts.
     requests, send = [], aiohttp.ClientSession._request
 
     def counted(session, method, url, **options):

@@ -1,9 +1,20 @@
-"""Every wait of the channel and the agent, in seconds. The controller sends them in its hello."""
+"""The waits of the Job transport and the agent, in seconds. The controller sends them in its hello."""
 
 from typing import NamedTuple
 
 
 class Timing(NamedTuple):
+    # How long the controller bears with a pod that does not start or cannot be reached.
+    doubt: float = 4  # A trouble that may pass is given so long to do so.
+    returning_doubt: float = 120  # The same where the play itself may have restarted the kubelet.
+    dial: float = 20  # For the API server to open one exec stream.
+    silent_exec: float = 40  # For the first answer of a pod that runs.
+    probe_after: float = 2  # A kubelet that has not taken up the pod by then is probed.
+    probe: float = 3
+    stale_kubelet: float = 15  # The age of its Lease, which it renews every 10 s.
+    pod_removal: float = 10  # The run ends if none of its pods goes away for so long.
+    canary_pause: float = 2
+
     heartbeat: float = 5
     silence: float = 20  # A stream that brings nothing for so long is dead.
     patience: float = 90  # The agent exits after so long without its controller.
@@ -11,10 +22,10 @@ class Timing(NamedTuple):
     cancel_grace: float = 5  # A cancelled task that has not ended after so long is left behind.
     orphan: float = 3600  # A task that has outlived its pod for so long is cancelled.
 
-    # How long the controller tries to reach the agent. A call may keep the runtime down, a batch for long.
+    # How long the controller tries to reach the agent. A call may keep the runtime down, a pipeline longer.
     reach_idle: float = 120
     reach_call: float = 300
-    reach_batch: float = 900
+    reach_pipeline: float = 900
     closing: float = 30
 
     job_lease: float = 100  # The hold on a node between two Jobs, besides the wait for the next Job.

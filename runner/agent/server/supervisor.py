@@ -74,7 +74,7 @@ class Supervisor:
             # While a task keeps the kubelet or the runtime down, silence says nothing about the controller.
             running = self._vital.running(units.FROM_CONTAINER)
             if running != self._units:
-                excused_until = min(monotonic(), self._heard_at + self._timing.reach_batch)
+                excused_until = min(monotonic(), self._heard_at + self._timing.reach_pipeline)
                 self._exit_at = excused_until + self._timing.patience
             self._units |= running
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from runner.agent.protocol.timing import Timing
 from runner.channel.bootstrap import RELAY_COMMAND
 from runner.channel.bundle import code_frame
 from runner.kube.client.cluster import Cluster, Object, core_path, jobs_path
@@ -18,11 +19,6 @@ from runner.model.errors import ClusterError, Unreachable
 JOBS_AT_ONCE = 32  # Made but with no pod yet. The Job controller serves the whole cluster at 20 a second.
 DIALS_AT_ONCE = 32
 REMOVALS_AT_ONCE = 16
-DIAL_SECONDS = 20
-SILENT_EXEC_SECONDS = 40
-PROBE_AFTER_SECONDS = 2
-DOUBT_SECONDS = 4.0  # How long a trouble that may pass is given to do so.
-RETURNING_DOUBT_SECONDS = 120.0  # The same where the play itself may have restarted the kubelet.
 
 
 @dataclass(slots=True)
@@ -33,6 +29,7 @@ class JobResources:
     settings: JobSettings
     informer: Informer
     progress: Callable[[str, str], None]
+    timing: Timing = field(default_factory=Timing)
     creating: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(JOBS_AT_ONCE))
     dialling: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(DIALS_AT_ONCE))
     removing: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(REMOVALS_AT_ONCE))
@@ -53,20 +50,21 @@ class AgentJob:
         self.released = False
         self._shared = shared
         self._host = host
-        self._patience = patience or (RETURNING_DOUBT_SECONDS if returning else DOUBT_SECONDS)
+        self._timing = timing = shared.timing
+        self._patience = patience or (timing.returning_doubt if returning else timing.doubt)
         self._creation: asyncio.Task[ClusterError | None] | None = None
         self._kubelet_trouble: Unreachable | None = None
         self._stream: ExecStream | None = None
-        self._refusal_seconds = DOUBT_SECONDS
+        self._refusal_seconds = timing.doubt
         self._first_dial = 0.0
         self._has_spoken = False
         self._last_said = ""
         self._complaint = ""  # The kubelet's last words about an exec.
 
-    async def start(self, job: Object, refusal_seconds: float = DOUBT_SECONDS) -> None:
+    async def start(self, job: Object, refusal_seconds: float | None = None) -> None:
         """Create the Job, and wait until its container runs."""
         shared, job_status = self._shared, self.job_status
-        self._refusal_seconds = refusal_seconds
+        self._refusal_seconds = refusal_seconds or self._timing.doubt
         async with shared.creating:
             if failure := shared.informer.failure:
                 raise Unreachable(failure.message, failure.remedy)
@@ -92,7 +90,7 @@ class AgentJob:
         self._give_up_if_never_reached()
         shared = self._shared
         try:
-            async with shared.dialling, asyncio.timeout(DIAL_SECONDS):
+            async with shared.dialling, asyncio.timeout(self._timing.dial):
                 self._first_dial = self._first_dial or time.monotonic()
                 self._stream = await ExecStream.open(
                     shared.cluster, shared.settings.namespace, self.job_status.pod, RELAY_COMMAND
@@ -201,14 +199,18 @@ class AgentJob:
 
     async def _watch_for_a_dead_kubelet(self) -> None:
         shared, job_status = self._shared, self.job_status
-        pause: float = PROBE_AFTER_SECONDS
+        pause = self._timing.probe_after
         while True:
             await asyncio.sleep(pause)
             if self._kubelet_has_the_pod:
                 return
             async with shared.dialling:
                 self._kubelet_trouble = await kubelet.probe(
-                    shared.cluster, shared.settings.namespace, job_status.pod, job_status.node.name
+                    shared.cluster,
+                    shared.settings.namespace,
+                    job_status.pod,
+                    job_status.node.name,
+                    self._timing,
                 )
             job_status.announce()
             pause *= 1.25
@@ -225,9 +227,9 @@ class AgentJob:
         waited = time.monotonic() - self._first_dial
         if self._kubelet_trouble and waited > self._patience:
             raise self._kubelet_trouble
-        if waited > DOUBT_SECONDS and (failure := diagnosis.exec_failure(self._complaint)):
+        if waited > self._timing.doubt and (failure := diagnosis.exec_failure(self._complaint)):
             raise failure  # No restart of the kubelet explains it.
-        if waited > max(self._patience, SILENT_EXEC_SECONDS):
+        if waited > max(self._patience, self._timing.silent_exec):
             if self._complaint:
                 message = f"the pod runs, but every exec into it fails: {self._complaint}"
                 raise Unreachable(message, "Check the node's kubelet and container runtime.")

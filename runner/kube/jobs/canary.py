@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from runner.agent.guard.canary import Answer
-from runner.agent.protocol.timing import Timing
 from runner.channel.session import open_session
 from runner.kube import names
 from runner.kube.jobs import diagnosis
@@ -16,18 +15,15 @@ from runner.model.calls import RunIdentity
 from runner.model.errors import Unreachable
 from runner.model.hosts import Node
 
-LINK = "canary"
+SEGMENT = "canary"
 FAILURES_NEEDED = 3  # A pod can fail once for having met the very restart.
-PAUSE_SECONDS = 2
 
 
 class Canaries:
-    def __init__(
-        self, shared: JobResources, run: RunIdentity, timing: Timing, serial: Callable[[], str]
-    ) -> None:
+    def __init__(self, shared: JobResources, run: RunIdentity, serial: Callable[[], str]) -> None:
         self._shared = shared
         self._run = run
-        self._timing = timing
+        self._timing = shared.timing
         self._serial = serial
 
     async def prove(self, host: str, node: Node) -> Answer:
@@ -39,7 +35,7 @@ class Canaries:
             settled = answer.outcome not in ("failed", "not-created") or failures == FAILURES_NEEDED
             if settled or time.monotonic() > deadline:
                 return answer
-            await asyncio.sleep(PAUSE_SECONDS)
+            await asyncio.sleep(self._timing.canary_pause)
 
     async def follow_lost_agent(self, host: str, node: Node) -> None:
         """Its task goes on without it, and may restart a unit. With no new pod the node would undo that."""
@@ -48,7 +44,7 @@ class Canaries:
             answer, still_at_work = await self._start(host, node)
             if not (still_at_work or (answer.outcome == "not-created" and self._is_present(node))):
                 return
-            await asyncio.sleep(2 * PAUSE_SECONDS)
+            await asyncio.sleep(2 * self._timing.canary_pause)
 
     def _is_present(self, node: Node) -> bool:
         informer = self._shared.informer
@@ -60,7 +56,7 @@ class Canaries:
         job_status = shared.informer.expect(name, shared.informer.nodes.get(node.name, node))
         job = AgentJob(shared, host, job_status, returning=True, patience=self._timing.confirm)
         try:
-            await job.start(build_job(name, node.name, LINK, self._run, shared.settings))
+            await job.start(build_job(name, node.name, SEGMENT, self._run, shared.settings))
             session = await open_session(
                 job, replace(self._run, check=True), on_host=True, timing=self._timing
             )

@@ -4,13 +4,12 @@ import asyncio
 from contextlib import suppress
 from datetime import datetime
 
+from runner.agent.protocol.timing import Timing
 from runner.kube.client.cluster import Cluster
 from runner.kube.client.exec_stream import ExecStream
 from runner.kube.jobs import diagnosis
 from runner.model.errors import ClusterError, Unreachable
 
-PROBE_SECONDS = 3
-LEASE_STALE_SECONDS = 15  # A kubelet renews it every 10.
 _LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
 _NO_WAY = (
     "error dialing backend",
@@ -31,10 +30,10 @@ def out_of_reach(complaint: str) -> Unreachable | None:
     return diagnosis.exec_failure(complaint)
 
 
-async def probe(cluster: Cluster, namespace: str, pod: str, node: str) -> Unreachable | None:
+async def probe(cluster: Cluster, namespace: str, pod: str, node: str, timing: Timing) -> Unreachable | None:
     """Knock with an exec that does nothing. Any answer from the kubelet, even a refusal, will do."""
     try:
-        async with asyncio.timeout(PROBE_SECONDS):
+        async with asyncio.timeout(timing.probe):
             stream = await ExecStream.open(cluster, namespace, pod, ["true"])
             try:
                 await stream.receive()
@@ -43,7 +42,7 @@ async def probe(cluster: Cluster, namespace: str, pod: str, node: str) -> Unreac
     except (ClusterError, ConnectionError) as error:
         return out_of_reach(str(error))
     except TimeoutError:
-        if (silence := await _seconds_since_heartbeat(cluster, node)) > LEASE_STALE_SECONDS:
+        if (silence := await _seconds_since_heartbeat(cluster, node)) > timing.stale_kubelet:
             message = f"the node's kubelet does not answer, and last reported {silence:.0f} s ago"
             return Unreachable(message, REMEDY)
     return None

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import json
 import os
 from collections import defaultdict
 from collections.abc import Callable
@@ -9,11 +10,11 @@ from functools import partial
 
 from runner.agent.protocol.timing import Timing
 from runner.channel.holds import HoldGroup
-from runner.channel.session import DEFAULT_TIMING, ClusterHooks, Session, open_session
+from runner.channel.session import ClusterHooks, Session, open_session
 from runner.kube import names
 from runner.kube.client.cluster import Cluster, jobs_path
 from runner.kube.jobs import diagnosis, preflight
-from runner.kube.jobs.agent_job import DOUBT_SECONDS, AgentJob, JobResources
+from runner.kube.jobs.agent_job import AgentJob, JobResources
 from runner.kube.jobs.canary import Canaries
 from runner.kube.jobs.connection import NodeConnection
 from runner.kube.jobs.informer import Informer
@@ -25,8 +26,12 @@ from runner.model.errors import ClusterError, Unreachable
 from runner.model.hosts import Host, Node
 
 FULL_NODE_ATTEMPTS = 5  # The run's own last pod may hold a node's last place for a moment longer.
-POD_REMOVAL_SECONDS = 10
 QUEUE_SECONDS_PER_NODE = 1  # What each other node may add to a Job's wait for the Job controller.
+
+
+def _default_timing() -> Timing:
+    """Tests that go through the command shorten waits with this variable."""
+    return Timing(**json.loads(os.environ.get("KPLAY_TEST_TIMING") or "{}"))
 
 
 class JobTransport:
@@ -36,12 +41,13 @@ class JobTransport:
         job_settings: JobSettings,
         run: RunIdentity,
         progress: Callable[[str, str], None],
-        timing: Timing = DEFAULT_TIMING,
+        timing: Timing | None = None,
     ) -> None:
         check_pod_patch(job_settings.pod_patch or {})
         self._run = run
+        self._timing = timing or _default_timing()
         self._informer = Informer(cluster, job_settings.namespace, run.id)
-        self._shared = JobResources(cluster, job_settings, self._informer, progress)
+        self._shared = JobResources(cluster, job_settings, self._informer, progress, self._timing)
         self._marks = ScaleDownProtection(cluster, run)
         self._priority = sample_job(job_settings)["spec"]["template"]["spec"].get("priorityClassName")
         self._serials = (f"{nonce}/{n}" for nonce in [os.urandom(8).hex()] for n in itertools.count())
@@ -49,9 +55,8 @@ class JobTransport:
         self._jobs: dict[str, AgentJob] = {}  # Each node's latest, by its UID.
         self._reached: set[str] = set()
         self._leased: set[str] = set()  # Nodes that the run holds from one Job to the next.
-        self._timing = timing
         self._holds: HoldGroup | None = None
-        self._canaries = Canaries(self._shared, run, timing, partial(next, self._serials))
+        self._canaries = Canaries(self._shared, run, partial(next, self._serials))
         self._follow_ups: dict[str, asyncio.Task[None]] = {}
 
     async def prepare(self) -> None:
@@ -165,7 +170,7 @@ class JobTransport:
         attempt: int = 1,
         *,
         wait_for_hold: bool = True,
-        refusal_seconds: float = DOUBT_SECONDS,
+        refusal_seconds: float | None = None,
     ) -> Session:
         shared, returning, node = self._shared, node.uid in self._reached, await self._admissible(node)
         name = names.job_name(node.name, next(self._serials))
@@ -202,6 +207,9 @@ class JobTransport:
             return []
         # A pod stays until the Job controller lets go of it. Wait for as long as that makes headway.
         while lingering := self._informer.lingering():
-            if not await lingering[0].news(POD_REMOVAL_SECONDS) and self._informer.lingering() == lingering:
+            if (
+                not await lingering[0].news(self._timing.pod_removal)
+                and self._informer.lingering() == lingering
+            ):
                 return [f"the cluster has yet to remove {len(lingering)} of the run's pods"]
         return []

@@ -8,9 +8,10 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+from tests.unit.channel.agents import RUN, agent
+
 from runner.model.calls import Parting
 from runner.model.errors import KplayError
-from tests.unit.channel.agents import RUN, agent
 
 
 async def hold(folder, run_id):
