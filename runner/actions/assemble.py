@@ -5,7 +5,10 @@ from dataclasses import replace
 from runner.actions.support.context import ActionContext
 from runner.actions.support.uploads import upload
 from runner.agent.modules.assemble import EXAMPLE, RETURNS, Params
+from runner.agent.traits import Traits
 from runner.model.calls import ModuleCall
+
+TRAITS = Traits(source_files=("src",), diff_shape="mapping")
 
 __all__ = ["EXAMPLE", "RETURNS", "Params", "prepare"]
 

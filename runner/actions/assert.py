@@ -11,7 +11,10 @@ from runner.playbook.keywords import as_tuple
 from runner.template import OMIT, Scope
 
 TRAITS = Traits(
-    never_splits=True, items_are_conditions=True, rendered_later=("that", "fail_msg", "msg", "success_msg")
+    never_splits=True,
+    items_are_conditions=True,
+    rendered_later=("that", "fail_msg", "msg", "success_msg"),
+    expressions=("that",),
 )
 
 EXAMPLE = """

@@ -12,8 +12,10 @@ from runner.agent.host.files.copy_manifest import Entry, list_tree
 from runner.agent.host.files.copy_params import PLACED, CopyParameters
 from runner.agent.result import Failure
 from runner.agent.spec import exclusive, one_of, param, required_if
+from runner.agent.traits import Traits
 from runner.model.calls import ModuleCall
 
+TRAITS = Traits(source_files=("src",))
 EXAMPLE = """
 - name: Keep multipathd away from Longhorn's disks
   copy:

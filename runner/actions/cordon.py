@@ -4,7 +4,9 @@ from runner.actions.support.context import ActionContext
 from runner.actions.support.rollout import cordon_diff, node_of, note_cordon
 from runner.agent.result import Result
 from runner.agent.spec import Parameters
+from runner.agent.traits import Traits
 
+TRAITS = Traits(collection="kplay.builtin", needs_rollout_permissions=True)
 EXAMPLE = """
 - name: Keep new pods off the node
   cordon:

@@ -9,7 +9,7 @@ from runner.agent.spec import Parameters, exclusive, param
 from runner.agent.traits import Traits
 from runner.model.errors import UndefinedVariable
 
-TRAITS = Traits(only_prints=True, never_splits=True, rendered_later=("var",))
+TRAITS = Traits(only_prints=True, never_splits=True, rendered_later=("var",), expressions=("var",))
 
 EXAMPLE = """
 - name: Show the node's zone

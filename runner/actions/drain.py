@@ -10,7 +10,9 @@ from runner.actions.support.context import ActionContext
 from runner.actions.support.rollout import node_of, not_negative, refuse_own_node
 from runner.agent.result import Result
 from runner.agent.spec import Parameters, param
+from runner.agent.traits import Traits
 
+TRAITS = Traits(collection="kplay.builtin", needs_rollout_permissions=True)
 EXAMPLE = """
 - name: Move the pods away
   drain:

@@ -3,7 +3,9 @@
 from runner.actions.support.context import ActionContext
 from runner.agent.result import Result
 from runner.agent.spec import Parameters, param
+from runner.agent.traits import Traits
 
+TRAITS = Traits(only_changes_inventory=True)
 EXAMPLE = """
 - name: Group the nodes by family
   group_by:

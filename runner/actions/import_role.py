@@ -1,7 +1,9 @@
 """Put a role here when the playbook is read. Its tasks inherit the import's keywords."""
 
 from runner.agent.spec import Parameters, param
+from runner.agent.traits import Traits
 
+TRAITS = Traits(imports="role")
 EXAMPLE = """
 - name: Prepare iSCSI
   import_role:

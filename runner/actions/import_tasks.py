@@ -1,7 +1,9 @@
 """Put the tasks of a file here when the playbook is read. Each inherits the import's keywords."""
 
 from runner.agent.spec import Parameters, param
+from runner.agent.traits import Traits
 
+TRAITS = Traits(imports="tasks")
 EXAMPLE = """
 - name: Install
   import_tasks: install.yml

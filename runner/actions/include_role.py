@@ -9,7 +9,7 @@ from runner.actions import import_role
 from runner.agent.spec import param
 from runner.agent.traits import Traits
 
-TRAITS = Traits(rendered_later=("apply",))
+TRAITS = Traits(rendered_later=("apply",), includes="role", preliminary=True)
 
 EXAMPLE = """
 - name: Prepare iSCSI on storage nodes

@@ -9,7 +9,7 @@ from runner.actions import import_tasks
 from runner.agent.spec import param
 from runner.agent.traits import Traits
 
-TRAITS = Traits(rendered_later=("apply",))
+TRAITS = Traits(rendered_later=("apply",), source_files=("file",), includes="tasks", preliminary=True)
 
 EXAMPLE = """
 - name: Take the family's steps

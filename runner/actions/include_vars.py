@@ -13,7 +13,7 @@ from runner.agent.spec import Parameters, exclusive, one_of, param
 from runner.agent.traits import Traits
 from runner.model.source import as_data
 
-TRAITS = Traits(search_folder="vars")
+TRAITS = Traits(search_folder="vars", source_files=("file", "dir"), sets_variables="from_files")
 
 EXAMPLE = """
 - name: Load the family's variables

@@ -7,8 +7,10 @@ from runner.actions.support.node_metadata import edit_entries, wanted_entries
 from runner.actions.support.rollout import node_of
 from runner.agent.result import Failure, Result
 from runner.agent.spec import Parameters, exclusive, one_of, param
+from runner.agent.traits import Traits
 from runner.kube.names import PREFIX
 
+TRAITS = Traits(collection="kplay.builtin")
 EXAMPLE = """
 - name: Record the node's kernel
   node_annotation:

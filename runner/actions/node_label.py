@@ -7,7 +7,9 @@ from runner.actions.support.node_metadata import edit_entries, wanted_entries
 from runner.actions.support.rollout import node_of
 from runner.agent.result import Result
 from runner.agent.spec import Parameters, exclusive, one_of, param
+from runner.agent.traits import Traits
 
+TRAITS = Traits(collection="kplay.builtin")
 EXAMPLE = """
 - name: Offer the node to Longhorn
   node_label:

@@ -10,7 +10,9 @@ from runner.actions.support.node_metadata import checked_key, checked_value
 from runner.actions.support.rollout import node_of
 from runner.agent.result import Result
 from runner.agent.spec import Parameters, param
+from runner.agent.traits import Traits
 
+TRAITS = Traits(collection="kplay.builtin")
 EXAMPLE = """
 - name: Keep the node for databases
   node_taint:

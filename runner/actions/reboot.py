@@ -8,7 +8,9 @@ from runner.actions.support.probe import CONNECT_TIMEOUT
 from runner.actions.support.rollout import not_negative, refuse_own_node
 from runner.agent.result import Failure, Result
 from runner.agent.spec import Parameters, param
+from runner.agent.traits import Traits
 
+TRAITS = Traits(reboots=True, needs_rollout_permissions=True)
 EXAMPLE = """
 - name: Start the new kernel
   reboot:

@@ -10,8 +10,10 @@ from runner.actions.support.context import ActionContext
 from runner.agent.host.command_params import OUTPUT_RETURNS
 from runner.agent.result import Failure
 from runner.agent.spec import Parameters, param
+from runner.agent.traits import Traits
 from runner.model.calls import ModuleCall
 
+TRAITS = Traits(takes_command_line=True, may_change_anything=True, source_files=("cmd",))
 EXAMPLE = """
 - name: Partition the data disk
   script: partition.sh /dev/sdb

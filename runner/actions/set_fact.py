@@ -6,7 +6,7 @@ from runner.agent.spec import Parameters, param
 from runner.agent.traits import Traits
 from runner.playbook.keywords import check_variable_name
 
-TRAITS = Traits(never_splits=True)
+TRAITS = Traits(never_splits=True, sets_variables="from_arguments")
 
 EXAMPLE = """
 - name: Work out the reserve

@@ -8,7 +8,7 @@ from runner.agent.spec import param
 from runner.agent.traits import Traits
 from runner.model.calls import ModuleCall
 
-TRAITS = Traits(search_folder="templates")
+TRAITS = Traits(search_folder="templates", source_files=("src",))
 
 EXAMPLE = """
 - name: Configure containerd

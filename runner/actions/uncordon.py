@@ -8,7 +8,9 @@ from runner.actions.support.cordon_notice import TOPIC, release_command
 from runner.actions.support.rollout import cordon_diff, node_of
 from runner.agent.result import Result
 from runner.agent.spec import Parameters
+from runner.agent.traits import Traits
 
+TRAITS = Traits(collection="kplay.builtin", needs_rollout_permissions=True)
 EXAMPLE = """
 - name: Put the node back in service
   uncordon:

@@ -4,7 +4,10 @@ from runner.actions.support.context import ActionContext
 from runner.actions.support.uploads import upload
 from runner.agent.host.http.bodies import named_files
 from runner.agent.modules.uri import EXAMPLE, RETURNS, Params
+from runner.agent.traits import Traits
 from runner.model.calls import ModuleCall
+
+TRAITS = Traits(source_files=("src",))
 
 __all__ = ["EXAMPLE", "RETURNS", "Params", "prepare"]
 

@@ -9,7 +9,7 @@ from runner.agent.spec import Parameters, param
 from runner.agent.traits import Traits
 from runner.template import Scope
 
-TRAITS = Traits(rendered_later=("argument_spec", "provided_arguments"))
+TRAITS = Traits(rendered_later=("argument_spec", "provided_arguments"), preliminary=True)
 
 EXAMPLE = """
 - name: Check the inputs

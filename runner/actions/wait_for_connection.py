@@ -8,8 +8,10 @@ from runner.actions.support.probe import CONNECT_TIMEOUT, Probe
 from runner.actions.support.rollout import not_negative, waiting
 from runner.agent.result import Failure, Result
 from runner.agent.spec import Parameters, param
+from runner.agent.traits import Traits
 from runner.model.calls import CloseReason
 
+TRAITS = Traits(needs_rollout_permissions=True)
 EXAMPLE = """
 - name: Wait for the node
   wait_for_connection:

@@ -8,7 +8,9 @@ from runner.actions.support.context import ActionContext
 from runner.actions.support.rollout import listed, not_negative, waiting
 from runner.agent.result import Failure, Result
 from runner.agent.spec import Parameters, param
+from runner.agent.traits import Traits
 
+TRAITS = Traits(collection="kplay.builtin", needs_rollout_permissions=True)
 EXAMPLE = """
 - name: Wait for the evicted workloads
   wait_for_workloads:

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from runner.agent.convert import convert
 from runner.agent.spec import REQUIRED, Parameters
+from runner.agent.traits import Traits
 from runner.model.errors import KplayError, LoadErrors, near_miss
 from runner.model.source import derived, is_template, position_of
 from runner.model.tasks import Role
@@ -14,7 +15,6 @@ from runner.playbook.key_values import parse_key_values
 from runner.playbook.local_plugins import LocalPlugins
 
 # In a command line, any other `a=b` is part of the command.
-_COMMANDS = ("command", "shell", "script", "raw")
 _COMMAND_OPTIONS = (
     *("creates", "removes", "chdir", "executable", "warn"),
     *("stdin", "stdin_add_newline", "strip_empty_ends"),
@@ -38,6 +38,8 @@ class Modules(Protocol):
 
     def parameters(self, name: str) -> type[Parameters]: ...
 
+    def traits(self, name: str | None) -> Traits: ...
+
 
 @dataclass(frozen=True)
 class Invocation:
@@ -57,11 +59,12 @@ def read_invocation(entry: Mapping[str, Any], keywords: Collection[str], modules
     elif entry.get("args") is not None:
         args |= _mapping(entry["args"], "`args`", entry)
     if isinstance(value, str):
-        pairs, rest = parse_key_values(value, _COMMAND_OPTIONS if module in _COMMANDS else None)
+        command_line = modules.traits(module).takes_command_line
+        pairs, rest = parse_key_values(value, _COMMAND_OPTIONS if command_line else None)
         args |= pairs
         free_form = modules.parameters(module).free_form if module else None
         if rest.strip() and free_form:
-            args[free_form] = rest if module in _COMMANDS else derived(rest.strip(), rest)
+            args[free_form] = rest if command_line else derived(rest.strip(), rest)
         elif is_template(rest):
             bulk.append(derived(rest.strip(), rest))
         elif rest.strip() and module:

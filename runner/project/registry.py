@@ -9,11 +9,10 @@ from types import ModuleType
 from runner import actions
 from runner.agent import modules
 from runner.agent.spec import Parameters
-from runner.agent.traits import Traits
+from runner.agent.traits import NO_TRAITS, Traits
 from runner.playbook.local_plugins import LocalPlugins
 
 ALIASES = {"systemd_service": "systemd", "yum": "dnf", "dnf5": "dnf", "gather_facts": "setup"}
-_NO_TRAITS = Traits()
 _OWN = "kplay.builtin"
 _BUILTIN = ("ansible.builtin", "ansible.legacy")
 _ONLY_IN_KPLAY = (
@@ -66,8 +65,8 @@ class Registry:
         return declared
 
     def traits(self, name: str | None) -> Traits:
-        """A task whose module is not known yet has none."""
-        return getattr(self.load(name), "TRAITS", _NO_TRAITS) if name else _NO_TRAITS
+        """A module that is not known, or not yet, has none."""
+        return getattr(self.load(name), "TRAITS", NO_TRAITS) if name and name in self._homes else NO_TRAITS
 
     def is_action(self, name: str) -> bool:
         return self._homes[name] == actions.__name__

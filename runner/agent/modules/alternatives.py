@@ -8,7 +8,9 @@ from runner.agent.context import Context
 from runner.agent.host import commands
 from runner.agent.result import Failure, Missing, Result
 from runner.agent.spec import HostPath, Parameters, one_of, param
+from runner.agent.traits import Traits
 
+TRAITS = Traits(collection="community.general")
 EXAMPLE = """
 - name: Use the legacy iptables
   alternatives:

@@ -12,7 +12,9 @@ from runner.agent.host.packages.changes import Changes, NotInIndex, is_fresh
 from runner.agent.host.packages.system import flags, package_names, temporary_folder
 from runner.agent.result import Failure, Result
 from runner.agent.spec import HostPath, Parameters, exclusive, param
+from runner.agent.traits import Traits
 
+TRAITS = Traits(manages_packages=True)
 EXAMPLE = """
 - name: Install open-iscsi
   apt:

@@ -13,7 +13,9 @@ from runner.agent.host.files.folders import make_folders
 from runner.agent.host.files.operations import read_text, write_file
 from runner.agent.result import Failure, Missing, Result
 from runner.agent.spec import HostPath, Parameters, param
+from runner.agent.traits import Traits
 
+TRAITS = Traits(collection="ansible.posix", diff_shape="mapping")
 EXAMPLE = """
 - name: Let the operator in
   authorized_key:

@@ -12,7 +12,7 @@ from runner.agent.result import Failure, Result
 from runner.agent.spec import exclusive, one_of, param
 from runner.agent.traits import Traits
 
-TRAITS = Traits(runs_command=True)
+TRAITS = Traits(runs_command=True, takes_command_line=True, may_change_anything=True)
 
 EXAMPLE = """
 - name: Make the host key once

@@ -13,7 +13,9 @@ from runner.agent.host.files.entry_lines import join_lines, single_line, split_l
 from runner.agent.host.files.operations import read_text, remove_file, write_file
 from runner.agent.result import Failure, Missing, Result
 from runner.agent.spec import HostPath, Parameters, exclusive, param, required_if
+from runner.agent.traits import Traits
 
+TRAITS = Traits(diff_shape="mapping")
 EXAMPLE = """
 - name: Trim the disks each week
   cron:

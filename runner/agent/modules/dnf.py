@@ -8,9 +8,11 @@ from runner.agent.host.packages.dnf_tool import Dnf, NoIndex, find_program, pars
 from runner.agent.host.packages.rpm_requests import requests_for
 from runner.agent.host.packages.system import has_wildcard, package_names
 from runner.agent.result import Failure, Result
+from runner.agent.traits import Traits
 
 __all__ = ["Params", "run"]
 
+TRAITS = Traits(aliases=("yum", "dnf5"), manages_packages=True)
 EXAMPLE = """
 - name: Install the iSCSI tools
   dnf:

@@ -18,7 +18,9 @@ from runner.agent.host.files.folders import (
 from runner.agent.host.files.operations import followed, status_of, write_file
 from runner.agent.result import Failure, Missing, Result
 from runner.agent.spec import HostPath, param
+from runner.agent.traits import Traits
 
+TRAITS = Traits(diff_shape="properties")
 EXAMPLE = """
 - name: Make the data folder
   file:

@@ -18,7 +18,7 @@ from runner.agent.result import Failure, Result
 from runner.agent.spec import Parameters, param
 from runner.agent.traits import Traits
 
-TRAITS = Traits(brings_facts=True)
+TRAITS = Traits(brings_facts=True, diff_shape="mapping")
 
 EXAMPLE = """
 - name: Name the host after its node

@@ -9,7 +9,9 @@ from runner.agent.host.files.editing import Document, lines_with_ends, terminate
 from runner.agent.result import Failure, Result
 from runner.agent.spec import HostPath, param
 from runner.agent.spec import exclusive as only_one
+from runner.agent.traits import Traits
 
+TRAITS = Traits(collection="community.general", diff_shape="mapping")
 EXAMPLE = """
 - name: Cap the journal
   ini_file:

@@ -7,7 +7,9 @@ from runner.agent.host.files.entry_lines import join_lines, read_lines
 from runner.agent.host.files.operations import write_file
 from runner.agent.result import Failure, Result
 from runner.agent.spec import HostPath, Parameters, param
+from runner.agent.traits import Traits
 
+TRAITS = Traits(collection="community.general")
 EXAMPLE = """
 - name: Keep nouveau off the GPUs
   kernel_blacklist:

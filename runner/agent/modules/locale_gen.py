@@ -9,7 +9,9 @@ from runner.agent.host.files.entry_lines import join_lines, read_lines
 from runner.agent.host.files.operations import write_file
 from runner.agent.result import Failure, Missing, Result
 from runner.agent.spec import Parameters, param
+from runner.agent.traits import Traits
 
+TRAITS = Traits(collection="community.general")
 EXAMPLE = """
 - name: Generate a locale
   locale_gen:

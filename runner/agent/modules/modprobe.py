@@ -17,7 +17,9 @@ from runner.agent.host.files.folders import combined
 from runner.agent.host.files.operations import read_text, write_file
 from runner.agent.result import Failure, Result
 from runner.agent.spec import Parameters, param
+from runner.agent.traits import Traits
 
+TRAITS = Traits(collection="community.general")
 EXAMPLE = """
 - name: Load iscsi_tcp, now and at boot
   modprobe:

@@ -16,7 +16,9 @@ from runner.agent.host.files.operations import write_file
 from runner.agent.host.mounts import Mount, escape, mounted, unescape
 from runner.agent.result import Failure, Result
 from runner.agent.spec import HostPath, Parameters, param, required_if
+from runner.agent.traits import Traits
 
+TRAITS = Traits(collection="ansible.posix")
 EXAMPLE = """
 - name: Mount the data disk
   mount:

@@ -16,7 +16,9 @@ from runner.agent.host.files.folders import combined
 from runner.agent.host.files.operations import followed, read_text, remove_file, write_file
 from runner.agent.result import Failure, Missing, Result
 from runner.agent.spec import HostPath, param
+from runner.agent.traits import Traits
 
+TRAITS = Traits(collection="community.crypto")
 EXAMPLE = """
 - name: Have an Ed25519 host key
   openssh_keypair:

@@ -8,7 +8,9 @@ from runner.agent.host.os_release import os_family, os_release, package_manager
 from runner.agent.host.packages.system import refuse_immutable_system
 from runner.agent.result import Failure, Result
 from runner.agent.spec import Parameters, param
+from runner.agent.traits import Traits
 
+TRAITS = Traits(manages_packages=True)
 EXAMPLE = """
 - name: Install cryptsetup
   package:

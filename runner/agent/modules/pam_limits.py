@@ -11,7 +11,9 @@ from runner.agent.host.files.entry_lines import join_lines, read_lines, single_l
 from runner.agent.host.files.operations import write_file
 from runner.agent.result import Failure, Result
 from runner.agent.spec import HostPath, Parameters, param
+from runner.agent.traits import Traits
 
+TRAITS = Traits(collection="community.general", diff_shape="mapping")
 EXAMPLE = """
 - name: Allow many open files
   pam_limits:

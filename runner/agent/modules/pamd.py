@@ -12,7 +12,9 @@ from runner.agent.host.files.entry_lines import single_line
 from runner.agent.host.files.operations import read_text, require_file, write_file
 from runner.agent.result import Failure, Result
 from runner.agent.spec import HostPath, Parameters, param, required_if
+from runner.agent.traits import Traits
 
+TRAITS = Traits(collection="community.general")
 EXAMPLE = """
 - name: Remember the last five passwords
   pamd:

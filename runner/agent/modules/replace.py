@@ -7,7 +7,9 @@ from runner.agent.host.files.editing import Document, pattern
 from runner.agent.host.files.operations import Replacing
 from runner.agent.result import Failure, Result
 from runner.agent.spec import HostPath, param
+from runner.agent.traits import Traits
 
+TRAITS = Traits(diff_shape="mapping")
 EXAMPLE = r"""
 - name: Comment out swap
   replace:

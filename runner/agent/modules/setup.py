@@ -12,7 +12,7 @@ from runner.agent.result import Result
 from runner.agent.spec import HostPath, Parameters, param
 from runner.agent.traits import Traits
 
-TRAITS = Traits(brings_facts=True, gathers_facts=True)
+TRAITS = Traits(brings_facts=True, gathers_facts=True, aliases=("gather_facts",), preliminary=True)
 
 EXAMPLE = """
 - name: Read the network again

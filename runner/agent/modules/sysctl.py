@@ -14,7 +14,9 @@ from runner.agent.host.files.entry_lines import join_lines, read_lines, single_l
 from runner.agent.host.files.operations import read_text, write_file
 from runner.agent.result import Failure, Missing, Result
 from runner.agent.spec import HostPath, Parameters, param, required_if
+from runner.agent.traits import Traits
 
+TRAITS = Traits(collection="ansible.posix")
 EXAMPLE = """
 - name: Forward IPv4
   sysctl:

@@ -10,7 +10,7 @@ from runner.agent.result import Diff, Failure, Missing, Result
 from runner.agent.spec import Parameters, one_of, param
 from runner.agent.traits import Traits
 
-TRAITS = Traits(controls_service=True)
+TRAITS = Traits(controls_service=True, aliases=("systemd_service",))
 
 EXAMPLE = """
 - name: Run iscsid, now and at boot

@@ -15,7 +15,9 @@ from runner.agent.host.files.folders import make_link
 from runner.agent.host.files.operations import read_text, write_file
 from runner.agent.result import Failure, Missing, Result
 from runner.agent.spec import Parameters, one_of, param
+from runner.agent.traits import Traits
 
+TRAITS = Traits(collection="community.general")
 EXAMPLE = """
 - name: Keep time in UTC
   timezone:

@@ -13,7 +13,9 @@ from runner.agent.host import commands
 from runner.agent.host.files.operations import read_text
 from runner.agent.result import Failure, Result
 from runner.agent.spec import Parameters, exclusive, one_of, param
+from runner.agent.traits import Traits
 
+TRAITS = Traits(collection="community.general")
 EXAMPLE = """
 - name: Let the cluster reach the kubelet
   ufw:

@@ -9,7 +9,9 @@ from runner.agent.host.files.attributes import FileAttributes
 from runner.agent.host.packages import repo_files
 from runner.agent.result import Failure, Missing, Result
 from runner.agent.spec import HostPath, param, required_if
+from runner.agent.traits import Traits
 
+TRAITS = Traits(diff_shape="mapping")
 EXAMPLE = """
 - name: Add the vendor's repository
   yum_repository:

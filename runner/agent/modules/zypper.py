@@ -10,7 +10,9 @@ from runner.agent.host.packages.system import flags, package_names, refuse_immut
 from runner.agent.host.packages.zypper_tool import Answer
 from runner.agent.result import Failure, Result
 from runner.agent.spec import Parameters, param
+from runner.agent.traits import Traits
 
+TRAITS = Traits(collection="community.general", manages_packages=True)
 EXAMPLE = """
 - name: Install open-iscsi
   zypper:

@@ -16,7 +16,9 @@ from runner.agent.host.packages.system import flags
 from runner.agent.host.packages.zypper_tool import zypper
 from runner.agent.result import Failure, Missing, Result
 from runner.agent.spec import Parameters, one_of, param
+from runner.agent.traits import Traits
 
+TRAITS = Traits(collection="community.general")
 EXAMPLE = """
 - name: Add the vendor's repository
   zypper_repository:
