@@ -11,7 +11,8 @@ from runner.channel import bundle
 from runner.model.calls import CloseReason, ModuleCall
 from runner.model.errors import UnknownOutcome, Unreachable
 from tests.support.cluster_agents import a_run, agent_on, agents_of, in_pods, pod_of, running, streams_of
-from tests.support.local_agents import PING, copy, in_loop, results, shell, until, waiting_for
+from tests.support.local_agents import PING, copy, in_loop, results, shell, waiting_for
+from tests.support.waiting import until
 
 PROBE = """
 import os
@@ -162,7 +163,7 @@ async def test_after_kill_9_of_the_command_the_task_finishes_and_the_agent_exits
 
 
 @in_loop
-async def test_the_hold_and_the_debts_last_across_a_reboot(lab, new_node):
+async def test_the_hold_and_the_pending_handlers_last_across_a_reboot(lab, new_node):
     node, run = new_node(), a_run()
     async with agent_on(lab, node, run) as connection:
         await connection.call(shell("true", notifies=("restart it",)))

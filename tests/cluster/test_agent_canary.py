@@ -8,7 +8,8 @@ import pytest
 from runner.model.calls import ModuleCall
 from runner.model.errors import UnknownOutcome
 from tests.support.cluster_agents import BRISK, agent_on, pod_of, running
-from tests.support.local_agents import PING, in_loop, results, shell, until, waiting_for
+from tests.support.local_agents import PING, in_loop, results, shell, waiting_for
+from tests.support.waiting import until
 
 CONFIG = "/etc/containerd/config.toml"
 TIMING = BRISK._replace(confirm=12)

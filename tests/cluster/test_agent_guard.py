@@ -6,7 +6,8 @@ import pytest
 
 from runner.model.calls import CloseReason, ModuleCall
 from tests.support.cluster_agents import BRISK, a_run, agent_on, agents_of, in_pods, running
-from tests.support.local_agents import PING, copy, in_loop, results, shell, until, waiting_for
+from tests.support.local_agents import PING, copy, in_loop, results, shell, waiting_for
+from tests.support.waiting import until
 
 CONFIG = "/etc/containerd/config.toml"
 BAD_KUBELET = ModuleCall("lineinfile", {"path": "/etc/kubernetes/kubelet.yaml", "line": "not: [yaml"})
@@ -67,7 +68,7 @@ async def test_a_stop_that_takes_effect_after_its_task_is_seen_too(lab, node):
 
 
 @in_loop
-async def test_a_batch_may_keep_the_runtime_down_for_longer_than_the_agents_patience(lab, node):
+async def test_a_pipeline_may_keep_the_runtime_down_for_longer_than_the_agents_patience(lab, node):
     async with agent_on(lab, node, timing=BRISK._replace(patience=12, rejoin=12, silence=4)) as connection:
         outcomes = await results(
             connection,
@@ -144,7 +145,7 @@ async def test_so_does_a_runtime_that_runs_but_serves_nobody(lab, node):
 
 
 @in_loop
-async def test_a_batch_may_move_the_runtimes_data_and_with_it_the_agents_image(lab, new_node):
+async def test_a_pipeline_may_move_the_runtimes_data_and_with_it_the_agents_image(lab, new_node):
     node = new_node()
     async with agent_on(lab, node) as connection:
         outcomes = await results(

@@ -104,9 +104,9 @@ def test_a_watch_in_the_cluster_converges_and_untaints_a_node(lab, kplay, node, 
 
     assert node.sh("cat /etc/greeting").strip() == f"sealed $(HOME) {node.name}"
     assert node.sh("od -An -tu1 /etc/blob").split() == ["0", "255", "128"]
-    [standing] = kplay("status", *content, "-l", node.name, "-o", "json", env=env).json
-    assert standing["state"] == "current"
-    assert standing["record"]["user"] == f"system:serviceaccount:{namespace}:kplay-watch-play"
+    [status] = kplay("status", *content, "-l", node.name, "-o", "json", env=env).json
+    assert status["state"] == "current"
+    assert status["record"]["user"] == f"system:serviceaccount:{namespace}:kplay-watch-play"
 
 
 def test_a_cronjob_runs_the_playbook(lab, kplay, node, install):

@@ -12,7 +12,7 @@ def test_no_object_log_or_record_holds_a_secret(lab, kplay, new_node):
     play["tasks"] += [
         {"name": "Look", "command": "'true'", "changed_when": False},
         {"package": {"name": "{{ secrets[0] }},{{ secrets[1] }}"}},
-        {"fail": {"msg": "{{ secrets }}"}, "ignore_errors": False},  # Leaves the handler owed.
+        {"fail": {"msg": "{{ secrets }}"}, "ignore_errors": False},  # Leaves the handler pending.
     ]
     opening = generated_secrets.write_vault(kplay, range(100, 104))
     ran = kplay.play(json.dumps([play]), "-l", node.name, "-Dv", "--keep-jobs", *opening)

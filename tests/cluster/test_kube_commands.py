@@ -13,7 +13,9 @@ from runner.kube.nodes.scale_down_protection import CLAIM, MARKS, ProtectingRun
 from runner.kube.settings import JobSettings
 from runner.model.calls import CloseReason, RunIdentity
 from tests.lab.system import wait_for
-from tests.support.kube import PING, created, running, unique, until
+from tests.support.kube import created, running, unique
+from tests.support.local_agents import PING
+from tests.support.waiting import until
 
 AUTOSCALER, KARPENTER = MARKS
 
@@ -74,7 +76,7 @@ def test_doctor_names_what_is_missing_and_each_bad_node_and_changes_nothing(lab,
 
 def test_clean_removes_what_a_dead_run_left_but_no_mark_of_others(lab, says, node):
     run = RunIdentity(unique("dead"), "erin", "play.yml")
-    job = build_job(run.id, node.name, "link", run, JobSettings(image="localhost:1/absent:1"))
+    job = build_job(run.id, node.name, "segment", run, JobSettings(image="localhost:1/absent:1"))
     job["metadata"]["namespace"] = run.id
     claim = ProtectingRun(run.id, run.user, int(time.time()) - 600, [AUTOSCALER])
     with created(lab, names.namespace_object(run.id), job):

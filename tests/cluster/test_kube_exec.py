@@ -7,8 +7,7 @@ import pytest
 
 from runner.model.calls import CloseReason
 from runner.model.errors import Unreachable
-from tests.cluster.test_kube_faults import explanation
-from tests.support.kube import running
+from tests.support.kube import explanation, running
 
 FILL_TMP = "mount -t tmpfs -o size=4k tmpfs /tmp && head -c 4096 /dev/zero > /tmp/fill"
 

@@ -3,25 +3,16 @@
 import asyncio
 import json
 import re
-from datetime import UTC, datetime
 
 import pytest
 
 from runner.kube import names, rbac
 from runner.kube.settings import ClusterSettings
 from runner.model.calls import CloseReason
-from runner.model.errors import ClusterError, Unreachable
+from runner.model.errors import ClusterError
 from tests.lab.system import LabError, wait_for
-from tests.support.kube import PING, created, running, unique
-
-
-async def explanation(lab, node, **settings):
-    """The cause and the remedy on one line. Nothing may be left behind."""
-    async with running(lab, **settings) as run:
-        with pytest.raises(Unreachable) as caught:
-            await asyncio.wait_for(run.open(node), 60)
-    assert run.objects("jobs") == []
-    return f"{caught.value.message} => {caught.value.remedy}".replace("\n", " ")
+from tests.support.kube import created, explanation, node_without_kubelet, running, unique
+from tests.support.local_agents import PING
 
 
 def assert_explained(cases):
@@ -42,29 +33,17 @@ def prepare(lab, **settings):
     asyncio.run(scenario())
 
 
-def ghost(system="linux", **conditions):
-    now = datetime.now(UTC).strftime("%FT%TZ")
-    listed = [{"type": kind, "status": value, "lastHeartbeatTime": now} for kind, value in conditions.items()]
-    metadata = {"name": unique("ghost"), "labels": {"kubernetes.io/os": system}}
-    spec = {"unschedulable": True}
-    return {
-        "apiVersion": "v1",
-        "kind": "Node",
-        "metadata": metadata,
-        "spec": spec,
-        "status": {"conditions": listed},
-    }
-
-
 def test_a_node_that_cannot_take_a_pod(lab):
-    ghosts = {
-        "has no kubelet.* => .*-l": ghost(),
-        "is NotReady.* => .*kubelet runs": ghost(Ready="False"),
-        "runs Windows.* => .*-l": ghost("windows", Ready="True"),
-        "short of disk space.* => .*system-node-critical": ghost(Ready="True", DiskPressure="True"),
+    nodes = {
+        "has no kubelet.* => .*-l": node_without_kubelet(),
+        "is NotReady.* => .*kubelet runs": node_without_kubelet(Ready="False"),
+        "runs Windows.* => .*-l": node_without_kubelet("windows", Ready="True"),
+        "short of disk space.* => .*system-node-critical": node_without_kubelet(
+            Ready="True", DiskPressure="True"
+        ),
     }
-    with created(lab, *ghosts.values()):
-        assert_explained({told: explanation(lab, node["metadata"]["name"]) for told, node in ghosts.items()})
+    with created(lab, *nodes.values()):
+        assert_explained({told: explanation(lab, node["metadata"]["name"]) for told, node in nodes.items()})
 
 
 def test_a_pod_that_cannot_start(lab):

@@ -15,7 +15,9 @@ from runner.kube.nodes.scale_down_protection import CLAIM, MARKS
 from runner.kube.settings import ClusterSettings, JobSettings
 from runner.model.calls import CloseReason, ModuleCall
 from runner.model.errors import UnknownOutcome
-from tests.support.kube import PING, running, unique, until
+from tests.support.kube import running, unique
+from tests.support.local_agents import PING
+from tests.support.waiting import until
 
 AUTOSCALER, KARPENTER = MARKS
 
@@ -92,7 +94,7 @@ def test_an_interrupt_while_a_job_starts_leaves_nothing(lab, node):
         async with running(lab) as run:
             host = await run.host(node.name)
             for delay in (0.001, 0.15):
-                opening = asyncio.create_task(run.transport.open(host, "link"))
+                opening = asyncio.create_task(run.transport.open(host, "segment"))
                 await asyncio.sleep(delay)
                 opening.cancel()
                 await asyncio.gather(opening, return_exceptions=True)
@@ -176,14 +178,14 @@ def test_a_job_costs_four_requests_and_a_node_that_waits_its_turn_is_served(lab,
         requests.append(f"{method} {re.findall('jobs|pods|exec|nodes|events|$', str(url))[-2:][0]}")
         return send(session, method, url, **options)
 
-    async def visit(run, host):
-        await (await run.transport.open(host, "link")).close()
+    async def open_and_close(run, host):
+        await (await run.transport.open(host, "segment")).close()
 
     async def scenario():
         async with running(lab) as run:
             hosts = [await run.host(name) for name in ("debian-1", "redhat-1", "suse-1")]
             monkeypatch.setattr(aiohttp.ClientSession, "_request", counted)
-            await asyncio.gather(*(visit(run, host) for host in hosts))
+            await asyncio.gather(*(open_and_close(run, host) for host in hosts))
 
     asyncio.run(scenario())
     counts = Counter(each for each in requests if each not in ("GET nodes", "GET pods", "GET events"))

@@ -2,9 +2,9 @@
 
 import tomllib
 
-from tests.cluster.test_roles_storage import changes, limit
 from tests.lab.settings import FAMILIES, SOURCE
 from tests.lab.system import wait_for
+from tests.support.command import changes, limit
 
 CONFIG = "/etc/containerd/config.toml"
 REGISTRY = '[plugins."io.containerd.grpc.v1.cri".registry]'

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from tests.lab.settings import FAMILIES
+from tests.support.command import changes, limit
 from tests.support.node_pools import pool_of
 
 NAME_FILE = "/etc/iscsi/initiatorname.iscsi"
@@ -13,15 +14,6 @@ FINGERPRINT = (
     "find /etc /usr/sbin /var/lib/apt /var/lib/dpkg /var/cache/apt /var/cache/dnf /var/cache/zypp"
     " -printf '%p %s %T@\\n' 2>/dev/null | sort"
 )
-
-
-def limit(*nodes):
-    return "-l", ",".join(node.name for node in nodes)
-
-
-def changes(ran):
-    assert ran.code == 0, ran.text
-    return {name: counts["changed"] for name, counts in ran.recap.items()}
 
 
 def initiator(node):

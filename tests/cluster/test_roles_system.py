@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from tests.cluster.test_roles_storage import changes, limit
 from tests.lab.settings import FAMILIES
+from tests.support.command import changes, limit
 
 SYSCTL_FILE = "/etc/sysctl.d/99-zz-kplay.conf"
 

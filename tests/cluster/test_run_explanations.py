@@ -3,18 +3,17 @@
 import json
 import socket
 
-from tests.cluster.test_kube_faults import ghost
 from tests.support.gates import results
-from tests.support.kube import created, unique
+from tests.support.kube import created, node_without_kubelet, unique
 from tests.support.node_pools import play
 
 
 def test_bad_nodes_are_in_the_recap_and_an_odd_one_goes_on(lab, kplay, new_node):
     node = new_node(name=".".join([unique("long"), *["n" * 60] * 4])[:253])
     ghosts = {
-        "no kubelet": ghost(),
-        "NotReady": ghost(Ready="False"),
-        "Windows": ghost("windows", Ready="True"),
+        "no kubelet": node_without_kubelet(),
+        "NotReady": node_without_kubelet(Ready="False"),
+        "Windows": node_without_kubelet("windows", Ready="True"),
     }
     bad = {cause: each["metadata"]["name"] for cause, each in ghosts.items()}
     playbook = play(

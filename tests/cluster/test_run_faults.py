@@ -129,7 +129,7 @@ def test_what_was_sent_with_an_unknown_task_is_never_sent_again(lab, kplay, node
     wait_for("the pod to go", lambda: not objects_on(lab, node))
 
 
-def test_a_handler_is_owed_after_kill_9_during_the_task_that_notifies_it(lab, kplay, node, gate):
+def test_a_handler_is_pending_after_kill_9_during_the_task_that_notifies_it(lab, kplay, node, gate):
     change = {"shell": {"cmd": gate.command, "creates": f"{gate.folder}/open"}, "notify": "reload"}
     playbook = play(change, handlers=[gate.note("reload")])
     kill(lab, gate.start(kplay, playbook), gate)
@@ -140,7 +140,7 @@ def test_a_handler_is_owed_after_kill_9_during_the_task_that_notifies_it(lab, kp
     assert node.sh("ls /var/lib/kplay", check=False) == ""
 
 
-def test_a_handler_that_had_started_is_unknown_and_not_owed(lab, kplay, node, gate):
+def test_a_handler_that_had_started_is_unknown_and_not_pending(lab, kplay, node, gate):
     change = {"name": "write", "copy": {"dest": f"{gate.folder}/conf", "content": "a"}, "notify": "gate"}
     playbook = play(change, handlers=[gate.task])
     process = gate.start(kplay, playbook, "-o", "json")

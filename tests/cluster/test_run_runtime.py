@@ -64,7 +64,7 @@ def test_a_loop_stops_both_units_and_an_always_starts_them_even_after_a_failure(
     assert statuses(ran.json, good) == dict.fromkeys(["stopped", "work", "started"], "changed") | {
         "after": "ok"
     }
-    # The failure ends the batch, so there it is the guard that starts them.
+    # The failure ends the pipeline, so there it is the guard that starts them.
     assert statuses(ran.json, bad) == {"stopped": "changed", "work": "failed", "started": "ok"}
     assert "left stopped" in results(ran.json, bad)["work"]["warnings"][0]
     for node in pair.nodes:

@@ -1,6 +1,6 @@
 """A play breaks the kubelet, and the node's rollback has links, attributes and a full disk to cope with."""
 
-SCENE = """
+GIVEN = """
     cd /etc/kubernetes; mv kubelet.yaml kubelet-v1.yaml; ln -s kubelet-v1.yaml kubelet.yaml
     cd /srv; cp /bin/true setuid; chmod 4755 setuid; echo x > one; ln one two; ln -s nowhere dangling
     mkdir -p /var/lib/kplay; mount -t tmpfs -o size=8k none /var/lib/kplay
@@ -25,7 +25,7 @@ PLAY = """
 
 def test_the_rollback_is_whole_with_no_room_in_the_state_folder(kplay, new_node):
     node = new_node()
-    node.sh(SCENE)
+    node.sh(GIVEN)
     before = node.sh(TREE)
     ran = kplay.play(PLAY, "-l", node.name)
     assert ran.recap[node.name]["failed"] == 1, ran

@@ -33,7 +33,7 @@ _NOT_UNDONE = {
 class Case:
     module: str
     args: dict | str  # "{dir}" in any string stands for the case's scratch folder on the target.
-    given: str = ""  # A shell script that sets the scene, run in the scratch folder.
+    given: str = ""  # A shell script that prepares the host, run in the scratch folder.
     files: dict = field(default_factory=dict)  # Text or bytes to put beside the playbook, by relative path.
     keywords: dict = field(default_factory=dict)  # The task's other keywords, such as `vars`.
     changed: bool = True
@@ -131,3 +131,8 @@ def _holds(actual, expected):
     if isinstance(expected, dict) and isinstance(actual, dict):
         return all(key in actual and _holds(actual[key], member) for key, member in expected.items())
     return actual == expected
+
+
+def unpack(archive, args=(), **case):
+    """A case of `unarchive`, from the archive's bytes."""
+    return Case("unarchive", {"src": "a", "dest": "{dir}", **dict(args)}, files={"files/a": archive}, **case)

@@ -97,9 +97,11 @@ class Target:
         inventory, events = Inventory(project.sources, self._nodes), []
 
         async def execute():
-            world = RunDependencies(IDENTITY, inventory, self._itself, self._its_cluster, self._nobody)
+            dependencies = RunDependencies(IDENTITY, inventory, self._itself, self._its_cluster, self._nobody)
             options = RunOptions(check=check, diff=True)
-            await Run(project, options, world, [inventory.host(play["hosts"])], events.append).execute()
+            await Run(
+                project, options, dependencies, [inventory.host(play["hosts"])], events.append
+            ).execute()
 
         self._wait(execute())
         return [event.outcome for event in events if isinstance(event, TaskFinished)]
@@ -126,7 +128,7 @@ class Target:
         self._wait(self._close())
         self._loop.call_soon_threadsafe(self._loop.stop)
 
-    async def open(self, host, link, together=False):
+    async def open(self, host, segment, together=False):
         if not self._connection:
             with (
                 patch("runner.channel.reliable_stream.code_frame", _code_with_probes),
@@ -134,7 +136,7 @@ class Target:
                     "runner.kube.jobs.transport.open_session", partial(open_session, state_dir=self.state_dir)
                 ),
             ):
-                self._connection = await self._transport.open(host, link)
+                self._connection = await self._transport.open(host, segment)
         return _KeptOpen(self._connection)
 
     def _wait(self, coroutine):

@@ -2,7 +2,7 @@ import pytest
 
 from runner.model.events import Status
 from tests.modules.harness import Case, cases
-from tests.modules.packaging_scenes import RESET_DEBS, VERSIONS, deb, in_lab
+from tests.modules.package_helpers import RESET_DEBS, VERSIONS, deb, in_lab
 from tests.support.local_agents import waiting_for
 
 NO_INDEX = "rm -rf /var/lib/apt/lists/*_* /var/cache/apt/*.bin;"

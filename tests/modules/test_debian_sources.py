@@ -2,7 +2,7 @@
 
 from runner.model.events import Status
 from tests.modules.harness import Case, cases, diff_text
-from tests.modules.packaging_scenes import RESET_DEBS, deb, in_lab
+from tests.modules.package_helpers import RESET_DEBS, deb, in_lab
 
 CLEANUP = """
     rm -f /etc/apt/sources.list.d/* /etc/apt/keyrings/* /etc/apt/trusted.gpg /etc/apt/trusted.gpg.d/lab.*

@@ -1,6 +1,6 @@
 from runner.model.events import Status
 from tests.modules.harness import Case, cases
-from tests.modules.packaging_scenes import RESET_RPMS, VERSIONS, in_lab, rpm
+from tests.modules.package_helpers import RESET_RPMS, VERSIONS, in_lab, rpm
 from tests.support.local_agents import waiting_for
 
 INDEX = "ls /var/cache/dnf/lab.solv || dnf makecache;"

@@ -8,7 +8,7 @@ import pytest
 
 from runner.model.events import Status
 from tests.modules.harness import diff_text
-from tests.modules.test_unarchive import APP, tar
+from tests.support.archives import APP, tar
 from tests.support.command import Kplay
 
 

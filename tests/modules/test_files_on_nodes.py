@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.modules.harness import Case, cases
-from tests.modules.test_unarchive import APP, tar, unpack
+from tests.modules.harness import Case, cases, unpack
+from tests.support.archives import APP, tar
 
 pytestmark = pytest.mark.cluster
 

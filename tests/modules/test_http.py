@@ -11,8 +11,8 @@ from runner.agent.host.http.options import download
 from runner.agent.result import Failure
 from runner.model.events import Status
 from tests.modules.harness import Case, cases
-from tests.modules.test_unarchive import tar
-from tests.modules.web import BODY, LOGIN, SHA256, serving
+from tests.support.archives import tar
+from tests.support.web import BODY, LOGIN, SHA256, serving
 
 F = "{dir}/f"
 SAVED = {"then": "cat f", "prints": BODY.decode()}

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.modules.harness import Case, cases
-from tests.modules.packaging_scenes import RESET_DEBS, RESET_RPMS, VERSIONS
+from tests.modules.package_helpers import RESET_DEBS, RESET_RPMS, VERSIONS
 
 FAMILIES = {"debian": RESET_DEBS, "redhat": RESET_RPMS, "suse": RESET_RPMS}
 

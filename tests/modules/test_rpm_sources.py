@@ -3,7 +3,7 @@
 import pytest
 
 from tests.modules.harness import Case, cases
-from tests.modules.packaging_scenes import in_lab
+from tests.modules.package_helpers import in_lab
 
 NO_KEYS = "rpm -qa gpg-pubkey | xargs -r rpm -e;"
 KEYS = "rpm -qa gpg-pubkey | wc -l"

@@ -1,6 +1,6 @@
 from runner.model.events import Status
 from tests.modules.harness import Case, cases
-from tests.modules.packaging_scenes import RESET_RPMS, VERSIONS, in_lab, rpm
+from tests.modules.package_helpers import RESET_RPMS, VERSIONS, in_lab, rpm
 
 INDEX = "ls /var/cache/zypp/solv/lab || zypper refresh;"
 CACHES = "find /var/cache/zypp /var/log/zypp* -type f -printf '%p %T@\\n' 2>&1 | sort"

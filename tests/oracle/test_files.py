@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.modules.test_unarchive import APP, tar, zipped
-from tests.modules.web import serving
 from tests.oracle.compare import same_in_both
+from tests.support.archives import APP, tar, zipped
+from tests.support.web import serving
 
 pytestmark = pytest.mark.oracle
 

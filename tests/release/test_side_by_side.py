@@ -42,8 +42,8 @@ def test_on_a_node_they_share_the_hold_the_records_and_the_json(lab, new_node, p
         assert "is held by run" in output(start(second, "run", "ping.yml", "--hold-timeout", "0"), code=4)
         node.sh("rm /run/waiting")
         output(holder)
-        (standing,) = printed(first, "status", "ping.yml", "-o", "json")
-        assert (standing["state"], standing["record"]["outcome"]) == ("current", "unreachable")
+        (status,) = printed(first, "status", "ping.yml", "-o", "json")
+        assert (status["state"], status["record"]["outcome"]) == ("current", "unreachable")
 
     key = "playbook.kplay.io/play"
     record = json.loads((pinned / "node.json").read_text())["metadata"]["annotations"][key]

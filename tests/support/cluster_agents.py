@@ -1,4 +1,4 @@
-"""Agents in real Jobs, with their waits shortened. As a program, runs its arguments as one batch."""
+"""Agents in real Jobs, with their waits shortened. As a program, runs its arguments as one pipeline."""
 
 import asyncio
 import os
@@ -13,7 +13,8 @@ from runner.kube.settings import ClusterSettings, JobSettings
 from runner.model.calls import RunIdentity
 from runner.model.hosts import Host
 from tests.lab.choice import choose_lab
-from tests.support.local_agents import results, shell, until
+from tests.support.local_agents import results, shell
+from tests.support.waiting import until
 
 BRISK = Timing(heartbeat=0.25, silence=10, unit_settle=2, unit_glance=1)
 

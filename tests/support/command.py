@@ -106,3 +106,13 @@ def offline(tmp_path):
     command = Kplay(tmp_path, {"KUBECONFIG": str(tmp_path / "no-kubeconfig")})
     yield command
     command.end_all()
+
+
+def limit(*nodes):
+    return "-l", ",".join(node.name for node in nodes)
+
+
+def changes(ran):
+    """How many tasks changed each host, in a run that must have succeeded."""
+    assert ran.code == 0, ran.text
+    return {name: counts["changed"] for name, counts in ran.recap.items()}

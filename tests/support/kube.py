@@ -5,15 +5,17 @@ import json
 import secrets
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import replace
+from datetime import UTC, datetime
+
+import pytest
 
 from runner.kube import names
 from runner.kube.client.cluster import Cluster
 from runner.kube.jobs.transport import JobTransport
 from runner.kube.settings import ClusterSettings, JobSettings
-from runner.model.calls import ModuleCall, RunIdentity
+from runner.model.calls import RunIdentity
+from runner.model.errors import Unreachable
 from runner.model.hosts import Host
-
-PING = ModuleCall("ping", {})
 
 
 def unique(stem):
@@ -31,7 +33,7 @@ class Run:
         return Host(name, await self.cluster.node(name))
 
     async def open(self, name):
-        return await self.transport.open(await self.host(name), "link")
+        return await self.transport.open(await self.host(name), "segment")
 
     def objects(self, kinds="jobs,pods"):
         return self.lab.get(kinds, "-n", self.settings.namespace, "-l", f"{names.RUN}={self.identity.id}")[
@@ -54,12 +56,6 @@ async def running(lab, check=True, access=None, **job_settings):
         await cluster.close()
 
 
-async def until(condition):
-    """`condition` is a coroutine function. The run's own limit bounds the wait."""
-    while not await condition():  # noqa: ASYNC110
-        await asyncio.sleep(0.05)
-
-
 @contextmanager
 def created(lab, *objects):
     """Objects that exist for the length of a test."""
@@ -69,3 +65,27 @@ def created(lab, *objects):
         yield
     finally:
         lab.kubectl("delete", "--wait=false", "--ignore-not-found", "-f", "-", input=text)
+
+
+async def explanation(lab, node, **settings):
+    """The cause and the remedy on one line. Nothing may be left behind."""
+    async with running(lab, **settings) as run:
+        with pytest.raises(Unreachable) as caught:
+            await asyncio.wait_for(run.open(node), 60)
+    assert run.objects("jobs") == []
+    return f"{caught.value.message} => {caught.value.remedy}".replace("\n", " ")
+
+
+def node_without_kubelet(system="linux", **conditions):
+    """A Node object that no machine stands behind."""
+    now = datetime.now(UTC).strftime("%FT%TZ")
+    listed = [{"type": kind, "status": value, "lastHeartbeatTime": now} for kind, value in conditions.items()]
+    metadata = {"name": unique("ghost"), "labels": {"kubernetes.io/os": system}}
+    spec = {"unschedulable": True}
+    return {
+        "apiVersion": "v1",
+        "kind": "Node",
+        "metadata": metadata,
+        "spec": spec,
+        "status": {"conditions": listed},
+    }

@@ -1,8 +1,7 @@
-"""Real agents as local processes, at the end of a line that a test can cut."""
+"""Real agents as local processes, at the end of a stream that a test can cut."""
 
 import asyncio
 import functools
-import time
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from runner.agent.protocol.timing import Timing
 from runner.channel.local import LocalAgent
 from runner.channel.session import open_session
 from runner.model.calls import ModuleCall, RunIdentity
+from tests.support.waiting import until
 
 RUN = RunIdentity("run-1", "alice", "site.yml")
 BRISK = Timing(heartbeat=0.1, silence=3)
@@ -36,13 +36,6 @@ async def results(connection, *calls):
     return [result async for result in connection.pipeline(calls)]
 
 
-async def until(condition, seconds=20):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, f"it did not happen within {seconds} s"
-        await asyncio.sleep(0.02)
-
-
 def waiting_for(path, seconds=60):
     """A command that ends once that file exists. If it never comes, the rest of the script does not run."""
     return f"timeout {seconds} sh -c 'until [ -e {path} ]; do sleep 0.02; done' || exit"
@@ -63,20 +56,20 @@ def alive(pid):
 
 
 class FaultyStream:
-    def __init__(self, line, stream):
-        self.line, self.stream = line, stream
+    def __init__(self, endpoint, stream):
+        self.endpoint, self.stream = endpoint, stream
         self.frozen = False
 
     async def _pass(self, data):
         """How much of this gets through before the stream is cut."""
         if self.frozen:
             await asyncio.Event().wait()
-        line = self.line
-        line.traffic += len(data)
-        if line.cuts and line.cuts[0] < len(data):
-            return data[: line.cuts.pop(0)]
-        if line.cuts:
-            line.cuts[0] -= len(data)
+        endpoint = self.endpoint
+        endpoint.traffic += len(data)
+        if endpoint.cuts and endpoint.cuts[0] < len(data):
+            return data[: endpoint.cuts.pop(0)]
+        if endpoint.cuts:
+            endpoint.cuts[0] -= len(data)
         return data
 
     async def send(self, data):
@@ -121,8 +114,8 @@ class FaultyAgent(LocalAgent):
 
 
 @asynccontextmanager
-async def agent(line=None, run=RUN, timing=BRISK, **options):
-    connection = await open_session(line or FaultyAgent(), run, on_host=False, timing=timing, **options)
+async def agent(endpoint=None, run=RUN, timing=BRISK, **options):
+    connection = await open_session(endpoint or FaultyAgent(), run, on_host=False, timing=timing, **options)
     try:
         yield connection
     finally:

@@ -19,9 +19,9 @@ from tests.support.local_agents import (
     results,
     shell,
     started,
-    until,
     waiting_for,
 )
+from tests.support.waiting import until
 
 
 @in_loop

@@ -11,7 +11,8 @@ from runner.channel.holds import HoldGroup, take_holds
 from runner.channel.session import ClusterHooks, open_session
 from runner.model.calls import CloseReason
 from runner.model.errors import Unreachable
-from tests.support.local_agents import BRISK, PING, RUN, FaultyAgent, agent, copy, in_loop, shell, until
+from tests.support.local_agents import BRISK, PING, RUN, FaultyAgent, agent, copy, in_loop, shell
+from tests.support.waiting import until
 
 OTHER = replace(RUN, id="run-2", user="bob", hold_timeout=20)
 HASTY = replace(OTHER, hold_timeout=0)

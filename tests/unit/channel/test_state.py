@@ -23,8 +23,8 @@ from tests.support.local_agents import (
     in_loop,
     results,
     shell,
-    until,
 )
+from tests.support.waiting import until
 
 OTHER = replace(RUN, id="run-2", user="bob", hold_timeout=20)
 HASTY = replace(OTHER, hold_timeout=0)

@@ -1,4 +1,4 @@
-"""What the cases of the package modules share: shell lines that set a scene, and the lab's addresses."""
+"""What the cases of the package modules share: shell lines that prepare a node, and the lab's addresses."""
 
 import ast
 from dataclasses import asdict
