@@ -35,6 +35,10 @@ class Outcome:
         return next(event.outcome for event in self.results(host) if event.task.name == task)
 
     @property
+    def pipelines(self):
+        return [trip for trip in self.trips if len(trip) > 1]
+
+    @property
     def warnings(self):
         return [event.message for event in self.events if isinstance(event, Notice)]
 
@@ -42,10 +46,11 @@ class Outcome:
 class Rig:
     """`dir` is a scratch folder that playbooks know by that name."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, pipelining=True):
         self.folder = folder
+        self.pipelining = pipelining
         self.dir = folder / "scratch"
-        self.dir.mkdir()
+        self.dir.mkdir(exist_ok=True)
 
     def write(self, name, text):
         path = self.folder / name
@@ -67,18 +72,20 @@ class Rig:
         project = self.load(playbook, **(load or {}))
         inventory = Inventory(project.sources, [Node(name, f"uid-{name}") for name in nodes])
         selected = [inventory.hosts[name] for name in limit or nodes]
-        return asyncio.run(self._run(project, RunOptions(**options), inventory, selected, dead, watch))
+        return asyncio.run(self.execute(project, inventory, selected, dead, watch, **options))
 
-    async def _run(self, project, options, inventory, selected, dead, watch):
+    def transport(self, identity, host):
+        return LocalTransport(identity, host.node and self.folder / f"state-{host.name}")
+
+    async def execute(self, project, inventory, selected, dead=(), watch=None, **options):
+        options = RunOptions(**{"pipelining": self.pipelining} | options)
         outcome = Outcome()
         identity = RunIdentity("run", "tests", "play", options.check)
 
         async def transport_for(host):
             if host.name in dead:
                 raise Unreachable("the node is NotReady", "Look at its kubelet.")
-            return _Counting(
-                LocalTransport(identity, host.node and self.folder / f"state-{host.name}"), outcome
-            )
+            return _Counting(self.transport(identity, host), outcome)
 
         async def nobody(*_):
             return None

@@ -22,7 +22,7 @@ def reloads(rig):
 
 
 @pytest.mark.parametrize("write", [BY_THE_MODULE, BY_A_CONDITION], ids=["module", "changed_when"])
-def test_a_failed_run_leaves_a_debt_that_is_paid_once(rig, write):
+def test_a_failed_run_leaves_a_pending_handler_that_runs_once(rig, write):
     tasks = write + THEN_FAIL
     assert rig.tasks(tasks, HANDLERS, load=BROKEN).end.exit_code is ExitCode.FAILED
     assert "owed by an earlier run" in rig.tasks(tasks, HANDLERS, check=True).of("reload").notes
@@ -43,20 +43,20 @@ def test_an_interrupted_run_leaves_one_too(rig):
     assert reloads(rig) == 1
 
 
-def test_a_handler_that_started_is_not_owed_even_if_it_failed(rig):
+def test_a_handler_that_started_is_not_pending_even_if_it_failed(rig):
     rig.tasks(BY_THE_MODULE, HANDLERS, load={"extra": ["then=false"]})
     assert rig.tasks(BY_THE_MODULE, HANDLERS).steps() == ["write: ok"]
 
 
 @pytest.mark.parametrize("handler", ["debug: ", "ping: , when: false", "ping: , delegate_to: localhost"])
-def test_a_handler_that_needs_no_call_to_its_node_is_settled_too(rig, handler):
+def test_a_handler_that_needs_no_call_to_its_node_is_cleared_too(rig, handler):
     handlers = f"handlers: [{{name: reload, {handler}}}]"
     rig.tasks(BY_THE_MODULE + THEN_FAIL, handlers, load=BROKEN)
     assert len(rig.tasks(BY_THE_MODULE, handlers).steps()) == 2
     assert rig.tasks(BY_THE_MODULE, handlers).steps() == ["write: ok"]
 
 
-def test_another_play_does_not_pay_the_debt(rig):
+def test_another_play_does_not_run_the_pending_handler(rig):
     rig.tasks(BY_THE_MODULE + THEN_FAIL, f"name: one\n{HANDLERS}", load=BROKEN)
     rig.tasks(BY_THE_MODULE, f"name: two\n{HANDLERS}")
     assert reloads(rig) == 0

@@ -8,9 +8,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from runner.agent.guard.units import WELL_KNOWN
-from runner.engine.task import executor
 from runner.model.events import ExitCode, TaskFinished
 
+PIPELINED = pytest.mark.parametrize("pipelining", [True], ids=["pipelined"])
 FREE = "strategy: free"
 STOP = "\n- {name: stop, systemd: {name: containerd, state: stopped}}"
 START = "\n- {name: start, service: {name: containerd.service, state: started}}"
@@ -24,17 +24,20 @@ def systemctl(rig, monkeypatch):
     monkeypatch.setenv("PATH", f"{program.parent}:{os.environ['PATH']}")
 
 
+@PIPELINED
 def test_independent_tasks_share_a_round_trip_under_free_but_not_in_lockstep(rig):
     tasks = "\n- ping:" * 50
     assert [len(trip) for trip in rig.tasks(tasks, FREE, nodes="ab").trips] == [50, 50]
     assert len(rig.tasks(tasks, nodes="ab").trips) == 100
 
 
+@PIPELINED
 def test_a_loop_is_one_round_trip_even_in_lockstep(rig):
     assert [len(trip) for trip in rig.tasks("\n- {ping: , loop: [1, 2, 3]}", nodes="ab").trips] == [3, 3]
 
 
-def test_a_batch_ends_before_a_reader_even_through_an_inventory_variable(rig):
+@PIPELINED
+def test_a_pipeline_ends_before_a_reader_even_through_an_inventory_variable(rig):
     rig.write("group_vars/all.yml", "indirect: \"{{ first.ping | default('too early') }}\"")
     ran = rig.tasks(
         """
@@ -47,7 +50,7 @@ def test_a_batch_ends_before_a_reader_even_through_an_inventory_variable(rig):
     assert ran.of("three").values["ping"] == "pong"
 
 
-def test_an_interruption_ends_a_batch_and_all_that_ran_is_reported(rig):
+def test_an_interruption_ends_a_pipeline_and_all_that_ran_is_reported(rig):
     def interrupt(event, interruption):
         if isinstance(event, TaskFinished) and not interruption.requested:
             interruption.request()
@@ -74,9 +77,10 @@ TASKS = st.fixed_dictionaries(
 )
 
 
+@PIPELINED
 @settings(max_examples=25, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 @given(st.lists(TASKS, min_size=2, max_size=6))
-def test_batching_changes_no_order_no_stop_and_no_result(rig, drawn):
+def test_pipelining_changes_no_order_no_stop_and_no_result(rig, drawn):
     tasks = [
         {"shell": f"echo {number} >> {{{{ dir }}}}/log; {task['ending']}"}
         | {key: value for key, value in task.items() if key != "ending"}
@@ -84,16 +88,13 @@ def test_batching_changes_no_order_no_stop_and_no_result(rig, drawn):
     ]
     play = [{"hosts": "all", "gather_facts": False, "tasks": [{"block": tasks, "rescue": tasks}]}]
 
-    def observe():
+    def observe(pipelining):
         (rig.dir / "log").write_text("")
-        ran = rig.run(yaml.safe_dump(play))
+        ran = rig.run(yaml.safe_dump(play), pipelining=pipelining)
         printed = [event.outcome.values.get("stdout") for event in ran.results()]
         return ran.steps(), printed, ran.end.hosts["a"].tally, (rig.dir / "log").read_text()
 
-    batched = observe()
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(executor, "send_ahead", lambda *_: None)
-        assert observe() == batched
+    assert observe(pipelining=True) == observe(pipelining=False)
 
 
 @pytest.mark.parametrize(
