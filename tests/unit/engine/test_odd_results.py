@@ -10,7 +10,7 @@ from runner.model.events import Status
         ("debug: , loop: '{{ [{10 ** 5000: 1}] }}'", "at most 4,300 digits"),
         ("debug: {msg: '{{ {(1, 2): 3} }}'}", "key cannot be a list"),
         ("ping: , timeout: '{{ 10 ** 400 }}'", "`timeout` is out of range"),
-        ("ping: , timeout: '{{ 10 ** 15 }}'", "`timeout` may be at most"),
+        ("ping: , timeout: '{{ 10 ** 15 + 1 }}'", "`timeout` may be at most"),
     ],
 )
 def test_a_value_that_cannot_be_written_fails_its_task(rig, task, said):
