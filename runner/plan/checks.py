@@ -16,22 +16,24 @@ from runner.playbook.keywords import as_tuple
 from runner.playbook.problems import Problems
 from runner.playbook.steps import LoaderContext, StepReader, tasks_of
 from runner.playbook.task import DYNAMIC
-from runner.template import UnknownPlugin, check_syntax, has_lookup
+from runner.template import Plugins, UnknownPlugin, check_syntax
 
 
-def check_play(play: Play, loader: LoaderContext, problems: Problems, *, thorough: bool) -> None:
+def check_play(
+    play: Play, loader: LoaderContext, plugins: Plugins, problems: Problems, *, thorough: bool
+) -> None:
     """`thorough` also reads what a templated include might bring, and the roles' template files."""
     survey = _Survey(play, loader, problems, thorough)
     survey.visit([*tasks_of(play.pre_tasks + play.roles + play.tasks + play.post_tasks), *play.handlers])
     for task in survey.tasks:
-        _check_templates(task, problems)
+        _check_templates(task, plugins, problems)
     for task in [*survey.tasks, *filter(None, [play.gather_facts])]:
         _check_not_replaced(task, loader, problems)
         _check_collections(task, loader, problems)
     if survey.complete:
         _check_notifications(survey.tasks, survey.handlers, problems)
     if thorough:
-        _check_roles(survey.tasks, play, loader, problems)
+        _check_roles(survey.tasks, play, loader, plugins, problems)
 
 
 class _Survey:
@@ -100,11 +102,11 @@ def _check_collections(task: Task, loader: LoaderContext, problems: Problems) ->
                 problems.add(KplayError(message, remedy, task.position))
 
 
-def _check_templates(task: Task, problems: Problems) -> None:
-    for error in check_syntax(*templates_of(task)):
+def _check_templates(task: Task, plugins: Plugins, problems: Problems) -> None:
+    for error in check_syntax(plugins, *templates_of(task)):
         # A filter may stand in the branch of an expression that is never taken.
         problems.add(error, fatal=not task.optional and not isinstance(error, UnknownPlugin))
-    if task.loop and task.loop.lookup and not has_lookup(task.loop.lookup):
+    if task.loop and task.loop.lookup and task.loop.lookup not in plugins.lookups:
         message = f"no lookup `{task.loop.lookup}` for `with_{task.loop.lookup}`"
         problems.add(KplayError(message, position=position_of(task.loop.lookup)), fatal=not task.optional)
 
@@ -120,12 +122,14 @@ def _check_notifications(tasks: Sequence[Task], handlers: Sequence[Task], proble
                     index.reached_by(notification)
 
 
-def _check_roles(tasks: Sequence[Task], play: Play, loader: LoaderContext, problems: Problems) -> None:
+def _check_roles(
+    tasks: Sequence[Task], play: Play, loader: LoaderContext, plugins: Plugins, problems: Problems
+) -> None:
     roles = {task.role.path: task.role for task in tasks if task.role}
-    errors = check_syntax([play.vars, *([role.defaults, role.vars] for role in roles.values())])
-    errors += check_syntax([[task.keywords.vars, task.role and task.role.params] for task in tasks])
+    errors = check_syntax(plugins, [play.vars, *([role.defaults, role.vars] for role in roles.values())])
+    errors += check_syntax(plugins, [[task.keywords.vars, task.role and task.role.params] for task in tasks])
     for folder in (play.directory, *roles):
-        errors += _template_faults(folder / "templates", loader)
+        errors += _template_faults(folder / "templates", loader, plugins)
     for error in errors:
         problems.add(error, fatal=False)
 
@@ -134,8 +138,8 @@ def _matching(folder: Path, pattern: str) -> Iterator[Path]:
     return (path for path in walk_files(folder) if path.match(pattern))
 
 
-def _template_faults(folder: Path, loader: LoaderContext) -> Iterator[KplayError]:
+def _template_faults(folder: Path, loader: LoaderContext, plugins: Plugins) -> Iterator[KplayError]:
     for path in _matching(folder, "*.j2"):
         text = loader.files.read_bytes(path).decode(errors="surrogateescape")
         if not text.startswith("#jinja2:"):  # Its delimiters may be others.
-            yield from check_syntax(Authored(text, Position(str(path), 1, 1)))
+            yield from check_syntax(plugins, Authored(text, Position(str(path), 1, 1)))

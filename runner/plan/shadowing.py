@@ -11,9 +11,8 @@ from runner.playbook.files import MAX_TEXT_BYTES
 from runner.playbook.folders import walk_files
 from runner.playbook.local_plugins import LocalPlugins
 from runner.playbook.problems import Problems
-from runner.template.catalog import FILTERS, LOOKUPS, TESTS
+from runner.template import Plugins
 
-_BUILT_IN = {"filter": FILTERS, "test": TESTS, "lookup": LOOKUPS}
 _BEFORE_A_USE = {
     "filter": r"""\|\s*|\bfilter\s+|\bmap\(\s*['"]""",
     "test": r"""\bis\s+(?:not\s+)?|\b(?:select|reject)(?:\(|attr\([^,]*,)\s*['"]""",
@@ -21,13 +20,14 @@ _BEFORE_A_USE = {
 }
 
 
-def check_shadowing(plugins: LocalPlugins, read: Iterable[Path], problems: Problems) -> None:
+def check_shadowing(local: LocalPlugins, plugins: Plugins, read: Iterable[Path], problems: Problems) -> None:
     """A use in the files that were `read`, or in a template, is an error. With none found, it warns."""
-    for (kind, name), plugin in plugins.found.items():
-        if kind not in _BUILT_IN or name not in _BUILT_IN[kind]:
+    tables = {table.kind: table for table in (plugins.filters, plugins.tests, plugins.lookups)}
+    for (kind, name), plugin in local.found.items():
+        if kind not in tables or name not in tables[kind]:
             continue
         pattern = re.compile(rf"(?:{_BEFORE_A_USE[kind]})(?:ansible\.legacy\.)?{re.escape(name)}\b")
-        templates = (path for home in plugins.homes for path in walk_files(home / "templates"))
+        templates = (path for home in local.homes for path in walk_files(home / "templates"))
         use = next((found for path in (*read, *templates) for found in _uses(pattern, path)), None)
         message = f"the project brings its own {kind} `{name}` in {plugin}, and kplay loads no plugins"
         remedy = f"Write `ansible.builtin.{name}` where kplay's will do, or remove the plugin."

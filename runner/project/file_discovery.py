@@ -21,8 +21,7 @@ from runner.playbook.problems import Problems
 from runner.playbook.search import search_path
 from runner.playbook.steps import StepReader
 from runner.project.project import Project
-from runner.project.registry import Registry
-from runner.template.search import candidates
+from runner.template.file_search import candidates
 
 ANY = "*"
 MAX_SPELLINGS = 1000
@@ -52,8 +51,10 @@ class References:
         self.follows_every_include = True
         self.doubts: dict[str, Position | None] = {}  # Names that cannot be followed.
         self._project, self._play = project, play
-        # A role that only might be included must not bring its modules into the run's own catalog.
-        self._loader = replace(project.loader, modules=Registry(), check_plugins=lambda problems: None)
+        # A role that only might be included must not bring its modules into the run's own registry.
+        self._loader = replace(
+            project.loader, modules=project.registry.copy(), check_plugins=lambda problems: None
+        )
         self._followed: set[object] = set()
         self._near = [str(play.directory)]
         if play.position:

@@ -44,19 +44,21 @@ class Project:
         return [outline(play, graph, self.loader, self.options.job_per, os_family) for play, graph in pairs]
 
 
-def load_project(options: ProjectOptions, secrets: Secrets, *, thorough: bool = False) -> Project:
-    """Raises LoadErrors with all that is wrong."""
+def load_project(
+    options: ProjectOptions, secrets: Secrets, *, thorough: bool = False, registry: Registry | None = None
+) -> Project:
+    """Raises LoadErrors with all that is wrong. The project takes `registry` for its own."""
     problems = Problems()
     files = Files(secrets, options.vault_passwords)
-    services, registry = LookupBackend(files), Registry()
-    templar = Templar(services)
+    services, registry = LookupBackend(files), registry or Registry()
+    templar = Templar(services, registry)
     loader = LoaderContext(
         files=files,
         modules=registry,
         roles=RoleSearch(),
         render=lambda value, variables: templar.scope(variables).render(value),
         extra_vars=read_extra_vars(options.extra_vars, files),
-        check_plugins=lambda found: check_shadowing(registry.local, list(files.paths), found),
+        check_plugins=lambda found: check_shadowing(registry.local, registry, list(files.paths), found),
     )
     registry.local.add_configured(loader.roles)
     paths: list[Path] = []
@@ -69,7 +71,7 @@ def load_project(options: ProjectOptions, secrets: Secrets, *, thorough: bool = 
         plays += (found := read_playbook(path, loader, problems))
         playbooks[path] += found
     for play in plays:
-        check_play(play, loader, problems, thorough=thorough)
+        check_play(play, loader, registry, problems, thorough=thorough)
     with problems.collecting():
         folders = list(dict.fromkeys(play.directory for play in plays))
         sources = load_sources(inventory_paths(options.inventories, paths), files, folders)

@@ -1,64 +1,74 @@
-"""The modules that a playbook may call: the controller's actions and the node's modules."""
+"""The modules, filters, tests and lookups that one project may use."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from copy import copy
 from functools import cache
 from importlib import import_module
+from pathlib import Path
 from pkgutil import iter_modules
 from types import ModuleType
+from typing import Self
 
 from runner import actions
 from runner.agent import modules
 from runner.agent.spec import Parameters
 from runner.agent.traits import NO_TRAITS, Traits
 from runner.playbook.local_plugins import LocalPlugins
+from runner.template.plugins import Function, PluginTable
 
-ALIASES = {"systemd_service": "systemd", "yum": "dnf", "dnf5": "dnf", "gather_facts": "setup"}
 _OWN = "kplay.builtin"
+# ansible.builtin redirects to the modules that have moved to other collections.
 _BUILTIN = ("ansible.builtin", "ansible.legacy")
-_ONLY_IN_KPLAY = (
-    *("cordon", "drain", "uncordon", "wait_for_workloads"),
-    *("node_annotation", "node_label", "node_taint"),
-)
-# ansible.builtin redirects to each of these.
-_IN_COLLECTIONS = {
-    "ansible.posix": ("authorized_key", "mount", "sysctl"),
-    "community.crypto": ("openssh_keypair",),
-    "community.general": (
-        *("alternatives", "ini_file", "kernel_blacklist", "locale_gen", "modprobe", "pam_limits", "pamd"),
-        *("timezone", "ufw", "zypper", "zypper_repository"),
-    ),
-}
 
 
 class Registry:
-    """Finds modules by file name, and imports one only when it is used."""
+    """Starts with kplay's own, and imports each only when it is used."""
 
     def __init__(self) -> None:
+        self.filters = PluginTable("filter", _own_filters)
+        self.tests = PluginTable("test", _own_tests)
+        self.lookups = PluginTable("lookup", _own_lookups)
         self.local = LocalPlugins()
-        self._homes = {
-            found.name: package.__name__
-            for package in (modules, actions)
-            for found in iter_modules(package.__path__)
-            if not found.ispkg and not found.name.startswith("_")
-        }
+        self._added: dict[str, ModuleType] = {}
+
+    def add_action(self, name: str, action: ModuleType) -> None:
+        """Give this project one more module, declared as those in `runner.actions` are."""
+        self._added[name] = action
+
+    def copy(self) -> Self:
+        """One for reading roles that may never run. It forgets the files that roles have brought."""
+        other = copy(self)
+        other.filters, other.tests, other.lookups = (
+            self.filters.copy(),
+            self.tests.copy(),
+            self.lookups.copy(),
+        )
+        other.local, other._added = LocalPlugins(), dict(self._added)
+        return other
 
     def names(self) -> Collection[str]:
-        return self._homes.keys()
+        return (_own_modules() | self._added).keys()
+
+    def aliases(self) -> list[str]:
+        """This imports every module."""
+        return [alias for name in self.names() for alias in self.traits(name).aliases]
 
     def resolve(self, written: str) -> str | None:
-        collection, _, name = str(written).rpartition(".")
-        name = ALIASES.get(name, name)
-        if name not in self._homes or self.local.module(str(written)):
+        written = str(written)
+        if written in self._added:
+            return written
+        collection, _, short = written.rpartition(".")
+        name = short if short in _own_modules() else _aliased_by(short)
+        if name is None or self.local.module(written):
             return None
-        return name if collection in ("", *self.collections(name)) else None
+        return name if not collection or collection in self.collections(name) else None
 
     def collections(self, name: str) -> Sequence[str]:
-        if name in _ONLY_IN_KPLAY:
-            return [_OWN]
-        return [*(home for home, names in _IN_COLLECTIONS.items() if name in names), *_BUILTIN, _OWN]
+        home = self.traits(name).collection
+        return [_OWN] if home == _OWN else list(dict.fromkeys((home, *_BUILTIN, _OWN)))
 
     def load(self, name: str) -> ModuleType:
-        return _imported(f"{self._homes[name]}.{name}")
+        return self._added.get(name) or _own_module(name)
 
     def parameters(self, name: str) -> type[Parameters]:
         declared: type[Parameters] = self.load(name).Params
@@ -66,14 +76,68 @@ class Registry:
 
     def traits(self, name: str | None) -> Traits:
         """A module that is not known, or not yet, has none."""
-        return getattr(self.load(name), "TRAITS", NO_TRAITS) if name and name in self._homes else NO_TRAITS
+        if name is None or not (name in self._added or name in _own_modules()):
+            return NO_TRAITS
+        return _traits_of(self.load(name))
 
     def is_action(self, name: str) -> bool:
-        return self._homes[name] == actions.__name__
+        return name in self._added or _own_modules()[name] is actions
 
     def is_one_call(self, name: str) -> bool:
         """Whether the controller's whole part is to build a call for the node."""
         return not self.is_action(name) or hasattr(self.load(name), "prepare")
 
 
-_imported = cache(import_module)
+def _traits_of(module: ModuleType) -> Traits:
+    return getattr(module, "TRAITS", NO_TRAITS)
+
+
+@cache
+def _own_modules() -> dict[str, ModuleType]:
+    """The package of each. A file's name is its module's, and an action hides the node's half of itself."""
+    return {
+        found.name: package
+        for package in (modules, actions)
+        for found in iter_modules(package.__path__)
+        if not found.ispkg and not found.name.startswith("_")
+    }
+
+
+@cache
+def _own_module(name: str) -> ModuleType:
+    return import_module(f"{_own_modules()[name].__name__}.{name}")
+
+
+def _aliased_by(alias: str) -> str | None:
+    """Importing every module would slow the start, so this asks only those whose text has the word."""
+    mentioning = (name for name, text in _own_sources().items() if f'"{alias}"' in text)
+    return next((name for name in mentioning if alias in _traits_of(_own_module(name)).aliases), None)
+
+
+@cache
+def _own_sources() -> dict[str, str]:
+    return {
+        name: Path(package.__path__[0], f"{name}.py").read_text(encoding="utf-8")
+        for name, package in _own_modules().items()
+    }
+
+
+@cache
+def _own_filters() -> Mapping[str, Function]:
+    from runner.template.filters import FILTERS
+
+    return FILTERS
+
+
+@cache
+def _own_tests() -> Mapping[str, Function]:
+    from runner.template.jinja_tests import TESTS
+
+    return TESTS
+
+
+@cache
+def _own_lookups() -> Mapping[str, Function]:
+    from runner.template.lookups import LOOKUPS
+
+    return LOOKUPS

@@ -49,7 +49,7 @@ def manual(entries: Sequence[Entry]) -> Iterator[str]:
     for entry in entries:
         yield from (f"{entry.name}: {entry.description}", "", "PARAMETERS")
         for name, parameter in entry.parameters.declared().items():
-            yield f"  {', '.join((name, *parameter.aliases))} ({'; '.join(_traits(parameter))})"
+            yield f"  {', '.join((name, *parameter.aliases))} ({'; '.join(_type_and_default(parameter))})"
             yield _wrapped(parameter.help)
         for heading, table in (
             ("NOT SUPPORTED", entry.parameters.refused),
@@ -74,7 +74,7 @@ def markdown(entries: Sequence[Entry]) -> Iterator[str]:
             yield from ("", "| Parameter | Type | |", "|---|---|---|")
         for name, parameter in declared.items():
             names = ", ".join(f"`{each}`" for each in (name, *parameter.aliases))
-            yield _row(names, "; ".join(_traits(parameter)), parameter.help)
+            yield _row(names, "; ".join(_type_and_default(parameter)), parameter.help)
         for heading, table in (
             ("Not supported", entry.parameters.refused),
             ("Returns", entry.module.RETURNS),
@@ -83,7 +83,7 @@ def markdown(entries: Sequence[Entry]) -> Iterator[str]:
             yield from (_row(f"`{name}`", text) for name, text in table.items())
 
 
-def _traits(parameter: Parameter) -> Iterator[str]:
+def _type_and_default(parameter: Parameter) -> Iterator[str]:
     yield describe(parameter.kind)
     if parameter.default is REQUIRED:
         yield "required"

@@ -9,20 +9,14 @@ from jinja2 import nodes
 
 from runner.model.errors import KplayError, TemplateError
 from runner.model.source import Authored
-from runner.template import compiler
-from runner.template.catalog import FILTERS, LOOKUPS, TESTS, Catalog, short_name
+from runner.template import jinja_compiler
 from runner.template.functions import GLOBALS
+from runner.template.plugins import Plugins, PluginTable, short_name
 from runner.template.scope import OPAQUE_NAMES
 
 OPAQUE_LOOKUPS = frozenset({"vars", "varnames", "template", "merge_variables"})
-# Filters that take the name of another filter or test, and which argument that is.
-NAMED_IN_ARGUMENT = {
-    "map": (FILTERS, 0),
-    "select": (TESTS, 0),
-    "reject": (TESTS, 0),
-    "selectattr": (TESTS, 1),
-    "rejectattr": (TESTS, 1),
-}
+# Filters that take the name of a test, and which argument that is.
+TEST_ARGUMENT = {"select": 0, "reject": 0, "selectattr": 1, "rejectattr": 1}
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,19 +46,17 @@ def authored_texts(value: Any, variables: Mapping[str, Any]) -> Iterator[Authore
         waiting += (variables[name] for name in names if name in variables)
 
 
-def check_syntax(value: Any, conditions: Iterable[object] = ()) -> list[KplayError]:
-    """Syntax errors, and a Lacking for each filter, test or lookup that kplay does not have."""
+def check_syntax(plugins: Plugins, value: Any, conditions: Iterable[object] = ()) -> list[KplayError]:
+    """Syntax errors, and an UnknownPlugin for each filter, test or lookup that is not among `plugins`."""
     errors: list[KplayError] = []
     for source, bare in _sources(value, conditions):
         try:
-            used = dict.fromkeys(_used(_tree(source, bare)))
+            used = dict.fromkeys(_used(_tree(source, bare), plugins))
         except TemplateError as error:
             error.position = source.position
             errors.append(error)
         else:
-            errors += [
-                catalog.lacking(name, source.position) for catalog, name in used if name not in catalog
-            ]
+            errors += [table.unknown(name, source.position) for table, name in used if name not in table]
     return errors
 
 
@@ -73,11 +65,11 @@ def _sources(value: Any, conditions: Iterable[object]) -> Iterator[tuple[Authore
         yield template, False
     for condition in conditions:
         if isinstance(condition, Authored) and condition.strip():
-            yield condition, not compiler.is_wrapped(condition)
+            yield condition, not jinja_compiler.is_wrapped(condition)
 
 
 def _templates(value: Any) -> Iterator[Authored]:
-    return filter(compiler.needs_rendering, _authored(value))
+    return filter(jinja_compiler.needs_rendering, _authored(value))
 
 
 def _authored(value: Any) -> Iterator[Authored]:
@@ -94,7 +86,7 @@ def _authored(value: Any) -> Iterator[Authored]:
 
 def _tree(source: str, bare: bool) -> nodes.Template:
     try:
-        return compiler.expression_tree(source) if bare else compiler.template_tree(source)
+        return jinja_compiler.expression_tree(source) if bare else jinja_compiler.template_tree(source)
     except RecursionError:
         raise TemplateError("The template nests too deeply") from None
 
@@ -106,27 +98,29 @@ def _reads(source: str, bare: bool) -> Reads:
     except TemplateError:
         return Reads(opaque=True)
     names = {node.name for node in tree.find_all(nodes.Name) if node.ctx == "load"}
-    lookups = [_literal(call.args, 0) for call in compiler.lookup_calls(tree)]
+    lookups = [_literal(call.args, 0) for call in jinja_compiler.lookup_calls(tree)]
     opaque = any(name is None or short_name(name) in OPAQUE_LOOKUPS for name in lookups)
     found = Reads(frozenset(names - GLOBALS.keys()), opaque or not names.isdisjoint(OPAQUE_NAMES))
     for literal in tree.find_all(nodes.Const):
-        if compiler.is_embedded(literal):
+        if jinja_compiler.is_embedded(literal):
             inner = _reads(literal.value, False)
             found |= inner if inner.names else Reads()
     return found
 
 
-def _used(tree: nodes.Template) -> Iterator[tuple[Catalog, str]]:
+def _used(tree: nodes.Template, plugins: Plugins) -> Iterator[tuple[PluginTable, str]]:
     for test in tree.find_all(nodes.Test):
-        yield TESTS, test.name
+        yield plugins.tests, test.name
     for node in tree.find_all(nodes.Filter):
-        yield FILTERS, node.name
-        catalog, index = NAMED_IN_ARGUMENT.get(short_name(node.name), (None, 0))
-        if catalog and (name := _literal(node.args, index)):
-            yield catalog, name
-    for call in compiler.lookup_calls(tree):
+        yield plugins.filters, node.name
+        short = short_name(node.name)
+        if short == "map" and (name := _literal(node.args, 0)):
+            yield plugins.filters, name
+        elif short in TEST_ARGUMENT and (name := _literal(node.args, TEST_ARGUMENT[short])):
+            yield plugins.tests, name
+    for call in jinja_compiler.lookup_calls(tree):
         if name := _literal(call.args, 0):
-            yield LOOKUPS, name
+            yield plugins.lookups, name
 
 
 def _literal(arguments: list[nodes.Expr], index: int) -> str | None:

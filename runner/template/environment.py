@@ -13,10 +13,10 @@ from jinja2.sandbox import SandboxedEnvironment
 from jinja2.utils import missing
 
 from runner.model.source import Authored
-from runner.template.catalog import FILTERS, TESTS, JinjaTable, first_missing
 from runner.template.functions import GLOBALS, TAKE_UNDEFINED
+from runner.template.plugin_calls import JinjaTable
 from runner.template.render_stack import current_scope
-from runner.template.undefined import Missing, UndefinedUsed
+from runner.template.undefined import UndefinedUsed, UndefinedValue, first_undefined
 from runner.template.values import printed
 
 # A context that holds this key can read variables. A macro file imported without context does not.
@@ -71,11 +71,13 @@ class Environment(SandboxedEnvironment):
     concat = staticmethod(concat)
 
     def __init__(self, inline: bool, **options: Any) -> None:
-        super().__init__(undefined=Missing, optimized=False, cache_size=0, **{"trim_blocks": True, **options})
+        super().__init__(
+            undefined=UndefinedValue, optimized=False, cache_size=0, **{"trim_blocks": True, **options}
+        )
         self.inline = inline
         self.options = tuple(options.items())
-        self.filters = JinjaTable(FILTERS)
-        self.tests = JinjaTable(TESTS)  # type: ignore[assignment]
+        self.filters = JinjaTable(lambda plugins: plugins.filters)
+        self.tests = JinjaTable(lambda plugins: plugins.tests)  # type: ignore[assignment]
         self.globals = {}
 
     @cached_property
@@ -83,26 +85,26 @@ class Environment(SandboxedEnvironment):
         return LiteralBackslashes(self) if self.inline else Lexer(self)
 
     def getattr(self, obj: Any, attribute: str) -> Any:
-        if isinstance(obj, Missing):
+        if isinstance(obj, UndefinedValue):
             return obj
         if isinstance(obj, dict) and attribute in obj and not hasattr(dict, attribute):
             return obj[attribute]
         return super().getattr(str(obj) if isinstance(obj, Authored) else obj, attribute)
 
     def getitem(self, obj: Any, argument: Any) -> Any:
-        if isinstance(obj, Missing):
+        if isinstance(obj, UndefinedValue):
             return obj
-        if isinstance(argument, Missing):
+        if isinstance(argument, UndefinedValue):
             raise UndefinedUsed(argument)
         return super().getitem(str(obj) if isinstance(obj, Authored) else obj, argument)
 
     def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if isinstance(function, Missing):
+        if isinstance(function, UndefinedValue):
             return function
         takes_undefined = isinstance(function, Macro) or function in TAKE_UNDEFINED
-        if not takes_undefined and (marker := first_missing(args, kwargs)) is not None:
+        if not takes_undefined and (marker := first_undefined(args, kwargs)) is not None:
             return marker
         try:
             return super().call(context, function, *args, **kwargs)
-        except UndefinedUsed as tripped:
-            return tripped.marker
+        except UndefinedUsed as used:
+            return used.marker

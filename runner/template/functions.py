@@ -9,14 +9,13 @@ from jinja2.sandbox import safe_range
 
 from runner.model.errors import KplayError, TemplateError
 from runner.model.source import Authored
-from runner.template.catalog import LOOKUPS, UnknownPlugin
+from runner.template.plugin_calls import run_lookup
+from runner.template.plugins import UnknownPlugin
 from runner.template.render_stack import current_scope
-from runner.template.undefined import OMIT, Missing
+from runner.template.undefined import OMIT, UndefinedValue
 
 
 def lookup(name: str, /, *terms: Any, wantlist: bool = False, errors: str = "strict", **options: Any) -> Any:
-    from runner.template.lookups import run_lookup
-
     if errors not in ("strict", "warn", "ignore"):
         raise TemplateError(f"A lookup's `errors` is strict, warn or ignore, not {errors!r}")
     options.pop("allow_unsafe", None)  # Asks for the result to be trusted, which 2.19 no longer grants.
@@ -24,10 +23,12 @@ def lookup(name: str, /, *terms: Any, wantlist: bool = False, errors: str = "str
     try:
         found = run_lookup(scope, str(name), list(terms), options)
     except KplayError as error:
-        if errors == "strict" or (isinstance(error, UnknownPlugin) and name not in LOOKUPS):
+        if errors == "strict" or (
+            isinstance(error, UnknownPlugin) and str(name) not in scope.plugins.lookups
+        ):
             raise
         if errors == "warn":
-            scope.services.warn(error.message)
+            scope.backend.warn(error.message)
         return [] if wantlist else None
     if wantlist or not found:
         return found
@@ -46,8 +47,8 @@ def now(utc: bool = False, fmt: str | None = None) -> datetime.datetime | str:
     return moment.strftime(fmt) if fmt else moment
 
 
-def undef(hint: str | None = None) -> Missing:
-    return Missing(hint or "Mandatory variable has not been overridden")
+def undef(hint: str | None = None) -> UndefinedValue:
+    return UndefinedValue(hint or "Mandatory variable has not been overridden")
 
 
 def render_literal(text: str) -> Any:

@@ -10,11 +10,10 @@ from jinja2.tests import TESTS as JINJA_TESTS
 
 from runner.agent.convert import to_bool
 from runner.template.filters import addresses
-from runner.template.filters.choices import is_undefined
 from runner.template.filters.hashes import is_vault
-from runner.template.filters.text import regex_flags
+from runner.template.filters.strings import regex_flags
 from runner.template.render_stack import current_scope
-from runner.template.undefined import type_name
+from runner.template.undefined import is_undefined, type_name
 from runner.template.values import Decrypted, to_text
 from runner.template.versions import compare_versions
 

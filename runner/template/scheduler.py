@@ -18,10 +18,10 @@ from traceback import walk_stack
 from types import FrameType
 from typing import Any, TypeVar
 
-from runner.template import suspension, timing
+from runner.template import blocking, suspension
+from runner.template.blocking import SCHEDULER, TemplateStopped
 from runner.template.render_stack import STACK
 from runner.template.suspension import Suspendable, can_suspend, suspend_for, suspendable_task
-from runner.template.timing import SCHEDULER, TemplateStopped
 
 T = TypeVar("T")
 
@@ -200,6 +200,6 @@ def _is_safe_to_suspend(frame: FrameType | None) -> bool:
     innermost = next(module for module in modules if module.startswith("runner."))
     return (
         innermost.startswith("runner.template.")
-        and innermost not in (__name__, suspension.__name__, timing.__name__)
+        and innermost not in (__name__, suspension.__name__, blocking.__name__)
         and not any(module.startswith("importlib") for module in modules)
     )

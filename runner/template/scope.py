@@ -5,15 +5,16 @@ from collections import ChainMap
 from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 from jinja2.utils import missing
 
 from runner.model.errors import KplayError, TemplateError
-from runner.model.queries import ObjectQuery
-from runner.model.secrets import Secrets
 from runner.model.source import Authored, Encrypted, Position, position_of
-from runner.template.compiler import (
+from runner.template.backend import TemplateBackend
+from runner.template.blocking import in_thread, scheduled
+from runner.template.environment import SEEN, ScopedContext, concat
+from runner.template.jinja_compiler import (
     Compiled,
     compile_expression,
     compile_template,
@@ -21,10 +22,11 @@ from runner.template.compiler import (
     needs_rendering,
     with_final_newlines,
 )
-from runner.template.environment import SEEN, ScopedContext, concat
+from runner.template.plugin_calls import run_loop
+from runner.template.plugins import Plugins
 from runner.template.render_stack import STACK, pushed
-from runner.template.timing import NotYetKnown, in_thread, scheduled
-from runner.template.undefined import OMIT, Missing, UndefinedUsed, marker_for, type_name
+from runner.template.template_files import render_file
+from runner.template.undefined import OMIT, UndefinedUsed, UndefinedValue, marker_for, type_name
 from runner.template.values import (
     SCALARS,
     Decrypted,
@@ -39,62 +41,47 @@ OPAQUE_NAMES = frozenset({"hostvars", "vars"})
 VARIABLE_PATH = re.compile(r"""\w+(\.\w+|\[\d+\]|\['[\w./ -]*'\]|\["[\w./ -]*"\])*""")
 
 
-class Services(Protocol):
-    """What templates need from the layers above."""
-
-    @property
-    def secrets(self) -> Secrets: ...
-
-    def read_bytes(self, path: Path) -> bytes:
-        """A file's content, opened if it is a vault."""
-
-    def load_yaml(self, path: Path) -> Any: ...
-
-    def match_hosts(self, pattern: str) -> list[str]: ...
-
-    def read_objects(self, query: ObjectQuery) -> list[dict[str, Any]]:
-        """Asks the cluster. It blocks, and is never called on the loop."""
-
-    def encrypt(self, text: str, password: str, label: str) -> str: ...
-
-    def decrypt(self, text: str, password: str) -> str: ...
-
-    def warn(self, message: str) -> None: ...
+class NotYetKnown(BaseException):
+    """The value depends on a task that has not run yet. Not an Exception, so no template can swallow it."""
 
 
 class Templar:
-    def __init__(self, services: Services) -> None:
-        self._services = services
+    def __init__(self, backend: TemplateBackend, plugins: Plugins) -> None:
+        self._backend = backend
+        self._plugins = plugins
 
     def scope(self, variables: Mapping[str, Any], timeout: Any = None) -> "Scope":
         """`timeout` is the seconds that each template may take, as the author wrote them."""
-        return Scope(self._services, variables, timeout=timeout)
+        return Scope(self._backend, self._plugins, variables, timeout=timeout)
 
 
 class Scope:
-    __slots__ = ("_pending", "_timeout", "services", "variables")
+    __slots__ = ("_pending", "_timeout", "backend", "plugins", "variables")
 
     def __init__(
         self,
-        services: Services,
+        backend: TemplateBackend,
+        plugins: Plugins,
         variables: Mapping[str, Any],
         pending: Collection[str] | None = None,
         timeout: Any = None,
     ) -> None:
-        self.services = services
+        self.backend = backend
+        self.plugins = plugins
         self.variables = variables
         self._pending = pending
         self._timeout = timeout
 
     def with_variables(self, variables: Mapping[str, Any]) -> "Scope":
-        return Scope(self.services, ChainMap(variables, self.variables), self._pending, self._timeout)  # type: ignore[arg-type]
+        layered: Mapping[str, Any] = ChainMap(variables, self.variables)  # type: ignore[arg-type]
+        return Scope(self.backend, self.plugins, layered, self._pending, self._timeout)
 
     def ahead(self, pending: Collection[str]) -> "Scope":
         """This scope before earlier tasks have run. Whatever they could change raises NotYetKnown."""
-        return Scope(self.services, self.variables, pending, self._timeout)
+        return Scope(self.backend, self.plugins, self.variables, pending, self._timeout)
 
     def within(self, seconds: float) -> "Scope":
-        return Scope(self.services, self.variables, self._pending, seconds)
+        return Scope(self.backend, self.plugins, self.variables, self._pending, seconds)
 
     def view(self) -> Mapping[str, Any]:
         return View(self)
@@ -155,18 +142,14 @@ class Scope:
 
         For `first_found`, the option `subdir` is the action's folder: files, templates or vars.
         """
-        from runner.template.lookups import run_loop
-
         items: list[Any] = self._finish(terms, partial(run_loop, self, name, options), self.open(terms))
         return items
 
     def render_file(self, path: Path, **options: Any) -> str:
-        from runner.template.files import render_file
-
         text: str = self._finish(None, lambda path: printed(render_file(self, path, options)), path)
         return text
 
-    # The rest serves this package: values are still lazy, and a failure is a Missing.
+    # The rest serves this package: values are still lazy, and a failure is an UndefinedValue.
 
     def variable(self, name: str, default: Any = missing) -> Any:
         value = self._raw(name)
@@ -188,7 +171,7 @@ class Scope:
             try:
                 return Decrypted(value.text)
             except KplayError as error:
-                return Missing.caused_by(error)
+                return UndefinedValue.caused_by(error)
         return value
 
     def reads_outside(self, what: str) -> None:
@@ -197,7 +180,7 @@ class Scope:
             raise NotYetKnown(what)
 
     def read_bytes(self, path: Path) -> bytes:
-        read = partial(self.services.read_bytes, path)
+        read = partial(self.backend.read_bytes, path)
         return read() if path.is_file() else in_thread(read)  # A named pipe waits for its writer.
 
     @property
@@ -230,7 +213,7 @@ class Scope:
             value = scheduled(self._seconds_allowed, self._output, source, compile_)
         except Exception as error:
             value = marker_for(error)
-        return self._placed(value, source) if isinstance(value, Missing) else value
+        return self._placed(value, source) if isinstance(value, UndefinedValue) else value
 
     def _output(self, source: str, compile_: Callable[[str], Compiled]) -> Any:
         compiled = compile_(source)
@@ -243,7 +226,7 @@ class Scope:
             STACK.reset(token)
         return with_final_newlines(value, compiled.final_newlines)
 
-    def _placed(self, marker: Missing, source: object) -> Missing:
+    def _placed(self, marker: UndefinedValue, source: object) -> UndefinedValue:
         """The innermost template that met a fault is the one to show."""
         if marker.position is None:
             marker.position, marker.known = position_of(source), self.variables

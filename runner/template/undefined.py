@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NoReturn
 
-from jinja2 import StrictUndefined, UndefinedError
+from jinja2 import StrictUndefined, Undefined, UndefinedError
 from jinja2.utils import missing
 
 from runner.model.errors import KplayError, TemplateError, UndefinedVariable, near_miss
@@ -21,7 +21,7 @@ class Omit:
 OMIT = Omit()
 
 
-class Missing(StrictUndefined):
+class UndefinedValue(StrictUndefined):
     """An undefined or broken value. It passes through attributes and filters, and fails when it is used."""
 
     __slots__ = ("cause", "known", "position")
@@ -37,7 +37,7 @@ class Missing(StrictUndefined):
         self.known: Iterable[Any] = ()  # The variables in scope, read only to suggest one in an error.
 
     @classmethod
-    def caused_by(cls, error: KplayError) -> "Missing":
+    def caused_by(cls, error: KplayError) -> "UndefinedValue":
         marker = cls(error.message)
         marker.cause = error
         return marker
@@ -51,7 +51,7 @@ class Missing(StrictUndefined):
         """Whether this is a fault that `default` must not hide."""
         return self.cause is not None and not isinstance(self.cause, UndefinedVariable)
 
-    def __getitem__(self, key: Any) -> "Missing":  # type: ignore[override]
+    def __getitem__(self, key: Any) -> "UndefinedValue":  # type: ignore[override]
         return self
 
     def __repr__(self) -> NoReturn:
@@ -80,21 +80,34 @@ class Missing(StrictUndefined):
 
 
 class UndefinedUsed(UndefinedError):
-    """A Missing was used. It becomes a KplayError only if no `default` catches it on the way out."""
+    """An UndefinedValue was used. It becomes a KplayError only if no `default` catches it on the way out."""
 
-    def __init__(self, marker: Missing) -> None:
+    def __init__(self, marker: UndefinedValue) -> None:
         super().__init__("an undefined value was used")
         self.marker = marker
 
 
-def marker_for(error: Exception) -> Missing:
+def is_undefined(value: Any) -> bool:
+    if isinstance(value, UndefinedValue) and value.broken:
+        raise UndefinedUsed(value)
+    return isinstance(value, Undefined)
+
+
+def first_undefined(args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> UndefinedValue | None:
+    for value in (*args, *kwargs.values()) if kwargs else args:
+        if isinstance(value, UndefinedValue):
+            return value
+    return None
+
+
+def marker_for(error: Exception) -> UndefinedValue:
     if isinstance(error, UndefinedUsed):
         return error.marker
     if isinstance(error, KplayError):
-        return Missing.caused_by(error)
+        return UndefinedValue.caused_by(error)
     if isinstance(error, RecursionError):
-        return Missing.caused_by(TemplateError("The template or its data nests too deeply"))
-    return Missing.caused_by(TemplateError(f"The template failed: {complaint(error)}"))
+        return UndefinedValue.caused_by(TemplateError("The template or its data nests too deeply"))
+    return UndefinedValue.caused_by(TemplateError(f"The template failed: {complaint(error)}"))
 
 
 def complaint(error: Exception) -> str:

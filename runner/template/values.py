@@ -8,7 +8,7 @@ from typing import Any
 from jinja2 import Undefined
 
 from runner.model.errors import KplayError, TemplateError
-from runner.template.undefined import OMIT, Missing, UndefinedUsed, type_name
+from runner.template.undefined import OMIT, UndefinedUsed, UndefinedValue, type_name
 
 SCALARS = frozenset({str, int, float, bool, type(None)})
 Opener = Callable[[Any], Any]
@@ -102,7 +102,7 @@ class LazyMapping(Mapping[str, Any]):
         try:
             return self.__open(self.__source[key])
         except KplayError as error:
-            return Missing.caused_by(error)
+            return UndefinedValue.caused_by(error)
 
     def __contains__(self, key: object) -> bool:
         return key in self.__source
@@ -121,14 +121,14 @@ class LazyMapping(Mapping[str, Any]):
 
 
 def settle(value: Any) -> Any:
-    """Plain data, with `omit` entries dropped. Trips over the first Missing."""
+    """Plain data, with `omit` entries dropped. Raises UndefinedUsed for the first UndefinedValue."""
     if type(value) is int:
         return printable_number(value)
     if type(value) in SCALARS or value is OMIT:
         return value
     if isinstance(value, str):
         return str.__str__(value)
-    if isinstance(value, Missing):
+    if isinstance(value, UndefinedValue):
         raise UndefinedUsed(value)
     if isinstance(value, Mapping):
         return {_settle_key(key): plain for key in value if (plain := settle(value[key])) is not OMIT}

@@ -15,7 +15,7 @@ import pytest
 import yaml
 
 from runner.model.errors import KplayError
-from tests.unit.template.support import LocalServices, authored, scope_of
+from tests.unit.template.support import LocalBackend, authored, scope_of
 
 pytestmark = pytest.mark.oracle
 
@@ -127,7 +127,7 @@ def ours(case, scope):
 @pytest.fixture(scope="module")
 def scope(folder):
     places = {"playbook_dir": str(folder), "ansible_search_path": [str(folder)]}
-    return scope_of(LocalServices(hosts=["node-1"]), **authored(VARIABLES), **places)
+    return scope_of(LocalBackend(hosts=["node-1"]), **authored(VARIABLES), **places)
 
 
 @pytest.mark.parametrize("table", sorted({case.table for case in CASES}))

@@ -17,7 +17,7 @@ from runner.agent.convert import describe, without_none
 from runner.agent.spec import REQUIRED
 from runner.cli import kplay
 from runner.playbook.search import SHIPPED, shipped_playbooks
-from runner.project.registry import ALIASES, Catalog
+from runner.project.registry import Registry
 
 EXITS = {
     "all is well": ["-e", "script=true"],
@@ -109,8 +109,8 @@ def variables(spec, prefix):
 def subjects():
     yield from commands(kplay, "kplay")
     yield "exit codes", exit_codes()
-    catalog = Catalog()
-    for name in [*catalog.names(), *ALIASES]:
+    catalog = Registry()
+    for name in [*catalog.names(), *catalog.aliases()]:
         same = catalog.resolve(name)
         yield f"module {name}", module(catalog.load(name)) if same == name else [f"is {same}"]
     for name, path in shipped_playbooks().items():

@@ -13,7 +13,7 @@ def _complete_module(_context: click.Context, _parameter: click.Parameter, typed
 def command(module: str | None, markdown: bool) -> None:
     """List the modules, or describe one."""
     from runner.playbook.invocation import no_module
-    from runner.project.registry import ALIASES, Registry
+    from runner.project.registry import Registry
     from runner.report import reference
 
     registry = Registry()
@@ -21,7 +21,7 @@ def command(module: str | None, markdown: bool) -> None:
     if module and not name:
         raise no_module(module, registry)
     entries = [
-        reference.Entry(each, registry.load(each), [alias for alias in ALIASES if ALIASES[alias] == each])
+        reference.Entry(each, registry.load(each), registry.traits(each).aliases)
         for each in ([name] if name else sorted(registry.names()))
     ]
     show = reference.markdown if markdown else reference.manual if name else reference.index

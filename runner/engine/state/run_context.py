@@ -47,7 +47,7 @@ class RunContext:
     def __post_init__(self) -> None:
         self.inventory = self.dependencies.inventory
         self.interruption = self.dependencies.interruption
-        self.templar = Templar(self.project.services)
+        self.templar = Templar(self.project.services, self.project.registry)
         self.blockers = Blockers()
         self.states: dict[str, HostState] = {}
         self.forks = asyncio.Semaphore(self.options.forks or max(len(self.selected), 1))

@@ -2,20 +2,12 @@
 
 from typing import Any
 
-from jinja2 import Undefined
-
 from runner.model.errors import TemplateError
 from runner.template.render_stack import current_scope
-from runner.template.undefined import Missing, UndefinedUsed, type_name
+from runner.template.undefined import UndefinedValue, is_undefined, type_name
 
 TRUE_WORDS = ("yes", "on", "true", "1")
 FALSE_WORDS = ("no", "off", "false", "0")
-
-
-def is_undefined(value: Any) -> bool:
-    if isinstance(value, Missing) and value.broken:
-        raise UndefinedUsed(value)
-    return isinstance(value, Undefined)
 
 
 def default(value: Any, default_value: Any = "", boolean: bool = False) -> Any:
@@ -24,7 +16,7 @@ def default(value: Any, default_value: Any = "", boolean: bool = False) -> Any:
 
 def mandatory(value: Any, msg: str | None = None) -> Any:
     if is_undefined(value):
-        reason = value.error().message if isinstance(value, Missing) else "it is undefined"
+        reason = value.error().message if isinstance(value, UndefinedValue) else "it is undefined"
         raise TemplateError(str(msg) if msg else f"Mandatory variable not defined: {reason}")
     return value
 
@@ -40,7 +32,7 @@ def as_bool(value: Any) -> bool:
     if word in TRUE_WORDS or word in FALSE_WORDS:
         return word in TRUE_WORDS
     result = bool(value == 1)
-    current_scope().services.warn(
+    current_scope().backend.warn(
         f"The `bool` filter took a {type_name(value)} that is neither true nor false as {result}"
     )
     return result

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from runner.template.blocking import in_thread
 from runner.template.render_stack import current_scope
-from runner.template.timing import in_thread
 from runner.template.values import to_bytes
 
 ANSIBLE_UUID_NAMESPACE = "361E6D51-FAEC-444A-9079-341386DA8E2E"
@@ -68,7 +68,7 @@ def vault(
         raise ValueError("kplay does not support its `salt` and `wrap_object` options")
     if not isinstance(data, str) or not isinstance(secret, str):
         raise TypeError("the data and the secret must be strings")
-    return current_scope().services.encrypt(str(data), str(secret), str(vault_id))
+    return current_scope().backend.encrypt(str(data), str(secret), str(vault_id))
 
 
 def unvault(vault: str, secret: str, vault_id: str = "filter_default") -> str:
@@ -76,9 +76,9 @@ def unvault(vault: str, secret: str, vault_id: str = "filter_default") -> str:
         raise TypeError("the vault and the secret must be strings")
     if not is_vault(vault):
         return vault
-    services = current_scope().services
-    text = services.decrypt(str(vault), str(secret))
-    services.secrets.add(text)
+    backend = current_scope().backend
+    text = backend.decrypt(str(vault), str(secret))
+    backend.secrets.add(text)
     return text
 
 

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from runner.model.queries import READABLE_KINDS, ObjectQuery
+from runner.template.blocking import in_thread
 from runner.template.filters.formats import b64decode
 from runner.template.scope import Scope
-from runner.template.timing import in_thread
 from runner.template.values import to_text
 
 
@@ -130,10 +130,10 @@ def k8s(
     query = ObjectQuery(
         kind, str(namespace or "default"), str(resource_name or ""), str(label_selector or "")
     )
-    found = in_thread(partial(scope.services.read_objects, query))
+    found = in_thread(partial(scope.backend.read_objects, query))
     for secret in found if kind == "Secret" else ():
         for encoded in (secret.get("data") or {}).values():
-            scope.services.secrets.add([encoded, b64decode(encoded)])
+            scope.backend.secrets.add([encoded, b64decode(encoded)])
     return list(found)
 
 

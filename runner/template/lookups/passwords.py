@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from runner.template.blocking import in_thread
 from runner.template.filters.hashes import hash_scheme, password_hash
 from runner.template.filters.lists import generator
 from runner.template.lookups.terms import split_term
 from runner.template.scope import Scope
-from runner.template.timing import in_thread
 from runner.template.values import to_bytes, to_text
 
 USUAL_CHARACTERS = ("ascii_letters", "digits", ".,:-_")
@@ -40,7 +40,7 @@ def _password(scope: Scope, folder: str, name: str, options: dict[str, Any]) -> 
     path = Path(folder, os.path.expanduser(name))
     keep = str(path) != os.devnull
     with _one_at_a_time:
-        stored = to_text(scope.services.read_bytes(path)).rstrip() if keep and path.exists() else ""
+        stored = to_text(scope.backend.read_bytes(path)).rstrip() if keep and path.exists() else ""
         rest, _, ident = stored.partition(" ident=")
         secret, _, salt = rest.partition(" salt=")
         secret = secret or _draw(_alphabet(options["chars"]), int(options["length"]), options["seed"])

@@ -1,4 +1,4 @@
-"""Services over real files and the real vault, for tests of the template layer."""
+"""A backend over real files and the real vault, for tests of the template layer."""
 
 import fnmatch
 
@@ -7,10 +7,11 @@ import yaml
 from runner.model.secrets import Secrets
 from runner.model.source import Authored, Position
 from runner.playbook import vault
+from runner.project.registry import Registry
 from runner.template import Templar
 
 
-class LocalServices:
+class LocalBackend:
     def __init__(self, hosts=(), objects=None):
         self.secrets = Secrets()
         self.warnings = []
@@ -46,5 +47,5 @@ def authored(value, line=1):
     return Authored(value, Position("play.yml", line, 1)) if type(value) is str else value
 
 
-def scope_of(services=None, /, **variables):
-    return Templar(services or LocalServices()).scope(variables)
+def scope_of(backend=None, /, **variables):
+    return Templar(backend or LocalBackend(), Registry()).scope(variables)

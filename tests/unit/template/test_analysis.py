@@ -3,7 +3,8 @@ import sys
 
 import pytest
 
-from runner.template import Reads, UnknownPlugin, check_syntax, has_lookup, reads
+from runner.project.registry import Registry
+from runner.template import Reads, UnknownPlugin, check_syntax, reads
 from tests.unit.template.support import authored
 
 
@@ -27,7 +28,7 @@ def test_check_syntax_tells_what_is_lacking_from_what_is_wrong():
         authored("{{ lookup('community.general.dig', a) is version(1) }}", 2),
         authored("{% if %}", 3),
     ]
-    errors = check_syntax(value, [authored("a ==", 4), authored("a is nope4", 5)])
+    errors = check_syntax(Registry(), value, [authored("a ==", 4), authored("a is nope4", 5)])
     lacking = {
         (error.position.line, error.message.split("'")[1]) for error in errors if type(error) is UnknownPlugin
     }
@@ -35,9 +36,9 @@ def test_check_syntax_tells_what_is_lacking_from_what_is_wrong():
     assert [error.position.line for error in errors if type(error) is not UnknownPlugin] == [3, 4]
 
 
-def test_has_lookup():
-    assert has_lookup("community.general.flattened")
-    assert not has_lookup("someone.else.items")
+def test_a_lookup_is_known_only_under_its_own_collections():
+    assert "community.general.flattened" in Registry().lookups
+    assert "someone.else.items" not in Registry().lookups
 
 
 def test_heavy_libraries_load_only_when_used():

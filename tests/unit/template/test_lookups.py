@@ -7,16 +7,16 @@ import pytest
 from runner.model.errors import TemplateError
 from runner.model.queries import ObjectQuery
 from runner.model.source import Authored
-from tests.unit.template.support import LocalServices, scope_of
+from tests.unit.template.support import LocalBackend, scope_of
 
 
 def test_k8s_reads_a_secret_and_masks_it():
     secret = {"data": {"token": "aHVudGVyMg=="}}
-    services = LocalServices(objects={ObjectQuery("Secret", "infra", "join"): [secret]})
+    backend = LocalBackend(objects={ObjectQuery("Secret", "infra", "join"): [secret]})
     call = "query('kubernetes.core.k8s', kind='secret', namespace='infra', resource_name='{}')".format
-    assert scope_of(services).evaluate(Authored(call("join"))) == [secret]
-    assert scope_of(services).evaluate(Authored(call("absent"))) == []
-    assert services.secrets.mask("hunter2 aHVudGVyMg==") == "******** ********"
+    assert scope_of(backend).evaluate(Authored(call("join"))) == [secret]
+    assert scope_of(backend).evaluate(Authored(call("absent"))) == []
+    assert backend.secrets.mask("hunter2 aHVudGVyMg==") == "******** ********"
 
 
 @pytest.mark.parametrize(
@@ -61,11 +61,11 @@ def test_url(tmp_path):
 
 
 def test_errors_warn_reaches_the_user():
-    services = LocalServices()
+    backend = LocalBackend()
     assert (
-        scope_of(services).evaluate(Authored("lookup('pipe', 'echo why >&2; exit 3', errors='warn')")) is None
+        scope_of(backend).evaluate(Authored("lookup('pipe', 'echo why >&2; exit 3', errors='warn')")) is None
     )
-    assert services.warnings == ["The lookup 'pipe' failed: `echo why >&2; exit 3` exited with 3: why"]
+    assert backend.warnings == ["The lookup 'pipe' failed: `echo why >&2; exit 3` exited with 3: why"]
 
 
 def test_first_found_looks_in_the_folder_of_the_action(tmp_path):

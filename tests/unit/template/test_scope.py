@@ -4,9 +4,10 @@ import pytest
 
 from runner.model.errors import KplayError, TemplateError, UndefinedVariable
 from runner.model.source import Authored, Encrypted
+from runner.project.registry import Registry
 from runner.template import OMIT, Templar, UnknownPlugin
 from runner.template.render_stack import DEEPEST
-from tests.unit.template.support import LocalServices, authored, scope_of
+from tests.unit.template.support import LocalBackend, authored, scope_of
 
 
 class IndexOnly(Mapping):
@@ -90,11 +91,11 @@ def test_evaluate_takes_untrusted_text_only_as_a_name():
 
 
 def test_lazy_mappings_are_indexed_and_never_walked():
-    other = Templar(LocalServices()).scope(
+    other = Templar(LocalBackend(), Registry()).scope(
         IndexOnly(authored({"ip": "{{ n }}", "n": 2, "bad": "{{ nope }}"}))
     )
     variables = IndexOnly({"n": 1, "hostvars": IndexOnly({"b": other.view()})})
-    scope = Templar(LocalServices()).scope(variables).with_variables({"who": "b"})
+    scope = Templar(LocalBackend(), Registry()).scope(variables).with_variables({"who": "b"})
     template = (
         "{{ [hostvars[who].ip, hostvars.b.bad | default(0), ['b'] | map('extract', hostvars, 'n'), vars.n] }}"
     )

@@ -12,11 +12,10 @@ import jinja2
 
 from runner.model.errors import TemplateError
 from runner.model.source import Position
-from runner.template import compiler
+from runner.template import jinja_compiler
 from runner.template.environment import SEEN, Environment, ScopedContext, concat
-from runner.template.render_stack import STACK, current_scope, pushed
-from runner.template.scope import Scope
-from runner.template.undefined import Missing, UndefinedUsed, marker_for
+from runner.template.render_stack import STACK, RenderScope, current_scope, pushed
+from runner.template.undefined import UndefinedUsed, UndefinedValue, marker_for
 from runner.template.values import settle, to_text
 
 MANAGED = "Ansible managed"
@@ -24,7 +23,7 @@ SKIPPED_LINES = "kplay_skipped_lines"
 
 
 class Code(NamedTuple):
-    source: compiler.Source
+    source: jinja_compiler.Source
     code: CodeType
 
     def template(self) -> jinja2.Template:
@@ -36,7 +35,7 @@ class Code(NamedTuple):
 class Loader(jinja2.BaseLoader):
     """Finds an include along the search path of the task that is being rendered."""
 
-    def __init__(self, options: compiler.Options) -> None:
+    def __init__(self, options: jinja_compiler.Options) -> None:
         self._options = options
 
     def load(
@@ -50,7 +49,7 @@ class Loader(jinja2.BaseLoader):
         raise jinja2.TemplateNotFound(name, f"{name!r} is in none of {', '.join(map(str, bases))}")
 
 
-def render_file(scope: Scope, path: Path, options: Mapping[str, Any]) -> Any:
+def render_file(scope: RenderScope, path: Path, options: Mapping[str, Any]) -> Any:
     """The file's output, which keeps its type if it is a single value."""
     chosen = {name: value for name, value in options.items() if value is not None}
     code = _compile(_read(scope, path), str(path), tuple(sorted(chosen.items())))
@@ -67,13 +66,13 @@ def render_file(scope: Scope, path: Path, options: Mapping[str, Any]) -> Any:
         raise UndefinedUsed(marker) from None
     finally:
         STACK.reset(token)
-    newlines = compiler.final_newlines(code.source.body)
-    return compiler.with_final_newlines(value, newlines, chosen.get("newline_sequence", "\n"))
+    newlines = jinja_compiler.final_newlines(code.source.body)
+    return jinja_compiler.with_final_newlines(value, newlines, chosen.get("newline_sequence", "\n"))
 
 
 def _settled(value: Any) -> Any:
     """Applied to each `{{ }}`, so that a fault is met while its line is still known."""
-    return settle(value) if isinstance(value, Missing | Mapping | list | tuple) else value
+    return settle(value) if isinstance(value, UndefinedValue | Mapping | list | tuple) else value
 
 
 def _position(error: Exception) -> Position | None:
@@ -85,7 +84,7 @@ def _position(error: Exception) -> Position | None:
     return None
 
 
-def _read(scope: Scope, path: Path) -> str:
+def _read(scope: RenderScope, path: Path) -> str:
     try:
         return to_text(scope.read_bytes(path)).removeprefix("\ufeff")
     except OSError as error:
@@ -93,24 +92,24 @@ def _read(scope: Scope, path: Path) -> str:
 
 
 @cache
-def _compile(text: str, path: str, options: compiler.Options) -> Code:
+def _compile(text: str, path: str, options: jinja_compiler.Options) -> Code:
     try:
-        source = compiler.split_header(text, inline=False, options=options)
+        source = jinja_compiler.split_header(text, inline=False, options=options)
     except TemplateError as error:
         error.position = Position(path, 1, 1)
         raise
     source = source._replace(environment=_with_loader(source.environment.options))
     try:
-        tree = compiler.parse(source).set_environment(source.environment)
+        tree = jinja_compiler.parse(source).set_environment(source.environment)
         return Code(source, source.environment.compile(cast(jinja2.nodes.Template, tree), path, path))
     except jinja2.TemplateSyntaxError as error:
-        problem = compiler.syntax_error("template", error)
+        problem = jinja_compiler.syntax_error("template", error)
         problem.position = Position(path, error.lineno + source.skipped_lines, 1)
         raise problem from error
 
 
 @cache
-def _with_loader(options: compiler.Options) -> Environment:
+def _with_loader(options: jinja_compiler.Options) -> Environment:
     environment = Environment(False, **dict(options))
     environment.loader, environment.finalize = Loader(options), _settled
     return environment
@@ -126,7 +125,7 @@ def _user_name(uid: int) -> str | int:
         return uid
 
 
-def _describe(scope: Scope, path: Path) -> dict[str, Any]:
+def _describe(scope: RenderScope, path: Path) -> dict[str, Any]:
     from datetime import datetime
 
     status = path.stat()

@@ -6,9 +6,9 @@ from typing import Any
 
 from jinja2.utils import missing
 
-from runner.template.files import MANAGED
 from runner.template.scope import Scope
-from runner.template.undefined import Missing
+from runner.template.template_files import MANAGED
+from runner.template.undefined import UndefinedValue
 from runner.template.values import settle
 
 # Ansible's settings that kplay has a fixed answer for.
@@ -29,7 +29,7 @@ def variables(scope: Scope, terms: list[Any], *, default: Any = missing) -> list
         if not isinstance(name, str):
             raise TypeError(f"a variable's name is a string, not {name!r}")
         value = scope.variable(name, default)
-        found.append(Missing(f"No variable named {name!r} was found") if value is missing else value)
+        found.append(UndefinedValue(f"No variable named {name!r} was found") if value is missing else value)
     return found
 
 
@@ -44,7 +44,7 @@ def env(scope: Scope, terms: list[Any], *, default: Any = "") -> list[Any]:
 
 def inventory_hostnames(scope: Scope, terms: list[Any]) -> list[Any]:
     scope.reads_outside("the inventory")
-    return scope.services.match_hosts(",".join(terms))
+    return scope.backend.match_hosts(",".join(terms))
 
 
 def config(scope: Scope, terms: list[Any], *, on_missing: str = "error") -> list[Any]:
@@ -55,7 +55,7 @@ def config(scope: Scope, terms: list[Any], *, on_missing: str = "error") -> list
             problem = f"kplay has no setting {name!r}; it has {', '.join(SETTINGS)}"
             if on_missing == "error":
                 raise ValueError(problem)
-            scope.services.warn(problem)
+            scope.backend.warn(problem)
     return [SETTINGS[name] for name in terms if name in SETTINGS]
 
 

@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from runner.agent.convert import to_bool
-from runner.template.files import render_file
-from runner.template.filters.choices import is_undefined
+from runner.template.file_search import candidates, find_file
 from runner.template.scope import Scope
-from runner.template.search import candidates, find_file
+from runner.template.template_files import render_file
 from runner.template.undefined import type_name
 from runner.template.values import is_list, listed, settle, to_text
 
@@ -90,15 +89,6 @@ def _names(terms: Any, settings: dict[str, Any]) -> Iterator[str]:
         files = _split(term if isinstance(term, str) else settings["files"], ",;")
         folders = _split(settings["paths"], ",:;") or [""]
         yield from (os.path.join(folder, name) for folder in folders for name in files)
-
-
-def without_undefined(value: Any) -> Any:
-    """`with_first_found` passes over a name that cannot be rendered."""
-    if isinstance(value, Mapping):
-        return {key: without_undefined(member) for key, member in value.items() if not is_undefined(member)}
-    if is_list(value):
-        return [without_undefined(member) for member in value if not is_undefined(member)]
-    return value
 
 
 def _split(values: Any, separators: str) -> list[str]:

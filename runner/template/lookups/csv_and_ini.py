@@ -5,7 +5,7 @@ import re as regex
 from typing import Any
 
 from runner.agent.convert import to_bool
-from runner.template.lookups.files import read
+from runner.template.lookups.controller_files import read
 from runner.template.lookups.terms import split_term
 from runner.template.scope import Scope
 

@@ -1,4 +1,4 @@
-"""When a template may run, and for how long. Only a run needs `scheduler.py`, which imports asyncio."""
+"""Where a template does work that may block. Only a run needs `scheduler.py`, which imports asyncio."""
 
 from collections.abc import Callable
 from contextvars import ContextVar
@@ -7,10 +7,6 @@ from typing import Any, Protocol, TypeVar
 from runner.model.errors import TemplateError
 
 T = TypeVar("T")
-
-
-class NotYetKnown(BaseException):
-    """The value depends on a task that has not run yet. Not an Exception, so no template can swallow it."""
 
 
 class TemplateStopped(TemplateError):
