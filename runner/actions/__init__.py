@@ -2,8 +2,8 @@
 
 An action is declared like a node module, with one of two functions:
 
-- `prepare(params, context) -> ModuleCall`, if all that it does is build one call. Such a task can be batched.
+- `prepare(params, context) -> ModuleCall`, if all that it does is build one call. It can join a pipeline.
 - `async run(params, context) -> Result`, for all else.
 
-Either may raise Failure or KplayError. A file whose name starts with `_` is not a module.
+Either may raise Failure or KplayError. What several actions share is in `support`.
 """

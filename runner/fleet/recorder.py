@@ -25,14 +25,12 @@ from runner.project.project import Project
 if TYPE_CHECKING:
     from runner.kube import Cluster
 
-_SETBACKS = {
+_UNSUCCESSFUL = {
     Status.FAILED: Verdict.FAILED,
     Status.UNREACHABLE: Verdict.UNREACHABLE,
     Status.UNKNOWN: Verdict.UNKNOWN,
     None: Verdict.UNFINISHED,
 }
-# These lead up to a playbook's work and do none of it. A role's arguments are checked before its first task.
-_PRELIMINARIES = ("setup", "include_tasks", "include_role", "validate_argument_spec")
 
 
 class NodeRecorder:
@@ -67,7 +65,7 @@ class NodeRecorder:
             self._ended_early.update((name, self._current) for name in event.hosts)
         elif isinstance(event, TaskFinished) and self._current:
             ran = event.outcome.status in (Status.OK, Status.CHANGED, Status.FAILED)
-            if ran and event.task.action not in _PRELIMINARIES:
+            if ran and not self._project.registry.traits(event.task.action).preliminary:
                 self._ran_a_task.add((event.host, self._current))
             if event.outcome.status is Status.CHANGED:
                 self._so_far.setdefault(event.host, {})[self._current] = Verdict.CHANGED
@@ -95,8 +93,8 @@ class NodeRecorder:
             return verdicts
         if summary.rolled_back:
             verdicts[last] = Verdict.ROLLED_BACK
-        elif summary.status in _SETBACKS:
-            verdicts[last] = Verdict.UNKNOWN if name in self._in_doubt else _SETBACKS[summary.status]
+        elif summary.status in _UNSUCCESSFUL:
+            verdicts[last] = Verdict.UNKNOWN if name in self._in_doubt else _UNSUCCESSFUL[summary.status]
         return verdicts
 
     async def write(

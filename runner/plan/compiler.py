@@ -1,4 +1,4 @@
-"""Compiles plays, included files and handlers into graphs, and cuts those into links."""
+"""Compiles plays, included files and handlers into graphs, and cuts those into Job segments."""
 
 from collections.abc import Sequence
 
@@ -45,7 +45,7 @@ class _Builder:
     def __init__(self, title: str, job_per: JobPer, segment: JobSegment | None) -> None:
         self._graph = Graph()
         self._title = title
-        self._grain = job_per
+        self._job_per = job_per
         self._segment = segment
         self._depth = 0
         self._in_role = False
@@ -86,14 +86,14 @@ class _Builder:
             vertex = self._fallible(Kind.FLUSH, task.name or "run handlers")
         else:
             vertex = self._fallible(Kind.INCLUDE if task.module in DYNAMIC else Kind.TASK, task.title)
-            vertex.segment = JobSegment(task.title) if self._grain is JobPer.TASK else self._segment
+            vertex.segment = JobSegment(task.title) if self._job_per is JobPer.TASK else self._segment
         vertex.task = task
         if task.module == "reboot" and self._segment:
             self._segment = JobSegment(f"{self._segment.title}, after the reboot")
         return vertex
 
     def _top_role(self, run: RoleRun) -> None:
-        cuts = self._grain is JobPer.ROLE and not self._in_role and self._depth == 0
+        cuts = self._job_per is JobPer.ROLE and not self._in_role and self._depth == 0
         if cuts:
             self._segment = JobSegment(run.role.full_name)
         outer, self._in_role = self._in_role, True

@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, fields
-from typing import TYPE_CHECKING
 
 from runner.actions.support.context import ActionContext
+from runner.actions.support.drain_params import DrainParameters
 from runner.actions.support.rollout import cordon_diff, listed, note_cordon, waiting
 from runner.agent.result import Diff, Failure, Result
 from runner.kube.client.cluster import Cluster
@@ -20,9 +20,6 @@ from runner.model.errors import ClusterError, Unreachable
 from runner.model.hosts import Node
 from runner.model.interruption import Interrupted
 
-if TYPE_CHECKING:
-    from runner.actions.drain import Params
-
 _OBJECTIONS = {
     "ignore_daemonsets": ("pods of a DaemonSet", "to leave those of a DaemonSet running"),
     "delete_emptydir_data": ("pods with emptyDir data", "to give up emptyDir data"),
@@ -31,7 +28,7 @@ _OBJECTIONS = {
 
 
 class Draining:
-    def __init__(self, params: "Params", context: ActionContext, cluster: Cluster, node: Node) -> None:
+    def __init__(self, params: DrainParameters, context: ActionContext, cluster: Cluster, node: Node) -> None:
         self._params, self._context, self._cluster, self._node = params, context, cluster, node
         self._rules = Rules(**{field.name: getattr(params, field.name) for field in fields(Rules)})
         self._cordon = Cordon(cluster, node, context.identity, "drain")
