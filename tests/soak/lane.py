@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from tests.lab.system import LabError, wait_for
 from tests.soak.trial import CONFIGS, CUT, DELETE, LINES, RESTART, UNIT_RESTARTED
-from tests.soak.verdict import Config, Evidence, convictions, status
+from tests.soak.verdict import Config, Evidence, convictions, convictions_of_repeat, needs_repeating, status
 from tests.support.command import Kplay
 
 STALL_SECONDS = 80  # Longer than the play and the guard's two waits, of 10 s and 45 s.
@@ -77,11 +77,22 @@ class Lane:
         lines = node.sh(f"cat {trial.file}", check=False).split()
         evidence = Evidence(report, lines, self._config(trial, stamps), second.result(), unreachable)
         problems = list(convictions(trial, evidence))
-        for each in filter(None, [report, evidence.second_report]):
+        seen = [*striking.result(), *["faults: stalled reader"] * stalled, *_tally(trial, evidence)]
+        repeated = None
+        if not problems and needs_repeating(trial, evidence.config):
+            # An owed handler belongs to the playbook's name, so this run takes over the name.
+            for suffix in ("json", "txt"):
+                (kplay.folder / f"first.{suffix}").rename(kplay.folder / f"broken-off.{suffix}")
+            repeated = _finish(kplay, "first", self._start(kplay, "first", trial.playbook()))
+            unreachable = self._why_unreachable(kplay)
+            config = self._config(trial, stamps)
+            problems += convictions_of_repeat(repeated, config, unreachable)
+            seen.append(f"repeated runs: {trial.change.kind}: {config.fate}")
+        for each in filter(None, [report, evidence.second_report, repeated]):
             if left := self._kubectl("get", "jobs", "-l", f"kplay.io/run={each['run']['id']}"):
                 problems.append(f"it left {left}")
         self._tidy(trial)
-        return [*striking.result(), *["faults: stalled reader"] * stalled, *_tally(trial, evidence)], problems
+        return seen, problems
 
     def _start(self, kplay, name, playbook, *options):
         path = kplay.write(f"{name}.yml", playbook)

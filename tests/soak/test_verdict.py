@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from tests.soak.trial import DELETE, EDITS, Change, Fault, Trial
-from tests.soak.verdict import Config, Evidence, convictions, untruths
+from tests.soak.verdict import Config, Evidence, convictions, convictions_of_repeat, needs_repeating, untruths
 
 
 def report(*statuses, reason="the pod was deleted", remedy="Look first."):
@@ -101,6 +101,28 @@ def test_the_configuration_is_held_against_the_report(trial, told, config, compl
 )
 def test_a_second_run_is_judged_too(second, lines, complaint):
     check(PLAIN, Evidence(whole_report(), lines, second_report=second), complaint)
+
+
+def test_only_a_bad_edit_that_no_unit_has_loaded_makes_the_play_run_again():
+    waiting = KEPT._replace(loaded=False)
+    assert needs_repeating(BAD, waiting)
+    assert not any(needs_repeating(trial, waiting) for trial in (PLAIN, HEALTHY))
+    assert not any(needs_repeating(BAD, config) for config in (Config(), KEPT, UNDONE))
+
+
+@pytest.mark.parametrize(
+    ("told", "config", "unreachable", "complaint"),
+    [
+        (ROLLED_BACK, UNDONE, None, None),
+        (UNKNOWN, KEPT, "no pod starts", "lost the node"),
+        (ROLLED_BACK, KEPT, None, "did not put the file back"),
+        (SUCCEEDED, KEPT._replace(loaded=False), None, "never loaded, in place"),
+        (FAILED, UNDONE, None, "does not fail with a rollback"),
+    ],
+)
+def test_the_repeated_run_must_roll_back(told, config, unreachable, complaint):
+    found = list(convictions_of_repeat(told, config, unreachable))
+    assert complaint in found[0] if complaint else not found
 
 
 def test_a_node_that_no_fresh_run_reaches_is_lost():

@@ -83,6 +83,8 @@ class Trial:
             change = Change(kind, dice.randint(1, 5), dice.choice([AS_TASK, AS_LAST_TASK, AS_HANDLER]))
             late = [Fault(UNIT_RESTARTED, round(dice.uniform(0, 13), 2), dice.choice(kinds))]
             faults = dice.choice([[], faults, late, faults[:1] + late])
+            if not change.edit.healthy and change.after_line < 4 and dice.random() < 0.3:
+                faults = [Fault(change.after_line + 1, 0, DELETE)]  # Between the edit and its restart.
         return cls(
             number,
             sorted(faults),

@@ -51,6 +51,21 @@ def convictions(trial, evidence):
         yield from _of_the_second_run(trial, evidence.second_report, lines)
 
 
+def needs_repeating(trial, config):
+    """A bad edit waits for its restart. A user would run the play again, and so bring that about."""
+    return bool(trial.change) and not trial.change.edit.healthy and config.in_place and not config.loaded
+
+
+def convictions_of_repeat(report, config, unreachable):
+    """No fault strikes the repeated run, so it must restart the unit, roll back and say so."""
+    if unreachable:
+        yield f"the repeated run lost the node: {unreachable}"
+    if not config.as_before:
+        yield f"the repeated run did not put the file back: the bad edit was {config.fate}"
+    if not (_failed(report) and _host(report)["rolled_back"]):
+        yield "the repeated run does not fail with a rollback"
+
+
 def status(report, name):
     for play in report["plays"]:
         for task in play["tasks"]:
@@ -79,7 +94,7 @@ def _of_the_change(trial, report, config):
     edit, restart = status(report, EDIT_TASK), status(report, RESTART_TASK)
     if healthy and config.undone:
         yield "a healthy change was undone"
-    # The guard acts on a restart. A run that breaks off before that leaves its edit, as any other.
+    # The guard acts on a restart. A run that breaks off before that is repeated: see `needs_repeating`.
     if not healthy and config.loaded and not config.as_before:
         yield "a bad change was left in place"
     if edit == "ok" or config.written not in _TIMES_RUN.get(edit, [0]):
