@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from runner.channel.local import LocalTransport
 from runner.cluster_access import ClusterAccess, Selection
+from runner.engine.event_masking import EventMasker
 from runner.engine.run import Run, hosts_in_plays
 from runner.engine.state.run_context import RunDependencies
 from runner.kube.settings import JobSettings
@@ -68,7 +69,6 @@ class Launch:
         )
         self._announce(identity, hosts, selection)
         await self.confirm()
-        self.project.services.objects_matching = self.cluster_access.read_objects
         transports = _Transports(self, identity)
         dependencies = RunDependencies(
             identity,
@@ -77,6 +77,7 @@ class Launch:
             self.cluster_access.cluster,
             self.ask,
             self.interruption,
+            self.cluster_access.read_objects,
         )
         recording = None
 
@@ -93,9 +94,13 @@ class Launch:
                 recording = asyncio.create_task(recorder.write(cluster, identity, selection.hosts, finished))
         finally:
             for warning in await transports.close() + (await recording if recording else []):
-                self.listener(Notice(warning))
+                self.emit(Notice(warning))
         self.listener(finished)
         return finished
+
+    def emit(self, event: Event) -> None:
+        """For what happens around the engine, which masks its own events."""
+        EventMasker(self.listener, self.project.loader.files.secrets).emit(event)
 
     def _announce(self, identity: RunIdentity, hosts: list[Host], selection: Selection) -> None:
         cluster = self.cluster_access.connected
@@ -109,7 +114,7 @@ class Launch:
             check=self.options.check,
             diff=self.options.diff,
         )
-        self.listener(started)
+        self.emit(started)
 
 
 class _Transports:
@@ -147,4 +152,4 @@ class _Transports:
         hosts = self._waiting[message]
         lasting = host not in hosts and len(hosts) < HOSTS_NAMED_PER_WAIT
         hosts.add(host)
-        self._launch.listener(Progress(host, self._launch.project.services.secrets.mask(message), lasting))
+        self._launch.emit(Progress(host, message, lasting))

@@ -38,6 +38,11 @@ class Result:
         self.rolled_back = False  # The node put files back to revive its kubelet or runtime.
         self.unproven: dict[str, Any] = {}  # The failure that is due unless a new pod starts on the node.
 
+    def ends_pipeline(self, continue_on_failure: bool) -> bool:
+        """Whether the agent runs none of the calls that were sent after this one's."""
+        stopped_by_guard = self.rolled_back or self.unproven
+        return bool(self.facts or stopped_by_guard or (self.failed and not continue_on_failure))
+
     def fail_as(self, failure: "Result") -> None:
         """Fail for what the guard found, and keep what the module itself reported."""
         self.failed, self.skipped = True, False

@@ -13,12 +13,12 @@ from runner.model.hosts import Host, Node
 REVIEW_SECONDS = 5
 
 
-async def review_cordons(run_context: RunContext, hosts: Iterable[Host]) -> None:
+async def review_cordons(run: RunContext, hosts: Iterable[Host]) -> None:
     """Add the cordons that other runs left, and drop those that are gone."""
     reviews = [
-        _review(run_context, host, host.node)
-        for host in dict.fromkeys([*hosts, *(state.host for state in run_context.states.values())])
-        if host.node and (TOPIC in run_context.state(host).notices or _had_kplays_cordon(host.node))
+        _review(run, host, host.node)
+        for host in dict.fromkeys([*hosts, *(state.host for state in run.states.values())])
+        if host.node and (TOPIC in run.state(host).notices or _had_kplays_cordon(host.node))
     ]
     await asyncio.gather(*reviews)
 
@@ -27,11 +27,11 @@ def _had_kplays_cordon(node: Node) -> bool:
     return node.unschedulable and CORDON_ANNOTATION in node.annotations
 
 
-async def _review(run_context: RunContext, host: Host, node: Node) -> None:
+async def _review(run: RunContext, host: Host, node: Node) -> None:
     from runner.kube.nodes.cordons import origin_of, owner_of
     from runner.kube.nodes.patching import read_node
 
-    notices, cluster = run_context.state(host).notices, await run_context.dependencies.cluster()
+    notices, cluster = run.state(host).notices, await run.dependencies.cluster()
     remedy = f"To release it: {release_command(cluster.context, node)}"
     with suppress(KplayError, TimeoutError):  # What the run itself saw then stands.
         try:
@@ -41,7 +41,7 @@ async def _review(run_context: RunContext, host: Host, node: Node) -> None:
             notices.pop(TOPIC, None)
             return
         origin = origin_of(current)
-        if origin and origin.run != run_context.dependencies.identity.id:
+        if origin and origin.run != run.dependencies.identity.id:
             notices[TOPIC] = f"The node stays cordoned, as {origin} left it. {remedy}"
-        elif not owner_of(current) and not run_context.options.check:
+        elif not owner_of(current) and not run.options.check:
             notices.pop(TOPIC, None)

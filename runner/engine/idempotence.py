@@ -4,11 +4,13 @@ from collections import Counter
 
 from runner.engine.task.outcomes import is_guesswork
 from runner.model.events import Event, PlayStarted, Status, TaskFinished, TaskInfo, Unconverged
+from runner.project.registry import Registry
 
 
 class IdempotenceCheck:
-    def __init__(self, check: bool, fail_on_change: bool) -> None:
+    def __init__(self, registry: Registry, check: bool, fail_on_change: bool) -> None:
         self._on_change = ("would change" if check else "changed") if fail_on_change else None
+        self._registry = registry
         self._verifying = False
         self._changed: Counter[tuple[object, ...]] = Counter()
         self._objections: dict[tuple[TaskInfo, str], list[str]] = {}
@@ -28,7 +30,7 @@ class IdempotenceCheck:
         if not self._verifying:
             self._changed[key] += outcome.status is Status.CHANGED
             return self._on_change if outcome.status is Status.CHANGED else None
-        if event.task.handler or event.task.action == "group_by":
+        if event.task.handler or self._registry.traits(event.task.action).only_changes_inventory:
             return None
         if outcome.status is Status.CHANGED:
             return "would change again"

@@ -9,7 +9,7 @@ from runner.engine.state.host_state import HostState
 from runner.engine.state.play_context import PlayContext
 from runner.engine.state.run_context import RunContext
 from runner.engine.state.start_at_task import Candidate, possible_starts
-from runner.engine.strategy.strategy import Strategy
+from runner.engine.strategy import Strategy
 from runner.inventory import Inventory
 from runner.model.calls import CloseReason
 from runner.model.errors import KplayError
@@ -19,22 +19,22 @@ from runner.model.tasks import Play, Variables
 from runner.template.scheduler import scheduling_templates
 
 
-async def run_plays(run_context: RunContext, prompted: Sequence[Variables]) -> set[str]:
+async def run_plays(run: RunContext, prompted: Sequence[Variables]) -> set[str]:
     """Returns the hosts that still had something to do when the run stopped."""
-    return await scheduling_templates(_run_plays(run_context, prompted), run_context.interruption.stop)
+    return await scheduling_templates(_run_plays(run, prompted), run.interruption.stop)
 
 
-async def _run_plays(run_context: RunContext, prompted: Sequence[Variables]) -> set[str]:
-    plays = run_context.project.plays
-    if run_context.start and not run_context.start.found:
-        run_context.start.find(_possible_starts(run_context, prompted))
+async def _run_plays(run: RunContext, prompted: Sequence[Variables]) -> set[str]:
+    plays = run.project.plays
+    if run.start and not run.start.found:
+        run.start.find(_possible_starts(run, prompted))
     for index in range(len(plays)):
-        later = {state.host.name for play in plays[index + 1 :] for state in _hosts(run_context, play)}
-        unfinished = await _run_play(run_context, index, prompted[index], later)
-        if run_context.halted or run_context.interruption.requested:
+        later = {state.host.name for play in plays[index + 1 :] for state in _hosts(run, play)}
+        unfinished = await _run_play(run, index, prompted[index], later)
+        if run.halted or run.interruption.requested:
             return unfinished | later
-    if run_context.start and not run_context.start.found:
-        raise run_context.start.not_found()
+    if run.start and not run.start.found:
+        raise run.start.not_found()
     return set()
 
 
@@ -60,55 +60,45 @@ def batch_sizes(serial: Sequence[str], total: int) -> Iterator[int]:
         left -= count
 
 
-def _hosts(run_context: RunContext, play: Play) -> list[HostState]:
-    return [run_context.state(host) for host in hosts_of(play, run_context.inventory, run_context.selected)]
+def _hosts(run: RunContext, play: Play) -> list[HostState]:
+    return [run.state(host) for host in hosts_of(play, run.inventory, run.selected)]
 
 
-def _possible_starts(run_context: RunContext, prompted: Sequence[Variables]) -> Iterator[Candidate]:
-    for index, play in enumerate(run_context.project.plays):
-        play_context = PlayContext(run_context, index, _hosts(run_context, play), prompted[index])
-        for vertex, task in possible_starts(play_context.graph):
-            yield Candidate((index, vertex.number), task, play_context.early_names(task))
+def _possible_starts(run: RunContext, prompted: Sequence[Variables]) -> Iterator[Candidate]:
+    for index, play in enumerate(run.project.plays):
+        context = PlayContext(run, index, _hosts(run, play), prompted[index])
+        for vertex, task in possible_starts(context.graph):
+            yield Candidate((index, vertex.number), task, context.early_names(task))
 
 
-async def _run_play(
-    run_context: RunContext, index: int, prompted: Variables, needed_later: set[str]
-) -> set[str]:
-    play = run_context.project.plays[index]
-    matched = _hosts(run_context, play)
+async def _run_play(run: RunContext, index: int, prompted: Variables, needed_later: set[str]) -> set[str]:
+    play = run.project.plays[index]
+    matched = _hosts(run, play)
     if not matched:
-        run_context.report.warn(
-            KplayError(f"no selected host matches `{play.hosts}`", position=play.position)
-        )
-    play_context = PlayContext(run_context, index, matched, prompted)
+        run.events.warn(KplayError(f"no selected host matches `{play.hosts}`", position=play.position))
+    context = PlayContext(run, index, matched, prompted)
     waiting = [state for state in matched if not state.out]
-    sizes = list(batch_sizes(play.targets(run_context.inventory.groups).serial, len(waiting)))
+    sizes = list(batch_sizes(play.targets(run.inventory.groups).serial, len(waiting)))
     for number, size in enumerate(sizes, 1):
         batch, waiting = waiting[:size], waiting[size:]
         names = [state.host.name for state in batch]
-        run_context.report.emit(
-            PlayStarted(
-                index, run_context.report.mask(play.name), names, number, len(sizes), run_context.verifying
-            )
-        )
-        play_context.begin_batch(batch)
-        last_play = set() if run_context.options.verify else set(names) - needed_later
-        # A host that walks alone and is then released keeps no other run waiting for it.
-        run_context.connections.hold_together = not play.free or last_play != set(names)
-        strategy = Strategy(play_context, last_play)
+        run.events.emit(PlayStarted(index, play.name, names, number, len(sizes), run.verifying))
+        context.begin_batch(batch)
+        last_play = set() if run.options.verify else set(names) - needed_later
+        # A host that runs alone and is then released keeps no other run waiting for it.
+        run.connections.hold_together = not play.free or last_play != set(names)
+        strategy = Strategy(context, last_play)
         await strategy.run()
-        if (waiting or needed_later) and not (run_context.halted or run_context.interruption.requested):
+        if (waiting or needed_later) and not (run.halted or run.interruption.requested):
             # No privileged pod waits out a long rollout that no longer concerns its node.
             # This comes before the batch is judged, since a node may report a rollback as it is released.
             released = [state.host for state in batch if state.out or state.host.name in last_play]
-            await asyncio.gather(
-                *(run_context.connections.disconnect(host, CloseReason.DONE) for host in released)
-            )
+            await asyncio.gather(*(run.connections.disconnect(host, CloseReason.DONE) for host in released))
         if all(state.out for state in batch) and (waiting or needed_later - set(names)):
-            run_context.halted = run_context.halted or "every host of the batch failed"
-        if run_context.halted or run_context.interruption.requested:
-            unfinished = [*waiting, *(cursor.state for cursor in strategy.cursors if not cursor.done)]
+            run.halted = run.halted or "every host of the batch failed"
+        if run.halted or run.interruption.requested:
+            unfinished = [*waiting, *(host.state for host in strategy.hosts if not host.cursor.done)]
             return {state.host.name for state in unfinished}
-        if play_context.ended:
+        if context.ended:
             break
     return set()

@@ -8,15 +8,14 @@ from dataclasses import replace
 
 from runner.agent.result import Result
 from runner.engine.cordon_notices import review_cordons
+from runner.engine.event_masking import EventMasker
 from runner.engine.idempotence import IdempotenceCheck
 from runner.engine.plays import hosts_of, run_plays
 from runner.engine.prompts import ask_prompts
 from runner.engine.state.connections import Connections
-from runner.engine.state.event_masking import EventMasker
 from runner.engine.state.run_context import RunContext, RunDependencies
 from runner.engine.task.outcomes import LOST
 from runner.inventory import Inventory
-from runner.model.errors import KplayError
 from runner.model.events import Event, ExitCode, HostSummary, Listener, RunFinished, Status
 from runner.model.hosts import Host
 from runner.model.interruption import Interrupted
@@ -34,43 +33,41 @@ class Run:
         selected: Sequence[Host],
         listener: Listener,
     ) -> None:
-        self._idempotence = IdempotenceCheck(options.check, options.fail_on_change)
+        self._idempotence = IdempotenceCheck(project.registry, options.check, options.fail_on_change)
         self._listener = listener
         self._unfinished: set[str] = set()
+        secrets = project.loader.files.secrets
         connections = Connections(
-            dependencies.transport_for, dependencies.interruption, self._notice, self._fail_late
+            dependencies.transport_for, dependencies.interruption, self._notice, self._fail_late, secrets.mask
         )
-        report = EventMasker(self._tell, project.services.secrets)
-        self._run_context = RunContext(project, options, dependencies, selected, connections, report)
+        events = EventMasker(self._tell, secrets)
+        self._run = RunContext(project, options, dependencies, selected, connections, events)
         self._hosts = hosts_in_plays(project, dependencies.inventory, selected)
 
     async def execute(self) -> RunFinished:
         """Raises KplayError only before any node is touched. The caller reports the result."""
-        run_context, started = self._run_context, time.monotonic()
-        self._serve_templates()
-        for warning in (*run_context.project.warnings, *run_context.inventory.warnings):
-            run_context.report.warn(warning)
-        obeying = asyncio.create_task(run_context.connections.obey_interruption())
+        run, started = self._run, time.monotonic()
+        for warning in (*run.project.warnings, *run.inventory.warnings):
+            run.events.warn(warning)
+        obeying = asyncio.create_task(run.connections.obey_interruption())
         self._unfinished = {host.name for host in self._hosts}
         try:
             with suppress(Interrupted):
-                prompted = [await ask_prompts(run_context, play) for play in run_context.project.plays]
-                self._unfinished = await run_plays(run_context, prompted)
-                if run_context.options.verify and not (
-                    run_context.halted or run_context.interruption.requested
-                ):
+                prompted = [await ask_prompts(run, play) for play in run.project.plays]
+                self._unfinished = await run_plays(run, prompted)
+                if run.options.verify and not (run.halted or run.interruption.requested):
                     await self._verify(prompted)
         finally:
-            await run_context.connections.close()
+            await run.connections.close()
             obeying.cancel()
-        await review_cordons(run_context, self._hosts)
+        await review_cordons(run, self._hosts)
         hosts = {name: self._summary(name) for name in sorted(self._recapped())}
         objections = self._idempotence.objections()
         code = self._exit_code(list(hosts.values()), bool(objections))
-        return RunFinished(hosts, code, time.monotonic() - started, objections, run_context.halted)
+        return run.events.masked(RunFinished(hosts, code, time.monotonic() - started, objections, run.halted))
 
     async def _verify(self, prompted: Sequence[Variables]) -> None:
-        first = self._run_context
+        first = self._run
         succeeded = [host for host in first.selected if not first.state(host).out]
         options = replace(first.options, check=True, verify=False)
         second = replace(first, options=options, selected=succeeded, verifying=True)
@@ -85,29 +82,27 @@ class Run:
 
     def _recapped(self) -> set[str]:
         """A node that was only delegated to has a line only if there is something to say of it."""
-        states = self._run_context.states.values()
+        states = self._run.states.values()
         busy = {state.host.name for state in states if state.notices or state.summary != HostSummary()}
         return busy | {host.name for host in self._hosts}
 
     def _summary(self, name: str) -> HostSummary:
-        run_context = self._run_context
-        host = run_context.inventory.host(name)
+        run = self._run
+        host = run.inventory.host(name)
         assert host
-        state = run_context.state(host)
-        summary = replace(
-            state.summary, notices=[run_context.report.mask(text) for text in state.notices.values()]
-        )
+        state = run.state(host)
+        summary = replace(state.summary, notices=list(state.notices.values()))
         if state.out:
             return summary
         if name in self._unfinished:
-            reason = f"not finished: {run_context.halted or 'the run was interrupted'}"
+            reason = f"not finished: {run.halted or 'the run was interrupted'}"
             return replace(summary, status=None, reason=reason, remedy="Run the playbook again.")
         return replace(
             summary, status=Status.CHANGED if summary.tally.changed else Status.OK, reason=None, remedy=None
         )
 
     def _exit_code(self, hosts: Sequence[HostSummary], unconverged: bool) -> ExitCode:
-        if self._run_context.interruption.requested:
+        if self._run.interruption.requested:
             return ExitCode.INTERRUPTED
         if any(host.status in LOST for host in hosts):
             return ExitCode.UNREACHABLE
@@ -120,23 +115,17 @@ class Run:
         self._listener(event)
 
     def _notice(self, host: Host, notice: str) -> None:
-        self._run_context.state(host).notices[notice] = notice
+        self._run.state(host).notices[notice] = notice
 
     def _fail_late(self, host: Host, failure: Result) -> None:
-        state, mask = self._run_context.state(host), self._run_context.report.mask
-        reason = mask(f"After the last task, {failure.values.get('msg')}")
+        state = self._run.state(host)
+        reason = f"After the last task, {failure.values.get('msg')}"
         state.summary.rolled_back |= failure.rolled_back
         if state.out:
             self._notice(host, reason)
         else:
             state.drop_out(Status.FAILED, reason, failure.remedy)
             state.summary.tally.failed += 1
-
-    def _serve_templates(self) -> None:
-        run_context = self._run_context
-        services = run_context.project.services
-        services.hosts_matching = lambda pattern: [host.name for host in run_context.inventory.match(pattern)]
-        services.warning = lambda message: run_context.report.warn(KplayError(message))
 
 
 def hosts_in_plays(project: Project, inventory: Inventory, selected: Sequence[Host]) -> list[Host]:

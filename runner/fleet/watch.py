@@ -110,7 +110,7 @@ class Watch:
             inventory = selection.inventory
             plays = [set(hosts_of(play, inventory, selection.hosts)) for play in self._launch.project.plays]
         except KplayError as error:  # A new label has made the limit ambiguous, or a play's group is empty.
-            self._launch.listener(Notice(f"waiting: {error.message}", error.remedy))
+            self._launch.emit(Notice(f"waiting: {error.message}", error.remedy))
             return None
         return selection, {
             host.node.uid: (tuple(inventory.group_names(host)), tuple(host in play for play in plays))
@@ -179,7 +179,7 @@ class Watch:
         except ClusterError as error:
             if not self._has_run and error.status in _SET_UP_WRONGLY:
                 raise
-            launch.listener(Notice(f"nothing ran: {error.message}", error.remedy))
+            launch.emit(Notice(f"nothing ran: {error.message}", error.remedy))
             self._back_off(nodes)
             return None
         self._has_run = True
@@ -237,7 +237,7 @@ class Watch:
             try:
                 await remove_taint(cluster, node, key)
             except KplayError as error:
-                self._launch.listener(Notice(f"{node.name} keeps its taint: {error.message}", error.remedy))
+                self._launch.emit(Notice(f"{node.name} keeps its taint: {error.message}", error.remedy))
                 return True
             return False
 

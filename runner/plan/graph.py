@@ -1,4 +1,4 @@
-"""The program that the engine walks."""
+"""The program that the engine follows."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -62,13 +62,10 @@ class Graph:
         self.dag: nx.MultiDiGraph[int] = nx.MultiDiGraph()
 
     def add(self, vertex: Vertex) -> None:
-        self.dag.add_node(vertex.number, vertex=vertex, leaves={})
+        self.dag.add_node(vertex.number, vertex=vertex)
 
     def join(self, source: Vertex, target: Vertex, edge: Edge) -> None:
         self.dag.add_edge(source.number, target.number, key=edge)
-        if edge is not Edge.DATA:
-            # An index of the two control edges: a walk of 1,000 hosts asks for them all the time.
-            self.dag.nodes[source.number]["leaves"][edge] = target
 
     def __len__(self) -> int:
         return len(self.dag)
@@ -81,8 +78,27 @@ class Graph:
         return (self[number] for number in self.dag)
 
     def after(self, vertex: Vertex, *, failed: bool = False) -> Vertex:
-        following: Vertex = self.dag.nodes[vertex.number]["leaves"][Edge.FAILED if failed else Edge.OK]
-        return following
+        """The vertex that a host goes to next."""
+        wanted, edges = Edge.FAILED if failed else Edge.OK, self.dag.succ[vertex.number]
+        return self[next(target for target in edges if wanted in edges[target])]
+
+    def following(self, vertex: Vertex) -> list[Vertex]:
+        """All that a host may come to after a vertex, on any path, in the order of the text."""
+        return [self[number] for number in sorted(nx.descendants(self._control_flow, vertex.number))]
+
+    def end_of_role_around(self, vertex: Vertex) -> Vertex | None:
+        """The ROLE_END of the innermost role that a vertex is in."""
+        later = nx.descendants(self._control_flow, vertex.number)
+        earlier = map(self.__getitem__, nx.ancestors(self._control_flow, vertex.number))
+        ends = (self[each.closer] for each in earlier if each.role and each.closer and each.closer in later)
+        return max(ends, key=lambda end: end.depth, default=None)
+
+    @property
+    def _control_flow(self) -> "nx.MultiDiGraph[int]":
+        view: nx.MultiDiGraph[int] = nx.subgraph_view(
+            self.dag, filter_edge=lambda *edge: edge[2] != Edge.DATA
+        )
+        return view
 
     def edges(self) -> Iterator[tuple[Vertex, Vertex, Edge]]:
         return ((self[source], self[target], edge) for source, target, edge in self.dag.edges(keys=True))

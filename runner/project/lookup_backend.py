@@ -11,7 +11,7 @@ from runner.playbook import vault
 from runner.playbook.files import Files
 
 
-def _too_early(*_: object) -> Any:
+def needs_cluster(*_: object) -> Any:
     raise TemplateError(
         "this lookup needs the cluster, which is not known yet when a playbook is read",
         "Use it in a task, or in a variable that only tasks read.",
@@ -19,13 +19,17 @@ def _too_early(*_: object) -> Any:
 
 
 class LookupBackend:
-    """A run replaces the three callables, which need an inventory, a cluster and a report."""
+    """While playbooks are read there is no inventory, cluster or report. A run has a backend of its own."""
 
-    def __init__(self, files: Files) -> None:
+    def __init__(
+        self,
+        files: Files,
+        match_hosts: Callable[[str], list[str]] = needs_cluster,
+        read_objects: Callable[[ObjectQuery], list[dict[str, Any]]] = needs_cluster,
+        warn: Callable[[str], None] = lambda message: None,
+    ) -> None:
         self._files = files
-        self.hosts_matching: Callable[[str], list[str]] = _too_early
-        self.objects_matching: Callable[[ObjectQuery], list[dict[str, Any]]] = _too_early
-        self.warning: Callable[[str], None] = lambda message: None
+        self._match_hosts, self._read_objects, self._warn = match_hosts, read_objects, warn
 
     @property
     def secrets(self) -> Secrets:
@@ -38,10 +42,10 @@ class LookupBackend:
         return self._files.load_yaml(path)
 
     def match_hosts(self, pattern: str) -> list[str]:
-        return self.hosts_matching(pattern)
+        return self._match_hosts(pattern)
 
     def read_objects(self, query: ObjectQuery) -> list[dict[str, Any]]:
-        return self.objects_matching(query)
+        return self._read_objects(query)
 
     def encrypt(self, text: str, password: str, label: str) -> str:
         return vault.encrypt(text.encode(errors="surrogateescape"), password, label)
@@ -52,4 +56,4 @@ class LookupBackend:
         return plain
 
     def warn(self, message: str) -> None:
-        self.warning(message)
+        self._warn(message)

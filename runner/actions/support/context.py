@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-class ActionContext(Protocol):
+class CallContext(Protocol):
+    """What `prepare` gets. It may be called before the tasks ahead of it have run."""
+
     task: Task  # As it was written.
     host: Host  # Whose variables the task sees.
     target: Host  # Where it runs: the same, unless it is delegated.
@@ -25,8 +27,6 @@ class ActionContext(Protocol):
     check: bool
     diff: bool
     no_log: bool  # Its result is hidden; what it says on the way must be, too.
-    verbosity: int
-    identity: RunIdentity
     files: Files
     playbook_dir: Path
 
@@ -37,6 +37,13 @@ class ActionContext(Protocol):
         self, module: str, args: Mapping[str, Any], uploads: Mapping[str, bytes | Path] | None = None
     ) -> ModuleCall:
         """A call of a node module that carries the task's user, environment, check mode and time limit."""
+
+
+class ActionContext(CallContext, Protocol):
+    """What `run` gets."""
+
+    verbosity: int
+    identity: RunIdentity
 
     async def send(self, call: ModuleCall) -> Result:
         """Run a call on the target, in a new Job if it has none."""

@@ -11,9 +11,8 @@ from typing import Any
 
 from runner.agent.blockers import INTERRUPTED_DPKG, MISSING_KERNEL_MODULE
 from runner.agent.result import Result
+from runner.agent.traits import Traits
 
-_COMMANDS = ("command", "shell", "raw", "script")
-_PACKAGE_MODULES = ("package", "apt", "dnf", "zypper")
 _KERNEL_PACKAGE = re.compile(r"(?<![\w-])(linux-|kernel|a?kmod-)|-kmod|-kmp|dkms|driver")
 _KERNEL_FOLDER = re.compile(r"/(lib/modules|modprobe\.d)\b")
 
@@ -24,18 +23,18 @@ class Blockers:
     def __init__(self) -> None:
         self._removed: defaultdict[str, set[str]] = defaultdict(set)
 
-    def note_change(self, host: str, module: str, args: Mapping[str, Any], result: Result) -> None:
-        if module in _COMMANDS:
+    def note_change(self, host: str, traits: Traits, args: Mapping[str, Any], result: Result) -> None:
+        if traits.may_change_anything:
             self._removed[host] |= {INTERRUPTED_DPKG, MISSING_KERNEL_MODULE}
-        elif module == "reboot" or _may_add_kernel_modules(module, args, result):
+        elif traits.reboots or _may_add_kernel_modules(traits, args, result):
             self._removed[host].add(MISSING_KERNEL_MODULE)
 
     def may_be_removed(self, host: str, failure: Result) -> bool:
         return failure.values.get("blocked_by") in self._removed[host]
 
 
-def _may_add_kernel_modules(module: str, args: Mapping[str, Any], result: Result) -> bool:
-    if module not in _PACKAGE_MODULES:
+def _may_add_kernel_modules(traits: Traits, args: Mapping[str, Any], result: Result) -> bool:
+    if not traits.manages_packages:
         return any(_KERNEL_FOLDER.search(str(args.get(name))) for name in ("dest", "path"))
     # Where the node has an index, the prediction also names the dependencies.
     planned = re.findall(r"^Inst (\S+)", result.values.get("stdout", ""), re.M)

@@ -7,7 +7,6 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import cycle
 
-from runner.agent.guard.units import WELL_KNOWN
 from runner.agent.result import Result
 from runner.model.calls import CloseReason, Connection, Transport
 from runner.model.errors import UnknownOutcome, Unreachable
@@ -26,8 +25,7 @@ class _Slot:
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
     connection: Connection | None = None
     segment: JobSegment | None = None
-    debts: set[str] | None = None  # Those of earlier runs; None until a Job has read them.
-    units: Collection[str] | None = None  # Those of its kubelet and runtime; None until a Job has found them.
+    pending_handlers: Collection[str] | None = None  # None until a Job has read them.
     refusal: tuple[Unreachable, float] | None = None
 
 
@@ -38,6 +36,7 @@ class Connections:
         interruption: Interruption,
         notice: Callable[[Host, str], None],
         late_failure: Callable[[Host, Result], None],
+        mask: Callable[[str], str],
     ) -> None:
         """`late_failure` is told what the guard found after a node's last task had ended."""
         self.hold_together = False  # Whether nodes that are opened at once must all be held before any task.
@@ -45,12 +44,13 @@ class Connections:
         self._transport_for = transport_for
         self._interruption = interruption
         self._notice = notice
+        self._mask = mask
         self._slots: dict[str, _Slot] = {}
         self._lanes = cycle(LOCAL_LANES)
 
     @asynccontextmanager
     async def connection(self, host: Host, segment: JobSegment | None) -> AsyncIterator[Connection]:
-        """The node's agent, for the caller alone. With no `link`, whichever Job the node has will do."""
+        """The node's agent, for the caller alone. With no `segment`, whichever Job the node has will do."""
         slot = self._slot(host)
         async with slot.turn:
             if segment and slot.segment and segment is not slot.segment and host.node:
@@ -64,27 +64,15 @@ class Connections:
                 await self._close(slot, CloseReason.DONE)
                 raise
 
-    async def debts(self, host: Host) -> set[str]:
-        """The handlers that earlier runs left owed on the node, and that this one has not settled."""
-        slot = self._slot(host)
-        if slot.debts is None and host.node:
+    async def reach_once(self, host: Host) -> None:
+        """Start a Job on the node, unless it has had one."""
+        if self._slot(host).pending_handlers is None:
             async with self.connection(host, None):
                 pass
-        return self.known_pending_handlers(host)
 
-    def known_pending_handlers(self, host: Host) -> set[str]:
-        """The same, without starting a Job for it. The caller removes from it what it settles."""
-        return self._slot(host).debts or set()
-
-    async def learn_units(self, host: Host, segment: JobSegment | None) -> None:
-        slot = self._slot(host)
-        if slot.units is None and host.node:
-            async with self.connection(host, segment):
-                pass
-
-    def known_units(self, host: Host) -> Collection[str]:
-        """The units that run the node's kubelet and runtime."""
-        return self._slot(host).units or WELL_KNOWN
+    def pending_handlers_found(self, host: Host) -> Collection[str]:
+        """What the node's record held when this run first reached it."""
+        return self._slot(host).pending_handlers or ()
 
     async def disconnect(self, host: Host, close_reason: CloseReason) -> None:
         slot = self._slot(host)
@@ -129,14 +117,14 @@ class Connections:
         self._interruption.check()
         transport = await self._transport_for(slot.host)
         try:
-            opening = transport.open(slot.host, segment.title if segment else "tasks", self.hold_together)
+            title = self._mask(segment.title) if segment else "tasks"  # The Job stores it.
+            opening = transport.open(slot.host, title, self.hold_together)
             slot.connection = await self._interruption.unless_stopped(opening)
         except Unreachable as refusal:
             slot.refusal = refusal, time.monotonic() + REFUSAL_SECONDS
             raise
-        if slot.debts is None:
-            slot.debts = set(slot.connection.pending_handlers)
-        slot.units = slot.connection.units
+        if slot.pending_handlers is None:
+            slot.pending_handlers = set(slot.connection.pending_handlers)
         return slot.connection
 
     async def _close(self, slot: _Slot, close_reason: CloseReason) -> None:

@@ -1,37 +1,34 @@
-"""Where one host stands in a play."""
+"""Where one host is in a play's graph."""
 
-from collections import deque
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass, field, replace
+from typing import Self
 
-from runner.engine.state.host_state import HostState
 from runner.model.events import Status
-from runner.model.tasks import Role, Task, Variables
+from runner.model.tasks import Role, Variables
 from runner.plan.graph import Graph, Kind, Vertex
 
-if TYPE_CHECKING:
-    from runner.engine.task.pipelining import PipelinedTask
-
-GraphPosition = tuple[int, ...]
+GraphPosition = tuple[int, ...]  # Positions compare in the order in which hosts come to them.
 
 
 @dataclass(eq=False)
 class GraphFrame:
-    """A graph being walked: the play's, or one that an include or a flush pushed."""
+    """A graph being followed: the play's, or one that an include or a flush pushed."""
 
     graph: Graph
     prefix: GraphPosition = ()
     variables: tuple[Variables, ...] = ()  # The loop variables of the includes above, innermost first.
     handlers: bool = False  # Each task here runs only if it was notified.
-    failing_at: set[int] = field(default_factory=set)  # The ENDs at which a failure resumes.
-    queued: deque["GraphFrame"] = field(default_factory=deque)  # The rest of what the current vertex pushed.
+    failing_at: frozenset[int] = frozenset()  # The ENDs at which a failure resumes.
+    pushed: Sequence["GraphFrame"] = ()  # What the current vertex pushed,
+    entered: int = 0  # and how many of those have been entered.
     vertex: Vertex = field(init=False)
 
     def __post_init__(self) -> None:
         self.vertex = self.graph[0]
 
-    def position_of_vertex(self, vertex: Vertex) -> GraphPosition:
+    def position_of(self, vertex: Vertex) -> GraphPosition:
         return (*self.prefix, vertex.number)
 
 
@@ -42,26 +39,19 @@ class HostFailure:
     reason: str
     remedy: str | None = None
     status: Status = Status.FAILED
+    final: bool = False  # No `rescue` or `always` runs for it.
 
 
 class Cursor:
     """It only ever rests on a task, an include or a flush, and passes the other vertices by itself."""
 
-    def __init__(self, state: HostState, graph: Graph) -> None:
-        self.state = state
+    def __init__(self, graph: Graph) -> None:
         self.frames = [GraphFrame(graph)]
         self.failure: HostFailure | None = None
-        self.shared_failure: HostFailure | None = (
-            None  # Another host's failure, which this one shares at its next step.
-        )
-        self.notified: set[Task] = set()
-        self.owed: set[Task] = set()  # Those of `notified` that an earlier run left.
-        self.debts: set[str] = set()  # What this run has told the node that it owes.
-        self.sent: dict[GraphPosition, PipelinedTask] = {}  # Tasks that went to the node ahead of the walk.
-        self.obstacle: str | None = None  # What ended the last look ahead.
         self.tasks_run = 0
-        self._roles_done: set[str] = set()
+        self._roles_done: frozenset[str] = frozenset()
         self._run_before_role: dict[GraphPosition, int] = {}
+        self._roles_in_doubt: set[str] | None = None
         self.advance(failed=False)
 
     @property
@@ -74,7 +64,7 @@ class Cursor:
 
     @property
     def position(self) -> GraphPosition:
-        return self.frame.position_of_vertex(self.vertex)
+        return self.frame.position_of(self.vertex)
 
     @property
     def done(self) -> bool:
@@ -84,72 +74,81 @@ class Cursor:
     def can_be_rescued(self) -> bool:
         return any(frame.vertex.rescued for frame in self.frames)
 
+    @property
+    def in_handler(self) -> bool:
+        return any(frame.handlers for frame in self.frames)
+
+    def lookahead(self) -> Self:
+        """A copy to advance past tasks that have yet to run. It rests on a role if those decide on it."""
+        ahead = copy(self)
+        ahead.frames = list(map(copy, self.frames))
+        ahead._run_before_role, ahead._roles_in_doubt = dict(self._run_before_role), set()
+        return ahead
+
     def advance(self, *, failed: bool) -> None:
         """Follow the graph from the current vertex, given its outcome."""
         while self.frames:
             frame = self.frame
-            frame.vertex = frame.graph.after(frame.vertex, failed=failed)
-            if frame.vertex.kind in (Kind.TASK, Kind.INCLUDE, Kind.FLUSH):
+            vertex = frame.vertex = frame.graph.after(frame.vertex, failed=failed)
+            if vertex.kind in (Kind.TASK, Kind.INCLUDE, Kind.FLUSH):
+                return
+            if self._roles_in_doubt and vertex.role and vertex.role.use in self._roles_in_doubt:
                 return
             failed = self._pass(frame, failed)
 
-    def push(self, frames: Iterable[GraphFrame]) -> None:
-        """Walk these in turn, then go on after the current vertex."""
-        self.frame.queued = deque(frames)
-        if self.frame.queued:
-            self.frames.append(self.frame.queued.popleft())
+    def push(self, frames: Sequence[GraphFrame]) -> None:
+        """Follow these in turn, then go on after the current vertex."""
+        self.frame.pushed, self.frame.entered = frames, 0
+        self._enter_next_pushed()
         self.advance(failed=False)
-
-    def has_run(self, role: Role) -> bool:
-        return not role.repeats and role.use in self._roles_done
 
     def leave(self) -> None:
         self.frames.clear()
 
     def leave_role(self) -> None:
-        """Go on after the innermost role that is being walked."""
+        """Go on after the innermost role that the host is in."""
         for depth, frame in reversed(list(enumerate(self.frames))):
-            here = frame.vertex.number
-            ends = [each.closer for each in frame.graph if each.kind is Kind.ROLE and each.number < here]
-            if end := min((end for end in ends if end and end > here), default=None):
+            if end := frame.graph.end_of_role_around(frame.vertex):
                 del self.frames[depth + 1 :]
-                frame.queued.clear()
-                frame.vertex = frame.graph[end]
+                frame.vertex = end
                 self._pass(frame, failed=False)
                 break
         self.advance(failed=False)
+
+    def _enter_next_pushed(self) -> None:
+        frame = self.frame
+        if frame.entered < len(frame.pushed):
+            self.frames.append(replace(frame.pushed[frame.entered]))
+            frame.entered += 1
 
     def _pass(self, frame: GraphFrame, failed: bool) -> bool:
         """Do what a vertex of structure does, and say whether it is left by its `failed` edge."""
         vertex = frame.vertex
         if vertex.kind is Kind.EXIT:
-            self._pop(failed)
+            self.frames.pop()
+            if self.frames and not failed:
+                self._enter_next_pushed()
             return failed
         if vertex.kind is Kind.END:
             resumes = vertex.number in frame.failing_at
-            frame.failing_at.discard(vertex.number)
+            frame.failing_at -= {vertex.number}
             return failed or resumes
         if vertex.kind is Kind.RESCUE and not any(each.failing_at for each in self.frames):
             self.failure = None
         elif vertex.kind is Kind.ALWAYS and failed and vertex.closer:
-            frame.failing_at.add(vertex.closer)
+            frame.failing_at |= {vertex.closer}
         elif vertex.role:
             self._pass_role(frame, vertex.role)
         return False
 
-    def _pop(self, failed: bool) -> None:
-        self.frames.pop()
-        if self.frames and failed:
-            self.frame.queued.clear()
-        elif self.frames and self.frame.queued:
-            self.frames.append(self.frame.queued.popleft())
-
     def _pass_role(self, frame: GraphFrame, role: Role) -> None:
         """A role is passed over once the same use of it has run a task on this host."""
         vertex = frame.vertex
-        if vertex.closer and self.has_run(role):
+        if vertex.closer and not role.repeats and role.use in self._roles_done:
             frame.vertex = frame.graph[vertex.closer]
         elif vertex.closer:
-            self._run_before_role[frame.position_of_vertex(frame.graph[vertex.closer])] = self.tasks_run
-        elif self.tasks_run > self._run_before_role.pop(frame.position_of_vertex(vertex)):
-            self._roles_done.add(role.use)
+            self._run_before_role[frame.position_of(frame.graph[vertex.closer])] = self.tasks_run
+        elif self.tasks_run > self._run_before_role.pop(frame.position_of(vertex)):
+            self._roles_done |= {role.use}
+        elif self._roles_in_doubt is not None:
+            self._roles_in_doubt.add(role.use)

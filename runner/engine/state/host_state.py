@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from runner.engine.state.pending_handlers import PendingHandlers
 from runner.model.events import HostSummary, Outcome, Status
 from runner.model.hosts import Host
 
@@ -11,6 +12,7 @@ from runner.model.hosts import Host
 @dataclass(eq=False)
 class HostState:
     host: Host
+    pending_handlers: PendingHandlers
     summary: HostSummary = field(default_factory=HostSummary)
     facts: dict[str, Any] = field(default_factory=lambda: {"ansible_facts": {}})  # In both spellings.
     included: dict[str, Any] = field(default_factory=dict)  # By `include_vars`.

@@ -1,10 +1,10 @@
 """One play while it runs: its variables, its handlers, and the graphs that its includes bring."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
-from runner.engine.state.cursor import Cursor, GraphFrame
 from runner.engine.state.host_state import HostState
 from runner.engine.state.run_context import RunContext
 from runner.engine.state.variables import PlayVariables
@@ -12,8 +12,8 @@ from runner.model.errors import KplayError
 from runner.model.source import is_template
 from runner.model.tasks import Play, Task, Variables
 from runner.plan.compiler import compile_steps
-from runner.plan.graph import Graph, JobSegment, Vertex
-from runner.plan.handlers import HandlerIndex, handler_key
+from runner.plan.graph import Graph, JobSegment
+from runner.plan.handlers import HandlerIndex
 from runner.playbook.keywords import as_tuple
 from runner.playbook.problems import Problems
 from runner.playbook.steps import StepReader, tasks_of
@@ -22,16 +22,14 @@ from runner.template.suspension import RenderLock
 
 
 class PlayContext:
-    def __init__(
-        self, run_context: RunContext, index: int, hosts: Sequence[HostState], prompted: Variables
-    ) -> None:
-        self.run_context = run_context
+    def __init__(self, run: RunContext, index: int, hosts: Sequence[HostState], prompted: Variables) -> None:
+        self.run = run
         self.index = index
-        self.play: Play = run_context.project.plays[index]
-        self.graph = run_context.project.graphs[index]
+        self.play: Play = run.project.plays[index]
+        self.graph = run.project.graphs[index]
         self.hosts = hosts
         self.batch = hosts
-        self.variables = PlayVariables(run_context, self.play, prompted)
+        self.variables = PlayVariables(run, self.play, prompted)
         self.handlers = list(self.play.handlers)
         self.ended = False  # By `meta: end_play`.
         self._excused: set[HostState] = set()
@@ -55,39 +53,6 @@ class PlayContext:
         self._excused.add(state)
         self.recount()
 
-    def scope(self, cursor: Cursor, task: Task | None) -> Scope:
-        return self.variables.scope(cursor.state, task, *cursor.frame.variables)
-
-    def name_of(self, task: Task, cursor: Cursor | None) -> str:
-        """A task's name, rendered if it can be."""
-        try:
-            scope = self.scope(cursor, task) if cursor else self.variables.scope(None, task)
-            return str(scope.render(task.name or task.action))
-        except KplayError:
-            return str(task.name or task.action)
-
-    def wants(self, cursor: Cursor, frame: GraphFrame, vertex: Vertex) -> bool:
-        """Whether the tags, `--start-at-task` and the notifications let this host run a vertex."""
-        task, run_context = vertex.task, self.run_context
-        if task is None:  # A flush may run owed handlers, so it waits until the start is certain.
-            return run_context.start is None or run_context.start.found
-        if frame.handlers:
-            return task in cursor.notified
-        if task.action != "gather_facts" and self.is_before_start(cursor, frame, vertex):
-            return False
-        return any(each.handlers for each in cursor.frames) or run_context.options.tags.wants(
-            self._tags(cursor, task)
-        )
-
-    def is_before_start(self, cursor: Cursor, frame: GraphFrame, vertex: Vertex) -> bool:
-        start, task = self.run_context.start, vertex.task
-        if start is None:
-            return False
-        position = (self.index, *frame.position_of_vertex(vertex))
-        if task and is_template(task.name or task.action) and start.is_ahead_of(position):
-            start.offer(position, task, self.name_of(task, cursor))
-        return start.is_ahead_of(position)
-
     def early_names(self, task: Task) -> set[str | None]:
         """A task's name on each host before anything has run; None where that cannot be told."""
         written = task.name or task.action
@@ -110,14 +75,10 @@ class PlayContext:
         names = [name for each in as_tuple(rendered) for name in as_tuple(each) if name not in (OMIT, "")]
         return [handler for name in names for handler in index.reached_by(str(name))]
 
-    def debt(self, handler: Task) -> str:
-        """How a node records that this handler is owed."""
-        return f"{self.play.identity}\n{handler_key(handler)}"
-
     def handler_graph(self) -> Graph:
         if self._handler_graph is None:
             self._handler_graph = compile_steps(
-                self.handlers, self.play, self.run_context.project.options.job_per, None
+                self.handlers, self.play, self.run.project.options.job_per, None
             )
         return self._handler_graph
 
@@ -127,7 +88,7 @@ class PlayContext:
         with self._filling:
             if key not in self._included:
                 problems = Problems()
-                project = self.run_context.project
+                project = self.run.project
                 fragment = StepReader(project.loader, problems, self.variables.early).included(task, args)
                 problems.raise_errors()
                 self._included[key] = compile_steps(
@@ -146,16 +107,17 @@ class PlayContext:
             if include not in self._behind:
                 self._behind[include] = []
                 with suppress(KplayError):
-                    reader = StepReader(self.run_context.project.loader, Problems(), self.variables.early)
+                    reader = StepReader(self.run.project.loader, Problems(), self.variables.early)
                     self._behind[include] += tasks_of(reader.included(include, include.args).steps)
         return self._behind[include]
 
     def _handler_name(self, handler: Task) -> str | None:
-        return handler.name and self.name_of(handler, None)
+        return handler.name and rendered_name(handler, partial(self.variables.scope, None))
 
-    def _tags(self, cursor: Cursor, task: Task) -> Sequence[str]:
-        tags = task.keywords.tags
-        if not any(map(is_template, tags)):
-            return tags
-        rendered = self.scope(cursor, task).render(tags)
-        return [part.strip() for each in rendered for tag in as_tuple(each) for part in str(tag).split(",")]
+
+def rendered_name(task: Task, scope_of: Callable[[Task], Scope]) -> str:
+    """A task's name, as it was written if it cannot be rendered."""
+    try:
+        return str(scope_of(task).render(task.name or task.action))
+    except KplayError:
+        return str(task.name or task.action)

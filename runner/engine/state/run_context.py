@@ -3,17 +3,21 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from runner.engine.event_masking import EventMasker
 from runner.engine.state.blockers import Blockers
 from runner.engine.state.connections import Connections
-from runner.engine.state.event_masking import EventMasker
 from runner.engine.state.host_state import HostState
+from runner.engine.state.pending_handlers import PendingHandlers
 from runner.engine.state.start_at_task import StartAtTask
 from runner.inventory import Inventory
 from runner.model.calls import RunIdentity, Transport
+from runner.model.errors import KplayError
 from runner.model.hosts import Host
 from runner.model.interruption import Interruption
+from runner.model.queries import ObjectQuery
+from runner.project.lookup_backend import LookupBackend, needs_cluster
 from runner.project.options import RunOptions
 from runner.project.project import Project
 from runner.template import Templar
@@ -32,6 +36,7 @@ class RunDependencies:
     cluster: Callable[[], Awaitable["Cluster"]]
     ask: Callable[[str, bool], Awaitable[str | None]]  # A prompt and whether to echo; None without a user.
     interruption: Interruption = field(default_factory=Interruption)
+    read_objects: Callable[[ObjectQuery], list[dict[str, Any]]] = needs_cluster
 
 
 @dataclass(eq=False)
@@ -41,13 +46,21 @@ class RunContext:
     dependencies: RunDependencies
     selected: Sequence[Host]
     connections: Connections
-    report: EventMasker
+    events: EventMasker
     verifying: bool = False
 
     def __post_init__(self) -> None:
         self.inventory = self.dependencies.inventory
         self.interruption = self.dependencies.interruption
-        self.templar = Templar(self.project.services, self.project.registry)
+        self.registry = self.project.registry
+        self.files = self.project.loader.files
+        backend = LookupBackend(
+            self.files,
+            match_hosts=lambda pattern: [host.name for host in self.inventory.match(pattern)],
+            read_objects=self.dependencies.read_objects,
+            warn=lambda message: self.events.warn(KplayError(message)),
+        )
+        self.templar = Templar(backend, self.registry)
         self.blockers = Blockers()
         self.states: dict[str, HostState] = {}
         self.forks = asyncio.Semaphore(self.options.forks or max(len(self.selected), 1))
@@ -56,5 +69,7 @@ class RunContext:
 
     def state(self, host: Host) -> HostState:
         if host.name not in self.states:
-            self.states[host.name] = HostState(host)
+            self.states[host.name] = HostState(
+                host, PendingHandlers(host, self.connections, self.options.check)
+            )
         return self.states[host.name]

@@ -2,18 +2,16 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from runner.engine.state.host_state import HostState
+from runner.engine.state.run_context import RunContext
 from runner.model.source import Authored, is_template
 from runner.model.tasks import Play, Role, Task, Variables, merged
 from runner.playbook.keywords import as_tuple
 from runner.playbook.search import search_path
 from runner.playbook.vars_files import load_vars_file
 from runner.template import Scope
-
-if TYPE_CHECKING:
-    from runner.engine.state.run_context import RunContext
 
 # The language that kplay speaks, for roles that ask.
 ANSIBLE_VERSION = {"full": "2.19.0", "string": "2.19.0", "major": 2, "minor": 19, "revision": 0}
@@ -50,34 +48,34 @@ class Layers(Mapping[str, Any]):
 
 
 class _HostVars(Mapping[str, Any]):
-    def __init__(self, run_context: "RunContext", scope_of: Callable[[HostState], Scope]) -> None:
-        self._run_context = run_context
+    def __init__(self, run: RunContext, scope_of: Callable[[HostState], Scope]) -> None:
+        self._run = run
         self._scope_of = scope_of
 
     def __getitem__(self, name: str) -> Any:
-        host = self._run_context.inventory.host(name) if isinstance(name, str) else None
+        host = self._run.inventory.host(name) if isinstance(name, str) else None
         if host is None:
             raise KeyError(name)
-        return self._scope_of(self._run_context.state(host)).view()
+        return self._scope_of(self._run.state(host)).view()
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._run_context.inventory.hosts)
+        return iter(self._run.inventory.hosts)
 
     def __len__(self) -> int:
-        return len(self._run_context.inventory.hosts)
+        return len(self._run.inventory.hosts)
 
 
 class PlayVariables:
-    def __init__(self, run_context: "RunContext", play: Play, prompted: Variables) -> None:
-        self._run_context = run_context
+    def __init__(self, run: RunContext, play: Play, prompted: Variables) -> None:
+        self._run = run
         self._play = play
-        self._extra = run_context.project.loader.extra_vars
+        self._extra = run.project.loader.extra_vars
         self._own = {**play.vars, **prompted}
         self._public: list[Role] = []
         self._by_task: dict[Task | None, tuple[Variables, ...]] = {}
-        self._run_magic = _run_magic(run_context, play)
+        self._run_magic = _run_magic(run, play)
         self._magic: dict[str, Any] = {
-            "hostvars": _HostVars(run_context, self._outside_play),
+            "hostvars": _HostVars(run, self._outside_play),
             "ansible_play_name": play.name,
         }
         self._files_vary = any(is_template(name) for entry in play.vars_files for name in as_tuple(entry))
@@ -122,7 +120,7 @@ class PlayVariables:
         learned, known = self._host_layers(state) if state else ((), ())
 
         def with_files(files: Variables) -> Scope:
-            return self._run_context.templar.scope(
+            return self._run.templar.scope(
                 Layers(*above, *learned, inner, files, self._own, *known, defaults),
                 task.keywords.timeout if task else None,
             )
@@ -133,18 +131,18 @@ class PlayVariables:
 
     def _host_layers(self, state: HostState) -> tuple[tuple[Variables, ...], tuple[Variables, ...]]:
         """What outranks a task's own variables, and what a play's variables outrank."""
-        inventory = self._run_context.inventory
+        inventory = self._run.inventory
         self._run_magic["groups"] = inventory.groups
         listed = inventory.variables(state.host, self._play.directory)
         return (state.assigned, state.included), (state.facts, listed, _CONNECTION)
 
     def _outside_play(self, state: HostState) -> Scope:
         learned, known = self._host_layers(state)
-        return self._run_context.templar.scope(Layers(self._run_magic, self._extra, *learned, *known))
+        return self._run.templar.scope(Layers(self._run_magic, self._extra, *learned, *known))
 
     def _vars_files(self, renderer: Callable[[Variables], Callable[[Any], Any]]) -> Variables:
         found: dict[str, Any] = {}
-        files = self._run_context.project.loader.files
+        files = self._run.project.loader.files
         for entry in self._play.vars_files:
             found |= load_vars_file(entry, self._play.directory, files, renderer(found))
         return found
@@ -173,21 +171,19 @@ def _task_magic(task: Task) -> Variables:
     return magic
 
 
-def _run_magic(run_context: "RunContext", play: Play) -> dict[str, Any]:
-    options, config_file = run_context.options, run_context.project.loader.roles.config_file
+def _run_magic(run: RunContext, play: Play) -> dict[str, Any]:
+    options, config_file = run.options, run.project.loader.roles.config_file
     magic = {
-        "groups": run_context.inventory.groups,
+        "groups": run.inventory.groups,
         "playbook_dir": str(play.directory),
         "ansible_version": ANSIBLE_VERSION,
         "ansible_check_mode": options.check,
         "ansible_diff_mode": options.diff,
         "ansible_verbosity": options.verbosity,
-        "ansible_forks": options.forks or len(run_context.selected),
+        "ansible_forks": options.forks or len(run.selected),
         "ansible_run_tags": sorted(options.tags.only) or ["all"],
         "ansible_skip_tags": sorted(options.tags.skip),
-        "ansible_inventory_sources": [
-            str(path.absolute()) for path in run_context.project.options.inventories
-        ],
+        "ansible_inventory_sources": [str(path.absolute()) for path in run.project.options.inventories],
         "ansible_config_file": config_file and str(config_file),
         "ansible_playbook_python": sys.executable,
     }

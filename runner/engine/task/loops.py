@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
+from runner.agent.traits import Traits
 from runner.model.errors import KplayError
 from runner.model.source import Authored, position_of
 from runner.model.tasks import Loop, Variables
 from runner.playbook.keywords import as_tuple, check_variable_name, typed
 from runner.template import OMIT, Scope
-
-_FOLDERS = {"include_vars": "vars", "template": "templates"}  # Where `with_first_found` looks first.
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,8 +17,8 @@ class Item:
     variables: Variables  # What the task sees, and what its entry in `results` repeats.
 
 
-def loop_items(loop: Loop, module: str | None, scope: Scope) -> list[Item]:
-    values = _values(loop, module, scope)
+def loop_items(loop: Loop, traits: Traits, scope: Scope) -> list[Item]:
+    values = _values(loop, traits, scope)
     if not isinstance(values, list):
         raise KplayError(
             f"`loop` needs a list, but got {'nothing' if values in (None, OMIT) else type(values).__name__}",
@@ -36,7 +35,7 @@ def loop_items(loop: Loop, module: str | None, scope: Scope) -> list[Item]:
         if index_name:
             variables |= {index_name: index, "ansible_index_var": index_name}
         if extended:
-            variables["ansible_loop"] = _standing(values, index) | ({"allitems": values} if with_all else {})
+            variables["ansible_loop"] = _progress(values, index) | ({"allitems": values} if with_all else {})
         items.append(Item(value, variables))
     return items
 
@@ -49,14 +48,14 @@ def label_of(loop: Loop, item: Item, scope: Scope) -> str:
         return str(loop.label)
 
 
-def _values(loop: Loop, module: str | None, scope: Scope) -> Any:
+def _values(loop: Loop, traits: Traits, scope: Scope) -> Any:
     if loop.lookup is None:
         values = scope.render(loop.terms)
-    elif loop.lookup.endswith("first_found") and module in _FOLDERS:
-        values = scope.lookup(loop.lookup, loop.terms, subdir=_FOLDERS[module])
+    elif loop.lookup.endswith("first_found") and traits.search_folder:
+        values = scope.lookup(loop.lookup, loop.terms, subdir=traits.search_folder)
     else:
         values = scope.lookup(loop.lookup, loop.terms)
-    if module != "assert" or not isinstance(values, list):
+    if not traits.items_are_conditions or not isinstance(values, list):
         return values
     # `that: "{{ item }}"` runs the item as an expression, which only the author's own text may be.
     written = as_tuple(scope.open(loop.terms))
@@ -64,12 +63,12 @@ def _values(loop: Loop, module: str | None, scope: Scope) -> Any:
     return [own.get(value, value) if isinstance(value, str) else value for value in values]
 
 
-def _standing(values: list[Any], index: int) -> dict[str, Any]:
+def _progress(values: list[Any], index: int) -> dict[str, Any]:
     length = len(values)
-    standing = {"index": index + 1, "index0": index, "first": index == 0, "last": index + 1 == length}
-    standing |= {"length": length, "revindex": length - index, "revindex0": length - index - 1}
+    progress = {"index": index + 1, "index0": index, "first": index == 0, "last": index + 1 == length}
+    progress |= {"length": length, "revindex": length - index, "revindex0": length - index - 1}
     if index + 1 < length:
-        standing["nextitem"] = values[index + 1]
+        progress["nextitem"] = values[index + 1]
     if index:
-        standing["previtem"] = values[index - 1]
-    return standing
+        progress["previtem"] = values[index - 1]
+    return progress

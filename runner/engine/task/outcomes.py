@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from runner.agent.result import Result
+from runner.agent.result import Diff, Result
+from runner.agent.traits import Traits
 from runner.model.errors import KplayError, UnknownOutcome, Unreachable
 from runner.model.events import Outcome, Status
 
@@ -48,7 +49,8 @@ def skipped(condition: object) -> Outcome:
     return Outcome(Status.SKIPPED, values=values)
 
 
-def unpredictable(reason: str) -> Outcome:
+def rests_on_guesswork(cause: object) -> Outcome:
+    reason = f"it reads a result that a dry run lacks: {cause}"
     values = {"changed": False, "skipped": True, "msg": reason}
     return Outcome(Status.SKIPPED, reason, values=values, notes=[CANNOT_PREDICT])
 
@@ -95,3 +97,35 @@ def _status(failed: bool, passed_over: bool, changed: bool) -> Status:
     if failed:
         return Status.FAILED
     return Status.SKIPPED if passed_over else Status.CHANGED if changed else Status.OK
+
+
+def register_diff(result: Result, traits: Traits) -> None:
+    """Give `diff` the shape that Ansible's module of that name registers."""
+    if result.diffs:
+        result.values["diff"] = _shaped(traits.diff_shape, result.diffs)
+
+
+def _shaped(shape: str, diffs: Sequence[Diff]) -> dict[str, Any] | list[dict[str, Any]]:
+    if shape == "properties" and "before" in diffs[0]:
+        return _as_properties(diffs)
+    headed = [
+        {**diff, "before_header": diff.get("path", ""), "after_header": diff.get("path", "")}
+        for diff in diffs
+    ]
+    return headed[0] if shape == "mapping" else headed
+
+
+def _as_properties(diffs: Sequence[Diff]) -> dict[str, Any]:
+    """`file` has a mapping of properties on each side, where the report has `name: value` lines."""
+    path = diffs[0].get("path")
+    before: dict[str, Any] = {"path": path}
+    after: dict[str, Any] = {"path": path}
+    for diff in (diff for diff in diffs if diff.get("path") == path):
+        for side, text in ((before, diff.get("before", "")), (after, diff.get("after", ""))):
+            for name, _, value in (line.partition(": ") for line in text.splitlines()):
+                side[name] = int(value) if name in ("owner", "group") and value.isdecimal() else value
+    if "link" in before:
+        before["src"], after["src"] = before.pop("link"), after.pop("link")
+    elif after.pop("link", None):
+        before["state"], after["state"] = "absent", "link"
+    return {"path": path, "before": before, "after": after}

@@ -1,97 +1,112 @@
-"""Finds the start that belongs to a stop of the kubelet or the runtime, and refuses to part the two.
+"""Finds the start that belongs to a stop of the kubelet or the runtime, so that the two are not parted.
 
-The node starts a stopped unit again when a batch ends, so a task that came later would find it running.
+No task can be sent to a node while one of those is down. And the node starts a stopped unit again when a
+pipeline ends, so a task that came later would find it running.
 """
 
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from itertools import takewhile
+from typing import Any
 
-from runner.engine.state.cursor import Cursor
-from runner.engine.state.play_context import PlayContext
-from runner.engine.task.runtime_units import NAME_KEYS, SERVICE_MODULES, STARTING, started_with, stopped_by
+from runner.agent.traits import Traits
+from runner.engine.state.host_context import HostContext
 from runner.model.calls import ModuleCall
-from runner.model.errors import KplayError, Unreachable
-from runner.model.hosts import Host
+from runner.model.errors import KplayError
 from runner.model.source import is_template
 from runner.model.tasks import Task
-from runner.plan.graph import Kind, Vertex
+from runner.plan.graph import Kind
+from runner.project.registry import Registry
 from runner.template import NotYetKnown
 
-
-async def learn_units_before_stop(play_context: PlayContext, cursor: Cursor) -> None:
-    """Only a node's agent knows the names of its units, so a stop that is its first task needs one early."""
-    task, segment = cursor.vertex.task, cursor.vertex.segment
-    if task is None or task.module not in SERVICE_MODULES or task.keywords.delegate_to:
-        return
-    if task.bulk_args or (state := task.args.get("state")) == "stopped" or is_template(state):
-        with suppress(Unreachable):  # The task says so, unless it is skipped.
-            await play_context.run_context.connections.learn_units(
-                cursor.state.host, segment and play_context.run_context.report.masked_segment(segment)
-            )
+_NAME_KEYS = ("name", "service", "unit")
+_STARTING = ("started", "restarted", "reloaded")
+_START_COMMAND = re.compile(
+    r"\bsystemctl\s[^;&|\n]*?\b(?:(?:re)?start|enable\s+--now)\s([^;&|\n]+)|\bservice\s+(\S+)\s+(?:re)?start\b"
+)
 
 
-def refuse_unsafe_stop(call: ModuleCall, target: Host, play_context: PlayContext, cursor: Cursor) -> None:
-    """For a call that travels alone."""
-    units = stopped_by(call, play_context.run_context.connections.known_units(target))
-    if units and target.node and (start := start_left_behind(play_context, cursor, units, cursor.vertex)):
-        raise KplayError(
-            f"kplay reaches the node through {units.pop()}, so the tasks from this stop to `{start.title}` "
-            f"must be sent together, but {cursor.obstacle or 'this task cannot be sent ahead'}. "
-            "Nothing was stopped.",
-            "Move that before the stop or after the start, or do the steps in one `script` task.",
-            cursor.vertex.task.position if cursor.vertex.task else None,
-        )
+def stopped_by(call: ModuleCall, registry: Registry, vital: Collection[str]) -> set[str]:
+    if call.check or call.args.get("state") != "stopped" or not registry.traits(call.module).controls_service:
+        return set()
+    return {unit for unit in _units_named(call.args) if f"{unit}.service" in vital}
+
+
+def started_by(call: ModuleCall, registry: Registry) -> set[str]:
+    return set() if call.check else _started_with(registry.traits(call.module), call.args)
 
 
 def start_left_behind(
-    play_context: PlayContext, cursor: Cursor, units: set[str], last: Vertex
+    host: HostContext, end: HostContext, units: set[str], from_current: bool
 ) -> Task | None:
-    """What may start one of these units after `last`, where a batch from the current task would end.
+    """What may start one of these units after a pipeline from `host`'s task to `end`'s.
 
-    A handler counts only if the node has work to do first: the batch's end is otherwise as good a start.
+    `from_current` says that the pipeline stops short of the latter.
+    A handler counts only if the node has work to do first: the pipeline's end is otherwise as good a start.
     """
-    later = list(_tasks_after(play_context, cursor, last.number))
+    later = list(_rest_of_play(end, from_current))
     candidates = [task for task in later if task]
-    if any(_needs_node(play_context, task) for task in takewhile(bool, later) if task):
-        candidates += _due_at_next_flush(play_context, cursor)
-    return next((task for task in candidates if _may_start(play_context, cursor, task, units)), None)
+    if any(_needs_node(host, task) for task in takewhile(bool, later) if task):
+        candidates += _due_at_next_flush(host)
+    return next((task for task in candidates if _may_start(host, task, units)), None)
 
 
-def _tasks_after(play_context: PlayContext, cursor: Cursor, number: int) -> Iterator[Task | None]:
-    """The rest of the play, from that vertex of the current graph on. None is a flush."""
-    for frame in reversed(cursor.frames):
-        for vertex in frame.graph:
-            if vertex.number <= (number if frame is cursor.frame else frame.vertex.number):
-                continue
+def refusal(stop: Task, units: set[str], start: Task, obstacle: str) -> KplayError:
+    return KplayError(
+        f"kplay reaches the node through {min(units)}, so the tasks from this stop to `{start.title}` "
+        f"must be sent together, but {obstacle}. Nothing was stopped.",
+        "Move that before the stop or after the start, or do the steps in one `script` task.",
+        stop.position,
+    )
+
+
+def _units_named(args: Mapping[str, Any]) -> set[str]:
+    return {str(args[key]).removesuffix(".service") for key in _NAME_KEYS if key in args}
+
+
+def _started_with(traits: Traits, args: Mapping[str, Any]) -> set[str]:
+    if not traits.runs_command:
+        return _units_named(args) if traits.controls_service and args.get("state") in _STARTING else set()
+    argv = args.get("argv")
+    line = " ".join(map(str, argv)) if isinstance(argv, list) else str(args.get("cmd", ""))
+    named = " ".join(words for found in _START_COMMAND.findall(line) for words in found)
+    return {word.removesuffix(".service") for word in re.findall(r"[\w.@-]+", named)}
+
+
+def _rest_of_play(host: HostContext, from_current: bool) -> Iterator[Task | None]:
+    """The tasks that can follow, on any path. None is a flush."""
+    for frame in reversed(host.cursor.frames):
+        current = [frame.vertex] if from_current and frame is host.cursor.frame else []
+        for vertex in (*current, *frame.graph.following(frame.vertex)):
             if vertex.kind is Kind.FLUSH:
                 yield None
             elif vertex.kind is Kind.INCLUDE and vertex.task:
-                yield from play_context.tasks_behind(vertex.task)
-            elif vertex.task and (not frame.handlers or vertex.task in cursor.notified):
+                yield from host.play.tasks_behind(vertex.task)
+            elif vertex.task and (not frame.handlers or vertex.task in host.handlers.notified):
                 yield vertex.task
 
 
-def _needs_node(play_context: PlayContext, task: Task) -> bool:
-    return task.module is None or play_context.run_context.project.registry.is_one_call(task.module)
+def _needs_node(host: HostContext, task: Task) -> bool:
+    return task.module is None or host.run.registry.is_one_call(task.module)
 
 
-def _due_at_next_flush(play_context: PlayContext, cursor: Cursor) -> list[Task]:
-    due = set(cursor.notified)
-    for task in filter(None, takewhile(bool, _tasks_after(play_context, cursor, cursor.vertex.number - 1))):
+def _due_at_next_flush(host: HostContext) -> list[Task]:
+    due = set(host.handlers.notified)
+    for task in filter(None, takewhile(bool, _rest_of_play(host, from_current=True))):
         with suppress(KplayError):
-            due.update(play_context.handlers_notified_by(task, play_context.scope(cursor, task)))
-    return [handler for handler in play_context.handlers if handler in due]
+            due.update(host.play.handlers_notified_by(task, host.scope(task)))
+    return [handler for handler in host.play.handlers if handler in due]
 
 
-def _may_start(play_context: PlayContext, cursor: Cursor, task: Task, units: set[str]) -> bool:
-    if task.module not in SERVICE_MODULES:
-        return bool(started_with(task.module, task.args) & units)
+def _may_start(host: HostContext, task: Task, units: set[str]) -> bool:
+    if not host.run.registry.traits(task.module).controls_service:
+        return bool(_started_with(host.run.registry.traits(task.module), task.args) & units)
     state = task.args.get("state")
-    if task.bulk_args or not (state in STARTING or is_template(state)):
+    if task.bulk_args or not (state in _STARTING or is_template(state)):
         return bool(task.bulk_args)
-    name = next((task.args[key] for key in NAME_KEYS if key in task.args), "")
+    name = next((task.args[key] for key in _NAME_KEYS if key in task.args), "")
     if not task.loop:
         with suppress(KplayError, NotYetKnown):
-            name = play_context.scope(cursor, task).ahead(()).render(name)
+            name = host.scope(task).ahead(()).render(name)
     return is_template(name) or str(name).removesuffix(".service") in units

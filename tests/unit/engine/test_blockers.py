@@ -5,6 +5,7 @@ import pytest
 from runner.agent.blockers import INTERRUPTED_DPKG, MISSING_KERNEL_MODULE
 from runner.agent.result import Result
 from runner.engine.state.blockers import Blockers
+from runner.project.registry import Registry
 
 KERNEL, BOTH = {MISSING_KERNEL_MODULE}, {INTERRUPTED_DPKG, MISSING_KERNEL_MODULE}
 
@@ -26,6 +27,6 @@ KERNEL, BOTH = {MISSING_KERNEL_MODULE}, {INTERRUPTED_DPKG, MISSING_KERNEL_MODULE
 )
 def test_what_a_change_may_remove(module, args, values, removed):
     blockers = Blockers()
-    blockers.note_change("a", module, args, Result(True, **values))
+    blockers.note_change("a", Registry().traits(module), args, Result(True, **values))
     assert {each for each in BOTH if blockers.may_be_removed("a", Result(blocked_by=each))} == removed
     assert not any(blockers.may_be_removed("b", Result(blocked_by=each)) for each in BOTH)

@@ -1,1 +1,0 @@
-"""Decides which hosts take which task next."""

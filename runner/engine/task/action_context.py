@@ -1,0 +1,101 @@
+"""What a task that needs the controller may do while it runs. It is the actions' ActionContext."""
+
+import asyncio
+from collections.abc import Awaitable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from runner.agent.result import Result
+from runner.engine.state.host_context import HostContext
+from runner.engine.state.host_state import HostState
+from runner.engine.task.evaluator import RenderedTask
+from runner.engine.task.pipeline import Pipeline
+from runner.model.calls import CloseReason, ModuleCall
+from runner.model.interruption import Interrupted, T
+
+if TYPE_CHECKING:
+    from runner.kube import Cluster
+
+
+class RunningAction:
+    def __init__(
+        self, host: HostContext, rendered: RenderedTask, pipeline: Pipeline, fact_hosts: Sequence[HostState]
+    ) -> None:
+        self.task, self.scope = rendered.task, rendered.scope
+        self.host, self.target = rendered.host, rendered.target
+        self.check, self.diff, self.no_log = rendered.check, rendered.diff, rendered.no_log
+        self.files, self.playbook_dir = rendered.files, rendered.playbook_dir
+        self.find, self.call_for = rendered.find, rendered.call_for
+        self.identity = host.run.dependencies.identity
+        self.verbosity = host.run.options.verbosity
+        self.began = False  # From here on, an interruption is an outcome to report.
+        self.shown: dict[str, Any] = {}
+        self._context, self._run = host, host.run
+        self._rendered, self._pipeline, self._fact_hosts = rendered, pipeline, fact_hosts
+        # The node that a cluster action is about, even if the task is delegated to the controller.
+        self._subject = self.target if self.target.node else self.host
+
+    async def send(self, call: ModuleCall) -> Result:
+        return await self._pipeline.send_alone(self._rendered, call, self._begin)
+
+    async def send_async(self, call: ModuleCall, limit: int, poll: int) -> Result:
+        """Start a call in the background and, unless `poll` is 0, wait for its result."""
+        result = await self.send(replace(call, async_limit=limit, notifies=()))
+        if result.failed or poll <= 0:
+            return result
+        job = result.values["ansible_job_id"]
+        status = replace(call, module="async_status", args={"jid": job}, uploads={}, notifies=(), clears=())
+        while not (result.failed or result.values.get("finished")):
+            with suppress(TimeoutError):  # It is a running task, which only the second Ctrl-C gives up on.
+                await asyncio.wait_for(self._run.interruption.cancel.wait(), poll)
+                raise Interrupted
+            result = await self.send(status)
+        await self.send(replace(status, args={"jid": job, "mode": "cleanup"}))
+        return result
+
+    async def disconnect(self, close_reason: CloseReason) -> None:
+        await self._run.connections.disconnect(self.target, close_reason)
+
+    def _begin(self) -> None:
+        if not self.began:
+            self._run.interruption.check()
+        self.began = True
+
+    async def keep_node(self) -> None:
+        (await self._run.dependencies.transport_for(self._subject)).keep(self._subject)
+
+    async def cluster(self) -> "Cluster":
+        return await self._run.dependencies.cluster()
+
+    async def sleep(self, seconds: float) -> None:
+        self.began = True
+        await self._run.interruption.sleep(seconds)
+
+    async def unless_stopped(self, work: Awaitable[T]) -> T:
+        return await self._run.interruption.unless_stopped(work)
+
+    async def ask(self, prompt: str, echo: bool = True) -> str | None:
+        return await self.unless_stopped(self._run.dependencies.ask(prompt, echo))
+
+    def progress(self, message: str, lasting: bool = False) -> None:
+        self._run.events.progress(self.host.name, message, lasting)
+
+    def show(self, values: Mapping[str, Any]) -> None:
+        self.shown |= values
+
+    def leave_notice(self, topic: str, notice: str | None) -> bool:
+        notices = self._run.state(self._subject).notices
+        earlier = notices.pop(topic, None)
+        if notice is not None:
+            notices[topic] = notice
+        return earlier is not None
+
+    def set_variables(self, variables: Mapping[str, Any], *, from_file: bool = False) -> None:
+        guesswork = self._context.reads_guesswork
+        for state in self._fact_hosts:
+            (state.included if from_file else state.assigned).update(variables)
+            (state.unsure.update if guesswork else state.unsure.difference_update)(variables)
+
+    def add_to_group(self, group: str, parents: list[str]) -> bool:
+        return self._run.inventory.add_to_group(self.host, group, parents)
