@@ -10,7 +10,7 @@ from bench.commands import BenchError, in_turns
 from bench.proxy import DelayingProxy
 from bench.rig import file_tasks
 from bench.targets import at_most
-from runner.channel.bundle import code_frame
+from runner.channel.bootstrap import code_frame
 
 ROUND_TRIP_SECONDS = 0.05
 TASKS = 50

@@ -44,7 +44,7 @@ class HollowAgent:
                 for line in message["data"].splitlines():
                     yield self._numbered("result", data=_result_of(from_json(line)))
                 yield self._numbered("done")
-            case "open" | "debts" | "close":
+            case "open" | "pending_handlers" | "close":
                 yield self._numbered("done")
             case "bye":
                 self.ended = True

@@ -8,8 +8,7 @@ from typing import Any
 
 from runner.actions.support.context import ActionContext
 from runner.actions.support.uploads import upload
-from runner.agent.host.files.copy_manifest import Entry, list_tree
-from runner.agent.host.files.copy_params import PLACED, CopyParameters
+from runner.agent.host.files.copying import PLACED, CopyParameters, Entry, list_tree
 from runner.agent.result import Failure
 from runner.agent.spec import exclusive, one_of, param, required_if
 from runner.agent.traits import Traits

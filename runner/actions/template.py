@@ -1,8 +1,7 @@
 """Render a Jinja2 template, and put the result on the node."""
 
 from runner.actions.support.context import ActionContext
-from runner.agent.host.files.copy_manifest import Entry
-from runner.agent.host.files.copy_params import PLACED, CopyParameters
+from runner.agent.host.files.copying import PLACED, CopyParameters, Entry
 from runner.agent.result import Failure
 from runner.agent.spec import param
 from runner.agent.traits import Traits

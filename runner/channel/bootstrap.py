@@ -1,8 +1,16 @@
-"""The two commands that a pod runs. All other code of the agent arrives over the stream.
+"""How an agent starts: the two commands that a pod runs, and the code that then arrives over the stream.
 
-Both are in plain sight (a Job's spec, an exec's URL), and the image compiles whatever they import at
-each start, so they hold nothing of the run and stay tiny.
+The commands are in plain sight (a Job's spec, an exec's URL), and the image compiles whatever they
+import at each start, so they hold nothing of the run and stay tiny.
 """
+
+import json
+import zlib
+from functools import cache
+from pathlib import Path
+
+import runner.agent
+from runner.agent.protocol.frames import encode_code
 
 # /dev is private to a container, and writable even where its root file system is not.
 _SOCKET = "os.environ.get('KPLAY_SOCKET', '/dev/kplay.sock')"
@@ -55,3 +63,16 @@ _PYTHON = ["python3", "-I", "-S", "-B", "-X", "utf8", "-c"]
 
 AGENT_COMMAND: list[str] = [*_PYTHON, _AGENT]
 RELAY_COMMAND: list[str] = [*_PYTHON, _RELAY]
+
+
+def sources() -> dict[str, str]:
+    folder = Path(runner.agent.__file__).parent
+    return {
+        f"runner/agent/{path.relative_to(folder).as_posix()}": path.read_text(encoding="utf-8")
+        for path in sorted(folder.rglob("*.py"))
+    }
+
+
+@cache
+def code_frame() -> bytes:
+    return encode_code(zlib.compress(json.dumps(sources()).encode(), 3))

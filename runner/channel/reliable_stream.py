@@ -9,8 +9,8 @@ from time import monotonic
 
 from runner.agent.protocol.frames import VERSION, Decoder, Message, ProtocolError, encode
 from runner.agent.protocol.timing import Timing
-from runner.channel.bundle import code_frame
-from runner.channel.replies import field
+from runner.channel.bootstrap import code_frame
+from runner.channel.messages import field
 from runner.model.calls import AgentEndpoint, Stream
 from runner.model.errors import KplayError
 

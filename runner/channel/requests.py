@@ -1,105 +1,172 @@
-"""Puts calls into the form in which they travel, and serves the files that they offer."""
+"""Requests to one agent: each waits its turn, and ends with the agent's `done` or with its loss."""
 
 import asyncio
-import hashlib
-from base64 import b64encode
-from collections.abc import Sequence
-from functools import lru_cache
-from pathlib import Path
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
+from typing import Literal
 
-from runner.agent.protocol.frames import PAYLOAD_LIMIT, Message, ProtocolError, to_json
-from runner.channel.replies import field
-from runner.model.calls import ModuleCall
-
-CHUNK = 2 * 1024 * 1024
-INLINE = 32 * 1024  # Up to this size, sending a file that may not be needed is cheaper than a round trip.
-_INLINE_BUDGET = 1024 * 1024  # For one batch.
-
-_AS_THEY_ARE = (
-    "module",
-    "check",
-    "diff",
-    "user",
-    "timeout",
-    "async_limit",
-    "changes",
-    "continue_on_failure",
-    "guarded",
-)
+from runner.agent.guard.canary import Answer
+from runner.agent.protocol.frames import Message, ProtocolError
+from runner.agent.protocol.timing import Timing
+from runner.agent.result import Result
+from runner.channel.messages import RequestEncoder, done_in, field, result_in
+from runner.channel.reliable_stream import ReliableStream
+from runner.model.calls import AgentEndpoint, ModuleCall
+from runner.model.errors import KplayError, UnknownOutcome, Unreachable
 
 
-class RequestEncoder:
-    """The calls of one request. One that cannot travel is replaced by a refusal, and fails in its turn."""
+def _unreached(loss: KplayError) -> Unreachable:
+    return Unreachable(loss.message, loss.remedy or "Run the play again.")
 
-    def __init__(self) -> None:
-        self._uploads: list[bytes | Path] = []
-        self._inline_budget = _INLINE_BUDGET
-        self._room = PAYLOAD_LIMIT
 
-    async def pack(self, calls: Sequence[ModuleCall]) -> Message:
-        titles = [(call.title or call.module)[:200] for call in calls]
-        self._room -= len(to_json(titles)) + 256 * len(calls)
-        lines = [await self._endpoint(call) for call in calls]
-        return {"type": "run", "titles": titles, "data": b"\n".join(lines)}
+class _Exchange:
+    """One request, from its turn until the agent is done with it."""
 
-    async def _endpoint(self, call: ModuleCall) -> bytes:
-        fields = {name: getattr(call, name) for name in _AS_THEY_ARE}
+    def __init__(self, number: int, calls: int, encoder: RequestEncoder) -> None:
+        self.number = number
+        self.calls = calls
+        self.results = 0
+        self.encoder = encoder
+        self.replies: asyncio.Queue[Result | Message | KplayError] = asyncio.Queue()
+
+    async def reply(self) -> Result | Message:
+        reply = await self.replies.get()
+        if isinstance(reply, KplayError):
+            raise reply
+        return reply
+
+
+class Requests:
+    """It also serves what the agent asks meanwhile: a chunk of a file, or a canary."""
+
+    def __init__(
+        self,
+        endpoint: AgentEndpoint,
+        hello: Message,
+        timing: Timing,
+        progress: Callable[[str], None],
+        start_canary: Callable[[], Awaitable[Answer]] | None,
+    ) -> None:
+        self.loss: KplayError | None = None  # Why the agent can be asked nothing more.
+        self.late_failure: Result | None = None  # One that the guard met after a call had ended.
+        self.may_have_changed = False
+        self._timing = timing
+        self._progress = progress
+        self._start_canary = start_canary
+        self._canary: asyncio.Task[None] | None = None
+        self._turn = asyncio.Lock()  # The agent's `done` frees it, whatever became of the caller.
+        self._requests = 0
+        self._halts = 0
+        self._exchange: _Exchange | None = None
+        self._stream = ReliableStream(endpoint, hello, timing, self._deliver, self._lose)
+
+    async def pipeline(self, calls: Sequence[ModuleCall]) -> AsyncGenerator[Result]:
+        if not calls:
+            return
+        exchange = await self._begin({}, calls)
+        self.may_have_changed |= sum(not call.check for call in calls) > 1  # Results may be lost.
         try:
-            details = {
-                "args": call.args,
-                "environment": {str(name): str(value) for name, value in call.environment.items()},
-                "uploads": {name: await self._offer(content) for name, content in call.uploads.items()},
-            }
-            endpoint = to_json({**fields, **details, "notifies": call.notifies, "clears": call.clears})
-            if len(endpoint) <= self._room:
-                self._room -= len(endpoint)
-                return endpoint
-            refusal = f"the task's arguments are over the limit of {round(PAYLOAD_LIMIT / 2**20)} MiB"
-        except OSError as error:
-            refusal = _unreadable(error)
-        except (TypeError, ValueError, RecursionError) as error:
-            refusal = f"the task's arguments cannot be sent to the node: {error}"
-        return to_json({**fields, "refusal": refusal, "notifies": (), "clears": ()})
+            while isinstance(reply := await exchange.reply(), Result):
+                self.may_have_changed |= reply.changed
+                yield reply
+        finally:
+            if self._exchange is exchange:  # Nobody is left to hear of the rest.
+                self._signal("halt")
 
-    async def _offer(self, content: bytes | Path) -> Message:
-        if isinstance(content, Path) and (status := content.stat()).st_size > INLINE:
-            digest = _digest(content, status.st_size, status.st_ctime_ns, asyncio.get_running_loop())
-            offer = {"size": status.st_size, "sha1": await asyncio.shield(digest)}
+    def interrupt(self, kind: Literal["halt", "cancel"]) -> None:
+        self._halts += 1
+        self._signal(kind)
+
+    async def finish_running_call(self) -> None:
+        """Start no further call of the pipeline in flight, and wait for its end."""
+        self._signal("halt")
+        async with self._turn:
+            pass
+
+    async def close(self) -> None:
+        if self._canary:
+            self._canary.cancel()
+            await asyncio.wait([self._canary])
+        await self._stream.close()
+        self._lose(KplayError("the connection to the node was closed"))
+
+    async def ask(self, request: Message) -> Message:
+        reply = await (await self._begin(request)).reply()
+        assert isinstance(reply, dict)
+        return reply
+
+    async def _begin(self, request: Message, calls: Sequence[ModuleCall] = ()) -> _Exchange:
+        await self._turn.acquire()
+        try:
+            encoder, halts = RequestEncoder(), self._halts
+            if calls:
+                request = await encoder.pack(calls)
+            if self.loss:
+                raise _unreached(self.loss)
+        except BaseException:
+            self._turn.release()
+            raise
+        self._requests += 1
+        self._exchange = _Exchange(self._requests, len(calls), encoder)
+        timing = self._timing
+        self._stream.reach = (timing.reach_idle, timing.reach_call, timing.reach_pipeline)[min(len(calls), 2)]
+        self._stream.post({**request, "id": self._requests, "ack": self._stream.received})
+        if halts != self._halts:  # It came while a large file was being read.
+            self._signal("halt")
+        return self._exchange
+
+    def _signal(self, kind: str) -> None:
+        if self._exchange and self._exchange.calls:
+            self._stream.post({"type": kind, "id": self._exchange.number})
+
+    def _deliver(self, message: Message) -> None:
+        kind, exchange = message["type"], self._exchange
+        if kind == "lost":
+            self._lose(KplayError(field(message, "reason", str), field(message, "remedy", str, "") or None))
+        elif kind == "canary":
+            self._canary = asyncio.create_task(
+                self._answer_canary(field(message, "number", int), self._canary)
+            )
+        elif exchange is None:
+            if not self.loss:
+                raise ProtocolError("an answer to no request")
+        elif kind == "result" and exchange.results < exchange.calls:
+            exchange.replies.put_nowait(result_in(message))
+            exchange.results += 1
+        elif kind == "pull":
+            self._stream.post({**exchange.encoder.chunk(message), "id": exchange.number})
+        elif kind == "progress":
+            self._progress(field(message, "text", str))
+        elif kind == "done" and (exchange.results or not exchange.calls):
+            answer = done_in(message)
+            self.late_failure = answer["failure"] or self.late_failure
+            self._end(exchange, answer)
         else:
-            content = content.read_bytes() if isinstance(content, Path) else content
-            offer = {"size": len(content), "sha1": hashlib.sha1(content, usedforsecurity=False).hexdigest()}
-            if len(content) <= min(INLINE, self._inline_budget):
-                self._inline_budget -= len(content)
-                return {**offer, "inline": b64encode(content).decode()}
-        self._uploads.append(content)
-        return {**offer, "number": len(self._uploads) - 1}
+            raise ProtocolError(f"an unexpected {kind[:20]!r}")
 
-    def chunk(self, pull: Message) -> Message:
-        number, offset = field(pull, "upload", int), field(pull, "offset", int)
-        if not (0 <= number < len(self._uploads) and 0 <= offset < 2**62):
-            raise ProtocolError("a request for a file that was not offered")
-        answer = {"type": "chunk", "pull": field(pull, "pull", int)}
-        content = self._uploads[number]
-        if isinstance(content, bytes):
-            return {**answer, "data": content[offset : offset + CHUNK]}
-        try:
-            with content.open("rb") as file:
-                file.seek(offset)
-                return {**answer, "data": file.read(CHUNK)}
-        except OSError as error:
-            return {**answer, "problem": _unreadable(error)}
+    async def _answer_canary(self, number: int, earlier: asyncio.Task[None] | None) -> None:
+        if earlier:  # One at a time, whatever the node asks for.
+            earlier.cancel()
+            await asyncio.wait([earlier])
+        answer = await self._start_canary() if self._start_canary else Answer("not-created", "no cluster")
+        self._stream.post({"type": "canary", "number": number, **answer._asdict()})
 
+    def _end(self, exchange: _Exchange, reply: Message | KplayError) -> None:
+        exchange.replies.put_nowait(reply)
+        self._exchange = None
+        self._stream.settle()
+        self._turn.release()
 
-def _unreadable(error: OSError) -> str:
-    return f"cannot read {error.filename} on the machine that runs kplay: {error.strerror}"
-
-
-@lru_cache(maxsize=256)
-def _digest(path: Path, size: int, changed: int, loop: asyncio.AbstractEventLoop) -> "asyncio.Future[str]":
-    """One reading of a file serves every node, for as long as its size and change time stay."""
-
-    def read() -> str:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, lambda: hashlib.sha1(usedforsecurity=False)).hexdigest()
-
-    return loop.run_in_executor(None, read)
+    def _lose(self, loss: KplayError) -> None:
+        if self.loss:
+            return
+        self.loss = loss
+        if exchange := self._exchange:
+            if exchange.calls and exchange.results == exchange.calls:
+                self._end(exchange, {})
+            elif exchange.calls and self._stream.sent:
+                remedy = (
+                    loss.remedy or "See on the node whether the task did its work, before you run it again."
+                )
+                self._end(exchange, UnknownOutcome(loss.message, remedy))
+            else:
+                self._end(exchange, _unreached(loss))

@@ -10,20 +10,16 @@ from time import monotonic
 from typing import NamedTuple
 
 from runner.agent.guard.canary import Answer
-from runner.agent.protocol.frames import Message, ProtocolError
 from runner.agent.protocol.timing import Timing
 from runner.agent.result import Result
-from runner.agent.state.hold import not_freed, waiting_for
-from runner.channel.reliable_stream import ReliableStream
-from runner.channel.replies import done_in, field, result_in
-from runner.channel.requests import RequestEncoder
+from runner.channel.holds import NodeHold, take_holds
+from runner.channel.requests import Requests
 from runner.model.calls import AgentEndpoint, CloseReason, ModuleCall, RunIdentity
-from runner.model.errors import KplayError, UnknownOutcome, Unreachable
+from runner.model.errors import KplayError, Unreachable
 
 DEFAULT_TIMING = Timing()
 
 _LAST_CALL = 2  # Seconds that closing waits for a call that still runs.
-_HOLD_WAIT = 2  # Seconds that the agent waits for the hold, before the controller has another look.
 
 
 class ClusterHooks(NamedTuple):
@@ -45,37 +41,16 @@ async def open_session(
     cluster: ClusterHooks | None = None,
     wait_for_hold: bool = True,
 ) -> "Session":
-    """Start the agent at the end of a line, or raise Unreachable. The line is released with the session."""
+    """Start the endpoint's agent, or raise Unreachable. The endpoint is released with the session."""
     session = Session(endpoint, run, on_host, progress, timing, cluster)
     try:
         await session.open(None if on_host else dict(os.environ), state_dir)
         if wait_for_hold:
-            await session.wait_for_hold(monotonic() + run.hold_timeout)
+            await session.hold.wait(monotonic() + run.hold_timeout)
     except BaseException:
         await asyncio.shield(session.hang_up())
         raise
     return session
-
-
-def _unreached(loss: KplayError) -> Unreachable:
-    return Unreachable(loss.message, loss.remedy or "Run the play again.")
-
-
-class _Exchange:
-    """One request, from its turn until the agent is done with it."""
-
-    def __init__(self, number: int, calls: int, encoder: RequestEncoder) -> None:
-        self.number = number
-        self.calls = calls
-        self.results = 0
-        self.encoder = encoder
-        self.replies: asyncio.Queue[Result | Message | KplayError] = asyncio.Queue()
-
-    async def reply(self) -> Result | Message:
-        reply = await self.replies.get()
-        if isinstance(reply, KplayError):
-            raise reply
-        return reply
 
 
 class Session:
@@ -88,110 +63,60 @@ class Session:
         timing: Timing,
         cluster: ClusterHooks | None,
     ) -> None:
-        self.pending_handlers: Collection[str] = ()
-        self.units: Collection[str] = ()
-        self.holder = ""  # The run that holds the node, while it is another.
-        self.met_orphan = False  # An agent of this run that lost its pod still guards the node.
-        self.may_have_changed = False
-        self._late_failure: Result | None = None
-        self._overdue_run: Sequence[str] = ()  # The namespace and id of a holder whose next Job is late.
-        self._holder_named = ""
-        self._hold_timeout = run.hold_timeout
-        self._cluster = cluster
-        self._canary: asyncio.Task[None] | None = None
-        self._endpoint = endpoint
-        self._progress = progress
-        self._timing = timing
-        self._turn = asyncio.Lock()  # The agent's `done` frees it, whatever became of the caller.
-        self._requests = 0
-        self._halts = 0
-        self._exchange: _Exchange | None = None
-        self._loss: KplayError | None = None
-        self._closed = self._lost = False
         hello = {"pod": endpoint.identity, "run": asdict(run), "on_host": on_host, "timing": timing._asdict()}
-        self._stream = ReliableStream(endpoint, hello, timing, self._deliver, self._lose)
+        self._requests = Requests(
+            endpoint, hello, timing, progress, cluster.start_canary if cluster else None
+        )
+        self._cluster = cluster
+        self._endpoint = endpoint
+        self._timing = timing
+        self._closed = False
+        self.hold = NodeHold(
+            self._requests, run.hold_timeout, progress, cluster.is_running if cluster else None
+        )
+        self.units: Collection[str] = ()
+        self.met_orphan = False  # An agent of this run that lost its pod still guards the node.
+        self.lost = False  # Once closed: the agent had gone away by itself.
 
     async def open(self, environment: dict[str, str] | None, state_dir: Path | None) -> None:
         request = {"type": "open", "environment": environment, "state_dir": state_dir and str(state_dir)}
-        answer = await self._ask(request)
+        answer = await self._requests.ask(request)
         self.units, self.met_orphan = tuple(answer["units"]), answer["orphan"]
-        self._note_hold(answer)
+        self.hold.note(answer)
 
     @property
-    def lost(self) -> bool:
-        """The agent went away without taking its leave."""
-        return self._lost
+    def pending_handlers(self) -> Collection[str]:
+        return self.hold.pending_handlers
+
+    @property
+    def may_have_changed(self) -> bool:
+        return self._requests.may_have_changed
 
     def take_late_failure(self) -> Result | None:
-        failure, self._late_failure = self._late_failure, None
+        failure, self._requests.late_failure = self._requests.late_failure, None
         return failure
 
     async def ask_late_failure(self) -> Result | None:
         """It would otherwise fail the next call."""
-        await self._ask({"type": "failure"})
+        await self._requests.ask({"type": "failure"})
         return self.take_late_failure()
-
-    async def try_hold(self, seconds: float) -> None:
-        dead_run = None
-        if self._overdue_run and self._cluster and not await self._cluster.is_running(*self._overdue_run):
-            dead_run = self._overdue_run[1]
-        self._note_hold(await self._ask({"type": "hold", "seconds": seconds, "dead_run": dead_run}))
-
-    async def wait_for_hold(self, deadline: float) -> None:
-        while self.holder:
-            if (left := deadline - monotonic()) <= 0:
-                raise self.not_freed()
-            self.say_who_holds()
-            await self.try_hold(min(left, _HOLD_WAIT))
-
-    async def release_hold(self) -> None:
-        """Only before the first call."""
-        if not self.holder:
-            await self._ask({"type": "release"})
-
-    def say_who_holds(self) -> None:
-        if self.holder != self._holder_named:
-            self._holder_named = self.holder
-            self._progress(waiting_for(self.holder))
-
-    def not_freed(self) -> Unreachable:
-        return Unreachable(*not_freed(self.holder, self._hold_timeout))
-
-    def _note_hold(self, answer: Message) -> None:
-        self.pending_handlers, self.holder, self._overdue_run = (
-            tuple(answer["pending_handlers"]),
-            answer["holder"],
-            answer["overdue"],
-        )
 
     async def call(self, call: ModuleCall) -> Result:
         (result,) = [result async for result in self.pipeline([call])]
         return result
 
-    async def pipeline(self, calls: Sequence[ModuleCall]) -> AsyncGenerator[Result]:
-        if not calls:
-            return
-        exchange = await self._begin({}, calls)
-        self.may_have_changed |= sum(not call.check for call in calls) > 1  # Results may be lost.
-        try:
-            while isinstance(reply := await exchange.reply(), Result):
-                self.may_have_changed |= reply.changed
-                yield reply
-        finally:
-            if self._exchange is exchange:  # Nobody is left to hear of the rest.
-                self._signal("halt")
+    def pipeline(self, calls: Sequence[ModuleCall]) -> AsyncGenerator[Result]:
+        return self._requests.pipeline(calls)
 
     async def amend_pending_handlers(self, add: Collection[str] = (), clear: Collection[str] = ()) -> None:
         if add or clear:
-            await self._ask({"type": "pending_handlers", "add": list(add), "clear": list(clear)})
+            await self._requests.ask({"type": "pending_handlers", "add": list(add), "clear": list(clear)})
 
     async def halt(self) -> None:
-        self._halts += 1
-        self._signal("halt")
+        self._requests.interrupt("halt")
 
     async def cancel(self) -> None:
-        self._halts += 1
-        self._signal("cancel")
+        self._requests.interrupt("cancel")
 
     async def close(
         self, close_reason: CloseReason = CloseReason.DONE, next_job_seconds: float = 0
@@ -201,117 +126,62 @@ class Session:
             return []
         self._closed = True
         try:
-            return await self._take_leave(close_reason, next_job_seconds)
+            return await self._ask_to_close(close_reason, next_job_seconds)
         finally:
-            self._lost = self._loss is not None
+            self.lost = self._requests.loss is not None
             await asyncio.shield(self.hang_up())
 
-    async def _take_leave(self, close_reason: CloseReason, next_job_seconds: float) -> list[str]:
-        self._signal("halt")
+    async def _ask_to_close(self, close_reason: CloseReason, next_job_seconds: float) -> list[str]:
         try:
-            async with asyncio.timeout(_LAST_CALL), self._turn:
-                pass
+            async with asyncio.timeout(_LAST_CALL):
+                await self._requests.finish_running_call()
         except TimeoutError:
             return ["A task was still running when kplay left. The node lets it finish."]
-        if self._loss:
+        if self._requests.loss:
             return []
         lease = {"seconds": next_job_seconds, "namespace": self._cluster.namespace} if self._cluster else {}
         # The guard has a last look, and may have to roll back before the agent can answer.
         guarded = self.may_have_changed and self.units and close_reason is not CloseReason.REBOOT
         with suppress(KplayError, TimeoutError):
             async with asyncio.timeout(self._timing.reach_pipeline if guarded else self._timing.closing):
-                answer = await self._ask({"type": "close", "close_reason": close_reason.name, "lease": lease})
+                answer = await self._requests.ask(
+                    {"type": "close", "close_reason": close_reason.name, "lease": lease}
+                )
                 return list(answer["notices"])
-        if close_reason is CloseReason.REBOOT or (self._loss and not guarded):
+        if close_reason is CloseReason.REBOOT or (self._requests.loss and not guarded):
             return []
         return ["The agent did not answer when kplay left. Check that the node is Ready."]
 
     async def hang_up(self) -> None:
-        if self._canary:
-            self._canary.cancel()
-            await asyncio.wait([self._canary])
-        await self._stream.close()
-        self._lose(KplayError("the connection to the node was closed"))
+        await self._requests.close()
         await self._endpoint.release()
 
-    async def _ask(self, request: Message) -> Message:
-        reply = await (await self._begin(request)).reply()
-        assert isinstance(reply, dict)
-        return reply
 
-    async def _begin(self, request: Message, calls: Sequence[ModuleCall] = ()) -> _Exchange:
-        await self._turn.acquire()
+class HoldGroup:
+    """The nodes whose agents start at about the same time. None gets a task before all are held."""
+
+    def __init__(self, timeout: float) -> None:
+        self.sealed = False  # It takes no further node.
+        self._timeout = timeout
+        self._starting = 0
+        self._holds: dict[str, NodeHold] = {}
+        self._taking: asyncio.Future[asyncio.Task[dict[str, Unreachable]]] = asyncio.Future()
+
+    async def join(self, node: str, opening: Awaitable[Session]) -> Session:
+        self._starting += 1
         try:
-            encoder, halts = RequestEncoder(), self._halts
-            if calls:
-                request = await encoder.pack(calls)
-            if self._loss:
-                raise _unreached(self._loss)
+            session = await opening
+            self._holds[node] = session.hold
+        finally:
+            self._starting -= 1
+            if not self._starting:
+                self.sealed = True
+                self._taking.set_result(asyncio.create_task(take_holds(self._holds, self._timeout)))
+        try:
+            failures = await asyncio.shield(await asyncio.shield(self._taking))
+            if node in failures:
+                raise failures[node]
         except BaseException:
-            self._turn.release()
+            await asyncio.shield(session.hang_up())
             raise
-        self._requests += 1
-        self._exchange = _Exchange(self._requests, len(calls), encoder)
-        timing = self._timing
-        self._stream.reach = (timing.reach_idle, timing.reach_call, timing.reach_pipeline)[min(len(calls), 2)]
-        self._stream.post({**request, "id": self._requests, "ack": self._stream.received})
-        if halts != self._halts:  # It came while a large file was being read.
-            self._signal("halt")
-        return self._exchange
-
-    def _signal(self, kind: str) -> None:
-        if self._exchange and self._exchange.calls:
-            self._stream.post({"type": kind, "id": self._exchange.number})
-
-    def _deliver(self, message: Message) -> None:
-        kind, exchange = message["type"], self._exchange
-        if kind == "lost":
-            self._lose(KplayError(field(message, "reason", str), field(message, "remedy", str, "") or None))
-        elif kind == "canary":
-            self._canary = asyncio.create_task(
-                self._answer_canary(field(message, "number", int), self._canary)
-            )
-        elif exchange is None:
-            if not self._loss:
-                raise ProtocolError("an answer to no request")
-        elif kind == "result" and exchange.results < exchange.calls:
-            exchange.replies.put_nowait(result_in(message))
-            exchange.results += 1
-        elif kind == "pull":
-            self._stream.post({**exchange.encoder.chunk(message), "id": exchange.number})
-        elif kind == "progress":
-            self._progress(field(message, "text", str))
-        elif kind == "done" and (exchange.results or not exchange.calls):
-            answer = done_in(message)
-            self._late_failure = answer["failure"] or self._late_failure
-            self._end(exchange, answer)
-        else:
-            raise ProtocolError(f"an unexpected {kind[:20]!r}")
-
-    async def _answer_canary(self, number: int, earlier: asyncio.Task[None] | None) -> None:
-        if earlier:  # One at a time, whatever the node asks for.
-            earlier.cancel()
-            await asyncio.wait([earlier])
-        answer = await self._cluster.start_canary() if self._cluster else Answer("not-created", "no cluster")
-        self._stream.post({"type": "canary", "number": number, **answer._asdict()})
-
-    def _end(self, exchange: _Exchange, reply: Message | KplayError) -> None:
-        exchange.replies.put_nowait(reply)
-        self._exchange = None
-        self._stream.settle()
-        self._turn.release()
-
-    def _lose(self, loss: KplayError) -> None:
-        if self._loss:
-            return
-        self._loss = loss
-        if exchange := self._exchange:
-            if exchange.calls and exchange.results == exchange.calls:
-                self._end(exchange, {})
-            elif exchange.calls and self._stream.sent:
-                remedy = (
-                    loss.remedy or "See on the node whether the task did its work, before you run it again."
-                )
-                self._end(exchange, UnknownOutcome(loss.message, remedy))
-            else:
-                self._end(exchange, _unreached(loss))
+        return session

@@ -16,7 +16,8 @@ from runner.fleet.recorder import NodeRecorder
 from runner.fleet.watch_options import WatchOptions
 from runner.fleet.work_queue import WorkQueue
 from runner.inventory import Inventory
-from runner.kube.nodes.node_watch import LiveNodes, has_taint, remove_taint, require_watch_permissions
+from runner.kube.jobs.preflight import require_watch_permissions
+from runner.kube.nodes.node_watch import LiveNodes, has_taint, remove_taint
 from runner.kube.nodes.records import Verdict
 from runner.launch import Launch
 from runner.model.errors import ClusterError, KplayError

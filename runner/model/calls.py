@@ -52,8 +52,11 @@ class Connection(Protocol):
     Each raises Unreachable if the request certainly did not start, and UnknownOutcome if it may have.
     """
 
-    pending_handlers: Collection[str]  # The handlers that the node was owed when the agent started.
     units: Collection[str]  # The systemd units that run the node's kubelet and runtime, or may.
+
+    @property
+    def pending_handlers(self) -> Collection[str]:
+        """Those that the node had on record when the agent started."""
 
     def take_late_failure(self) -> Result | None:
         """What the guard did after the last call had ended. It is known once the connection is closed."""

@@ -2,7 +2,9 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from difflib import Match, SequenceMatcher
 from functools import lru_cache
 from typing import Any
 
@@ -11,7 +13,6 @@ from runner.model.events import Outcome, Status
 from runner.report.escape import printable
 from runner.report.plain import own_values, plain
 from runner.report.style import Line, indented, line, paragraph
-from runner.report.unified_diff import hunks
 
 TROUBLE = (Status.FAILED, Status.UNREACHABLE, Status.UNKNOWN)
 
@@ -20,6 +21,7 @@ _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _DIFF_STYLES = {"+": "added", "-": "removed", "@": "hunk"}
 
 Block = tuple[Line, ...]  # Lines that belong together, and that are not repeated for a second node.
+_MAX_COMPARISONS = 5_000_000
 
 
 def details(outcome: Outcome, verbosity: int = 0) -> tuple[Block, ...]:
@@ -116,3 +118,35 @@ def _compare(path: str, before: str, after: str) -> Block:
 
 def _diff_line(text: str) -> Line:
     return Line(printable(text), _DIFF_STYLES.get(text[:1], ""))
+
+
+class _Matcher(SequenceMatcher[str]):
+    """difflib can take minutes. Past the budget, what is not matched yet counts as replaced."""
+
+    def __init__(self, before: Sequence[str], after: Sequence[str]) -> None:
+        super().__init__(None, before, after)
+        counts = Counter(after)
+        for text in self.bpopular:  # type: ignore[attr-defined]
+            del counts[text]
+        self._costs = [1 + counts[text] for text in before]
+        self._budget = _MAX_COMPARISONS
+
+    def find_longest_match(
+        self, alo: int = 0, ahi: int | None = None, blo: int = 0, bhi: int | None = None
+    ) -> Match:
+        self._budget -= sum(self._costs[alo:ahi])
+        return super().find_longest_match(alo, ahi, blo, bhi) if self._budget >= 0 else Match(alo, blo, 0)
+
+
+def hunks(before: Sequence[str], after: Sequence[str]) -> Iterator[str]:
+    """Those of a unified diff, in bounded time: they are made on the event loop."""
+    for group in _Matcher(before, after).get_grouped_opcodes():
+        yield f"@@ -{_span(group[0][1], group[-1][2])} +{_span(group[0][3], group[-1][4])} @@\n"
+        for tag, old_start, old_end, new_start, new_end in group:
+            yield from ((" " if tag == "equal" else "-") + text for text in before[old_start:old_end])
+            yield from ("+" + text for text in after[new_start:new_end] if tag != "equal")
+
+
+def _span(start: int, end: int) -> str:
+    length = end - start
+    return str(start + 1) if length == 1 else f"{start + 1 if length else start},{length}"

@@ -7,8 +7,7 @@ from runner.model.errors import KplayError, LoadErrors
 from runner.model.secrets import Secrets
 from runner.model.source import Position
 from runner.report.escape import one_line
-from runner.report.style import Line, indented, line, paint, paragraph
-from runner.report.tables import display_width
+from runner.report.style import Line, display_width, indented, line, paint, paragraph
 
 _EXCERPT_WIDTH = 120
 

@@ -1,7 +1,8 @@
-"""Lines of output and their colours."""
+"""Lines of output: their colours, their width, and columns."""
 
 import os
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TextIO
 
 from runner.report.escape import one_line, printable
@@ -21,6 +22,7 @@ _COLOURS = {
     "removed": "31",
     "hunk": "36",
 }
+_COLUMN_GAP = 3
 
 
 class Line(NamedTuple):
@@ -59,3 +61,19 @@ def is_terminal(stream: TextIO) -> bool:
 
 def wants_colour(stream: TextIO) -> bool:
     return is_terminal(stream) and not os.environ.get("NO_COLOR")
+
+
+def print_table(stream: TextIO, headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Plain columns, as kubectl prints them."""
+    table = [[one_line(str(cell)) for cell in row] for row in (headers, *rows)]
+    widths = [max(map(display_width, column)) + _COLUMN_GAP for column in zip(*table, strict=True)]
+    for row in table:
+        cells = (cell + " " * (width - display_width(cell)) for cell, width in zip(row, widths, strict=True))
+        stream.write("".join(cells).rstrip() + "\n")
+
+
+def display_width(text: str) -> int:
+    return sum(
+        0 if unicodedata.combining(character) else 2 if unicodedata.east_asian_width(character) in "WF" else 1
+        for character in text
+    )

@@ -7,7 +7,7 @@ import pytest
 
 from runner.agent.context import Context
 from runner.agent.dispatch import run_module
-from runner.agent.host.http.options import download
+from runner.agent.host.http.downloads import download
 from runner.agent.result import Failure
 from runner.model.events import Status
 from tests.modules.harness import Case, cases

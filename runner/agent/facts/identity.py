@@ -8,8 +8,8 @@ from functools import cache
 from typing import Any
 
 from runner.agent.facts.sources import Facts, Gathering, read, within
-from runner.agent.host.accounts.database import find_user
 from runner.agent.host.commands import run, which
+from runner.agent.host.user_database import find_user
 
 # In Ansible's order.
 _PYTHONS = (*(f"python3.{minor}" for minor in range(13, 7, -1)), "/usr/bin/python3", "python3")

@@ -9,8 +9,8 @@ import time
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
+from runner.agent.process.controller_link import ControllerLink
 from runner.agent.protocol.timing import Timing
-from runner.agent.server.controller_link import ControllerLink
 from runner.agent.state import storage
 
 Outcome = Literal[

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from runner.agent.guard.canary import Canary
 from runner.agent.guard.units import VitalUnits
-from runner.agent.guard.watchdog import Watchdog
+from runner.agent.nsenter.watchdog import Watchdog
 from runner.agent.protocol.frames import Message
 from runner.agent.protocol.timing import Timing
 from runner.agent.result import Result

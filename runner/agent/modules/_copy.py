@@ -8,8 +8,7 @@ from typing import Any
 from runner.agent.context import Context
 from runner.agent.host.files.attributes import UNSPECIFIED, FileAttributes, apply_attributes, describe
 from runner.agent.host.files.content import Content, OnDisk, digest
-from runner.agent.host.files.copy_manifest import Entry, list_tree
-from runner.agent.host.files.copy_params import CopyParameters
+from runner.agent.host.files.copying import CopyParameters, Entry, list_tree
 from runner.agent.host.files.folders import combined, ensure_symlink, make_folders
 from runner.agent.host.files.modes import umask
 from runner.agent.host.files.operations import followed, require_file, status_of, write_file

@@ -145,7 +145,7 @@ def _converge(params: Params, names: list[str], apt: Apt) -> tuple[Changes, Comp
     if not params.deb:
         return _transact(params, _command(params, names, database, apt), database, apt)
     with temporary_folder() as folder:
-        from runner.agent.host.packages.downloads import local_file
+        from runner.agent.host.http.downloads import local_file
 
         paths = [local_file(source, folder) for source in params.deb.split(",")]
         downgrade = params.allow_downgrade or params.force

@@ -11,7 +11,7 @@ from runner.agent.host import commands
 from runner.agent.host.files import operations
 from runner.agent.host.files.attributes import UNSPECIFIED
 from runner.agent.host.files.folders import combined
-from runner.agent.host.http import options
+from runner.agent.host.http import downloads
 from runner.agent.host.os_release import os_release
 from runner.agent.host.packages import apt_keyrings, openpgp
 from runner.agent.host.packages.apt_get import Apt
@@ -143,7 +143,7 @@ def _ppa(params: Params) -> tuple[str, str]:
 
 def _trust_ppa(params: Params, context: Context, list_file: str) -> None:
     url = "https://api.launchpad.net/1.0/~{}/+archive/{}".format(*_ppa(params))
-    fingerprint = json.loads(options.download(url, validate_certs=params.validate_certs))[
+    fingerprint = json.loads(downloads.download(url, validate_certs=params.validate_certs))[
         "signing_key_fingerprint"
     ]
     if not any(

@@ -7,7 +7,7 @@ from runner.agent.context import Context
 from runner.agent.host.files import atomic_write
 from runner.agent.host.files.attributes import describe
 from runner.agent.host.files.content import Content, OnDisk, digest
-from runner.agent.host.files.copy_params import PLACED
+from runner.agent.host.files.copying import PLACED
 from runner.agent.host.files.editing import pattern
 from runner.agent.host.files.operations import Replacing, write_file
 from runner.agent.result import Failure, Missing, Result

@@ -5,8 +5,8 @@ from typing import Literal
 
 from runner.agent.context import Context
 from runner.agent.result import Missing, Result
-from runner.agent.server import async_tasks
 from runner.agent.spec import Parameters, param
+from runner.agent.state import async_tasks
 
 EXAMPLE = """
 - name: Wait for the image pull

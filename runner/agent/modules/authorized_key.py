@@ -5,12 +5,12 @@ import re
 from typing import Literal, NamedTuple
 
 from runner.agent.context import Context
-from runner.agent.host.accounts.database import User, find_user
 from runner.agent.host.accounts.home import owned_by, refuse_planted_link
 from runner.agent.host.files.attributes import apply_attributes
 from runner.agent.host.files.entry_lines import join_lines, read_lines, single_line
 from runner.agent.host.files.folders import make_folders
 from runner.agent.host.files.operations import read_text, write_file
+from runner.agent.host.user_database import User, find_user
 from runner.agent.result import Failure, Missing, Result
 from runner.agent.spec import HostPath, Parameters, param
 from runner.agent.traits import Traits
@@ -79,7 +79,7 @@ def _parse(line: str) -> Key | None:
 def _fetch(params: Params) -> str:
     source = params.key.strip()
     if source.startswith(("http://", "https://")):
-        from runner.agent.host.http.options import download
+        from runner.agent.host.http.downloads import download
 
         return download(source, validate_certs=params.validate_certs).decode(errors="surrogateescape")
     if not source.startswith("file://"):

@@ -8,9 +8,9 @@ from typing import Literal
 
 from runner.agent.context import Context
 from runner.agent.host import commands
-from runner.agent.host.accounts.database import find_user
 from runner.agent.host.files.entry_lines import join_lines, single_line, split_lines
 from runner.agent.host.files.operations import read_text, remove_file, write_file
+from runner.agent.host.user_database import find_user
 from runner.agent.result import Failure, Missing, Result
 from runner.agent.spec import HostPath, Parameters, exclusive, param, required_if
 from runner.agent.traits import Traits

@@ -5,7 +5,7 @@ from runner.agent.host.packages import rpm
 from runner.agent.host.packages.changes import Changes
 from runner.agent.host.packages.dnf_params import Params
 from runner.agent.host.packages.dnf_tool import Dnf, NoIndex, find_program, parse_transaction
-from runner.agent.host.packages.rpm_requests import requests_for
+from runner.agent.host.packages.rpm import requests_for
 from runner.agent.host.packages.system import has_wildcard, package_names
 from runner.agent.result import Failure, Result
 from runner.agent.traits import Traits

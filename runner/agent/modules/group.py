@@ -4,8 +4,8 @@ from typing import Literal
 
 from runner.agent.context import Context
 from runner.agent.host import commands
-from runner.agent.host.accounts.database import find_group
 from runner.agent.host.files.diffs import fields_diff
+from runner.agent.host.user_database import find_group
 from runner.agent.result import Result
 from runner.agent.spec import Parameters, param, required_if
 

@@ -8,11 +8,11 @@ from typing import Any, Literal
 
 from runner.agent.context import Context
 from runner.agent.host import commands
-from runner.agent.host.accounts.database import Group, User, find_group, find_user, local_groups
 from runner.agent.host.accounts.home import KeyParameters, ensure_key_pair, make_home
 from runner.agent.host.accounts.password import PasswordParameters, ensure_password
 from runner.agent.host.files.diffs import fields_diff
 from runner.agent.host.files.folders import combined, make_folders
+from runner.agent.host.user_database import Group, User, find_group, find_user, local_groups
 from runner.agent.result import Missing, Result
 from runner.agent.spec import HostPath, param
 

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from runner.agent.context import Context
 from runner.agent.host.packages import rpm, zypper_tool
 from runner.agent.host.packages.changes import Changes
-from runner.agent.host.packages.rpm_requests import requests_for
+from runner.agent.host.packages.rpm import requests_for
 from runner.agent.host.packages.system import flags, package_names, refuse_immutable_system, split_options
 from runner.agent.host.packages.zypper_tool import Answer
 from runner.agent.result import Failure, Result

@@ -9,7 +9,7 @@ from runner.agent.context import Context
 from runner.agent.host import commands
 from runner.agent.host.files import operations
 from runner.agent.host.files.diffs import fields_diff
-from runner.agent.host.http import options
+from runner.agent.host.http import downloads, options
 from runner.agent.host.os_release import os_release
 from runner.agent.host.packages import repo_files
 from runner.agent.host.packages.system import flags
@@ -113,7 +113,7 @@ def _wanted(params: Params) -> Settings:
 
 def _from_repo_file(source: str) -> Settings:
     text = (
-        options.download(source).decode(errors="surrogateescape")
+        downloads.download(source).decode(errors="surrogateescape")
         if "://" in source
         else operations.read_text(source)
     )

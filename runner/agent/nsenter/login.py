@@ -6,8 +6,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from runner.agent.host import commands
-from runner.agent.host.accounts.database import User, find_user, local_groups
 from runner.agent.host.os_release import parse_release
+from runner.agent.host.user_database import User, find_user, local_groups
 from runner.agent.result import Failure, Missing
 from runner.agent.state.storage import read
 

@@ -5,8 +5,8 @@ import resource
 from collections.abc import Callable
 from contextlib import suppress
 
-from runner.agent.guard.watchdog import Watchdog
 from runner.agent.nsenter import image, image_pinning, login
+from runner.agent.nsenter.watchdog import Watchdog
 from runner.agent.result import Failure
 from runner.agent.state.storage import read
 

@@ -1,1 +1,1 @@
-"""Forks, the pipes between them, and the signals that cancel a task."""
+"""Forks, the pipes between them and to the controller, and the signals that cancel a task."""

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from time import monotonic
 from typing import NamedTuple
@@ -16,9 +16,33 @@ from runner.agent.process.interrupts import Cancelled, interruptible, uninterrup
 from runner.agent.process.pipes import Pipe, pair
 from runner.agent.protocol.frames import PAYLOAD_LIMIT, Message, from_json, to_json
 from runner.agent.result import Failure, Result
-from runner.agent.server.uploads import Fetch, Incoming
 
 _LAST_WORDS = 3  # Seconds that a cancelled fork has to clean up.
+Fetch = Callable[[int, int], bytes]  # From an upload's number and an offset to the chunk there.
+
+
+class _IncomingUpload:
+    def __init__(self, offer: Message, fetch: Fetch) -> None:
+        self.size: int = offer["size"]
+        self.sha1: str = offer["sha1"]
+        self._offer = offer
+        self._fetch = fetch
+
+    def chunks(self) -> Iterator[bytes]:
+        if "inline" in self._offer:
+            from binascii import a2b_base64
+
+            yield a2b_base64(self._offer["inline"])
+            return
+        from hashlib import sha1
+
+        digest, offset = sha1(usedforsecurity=False), 0
+        while offset < self.size and (chunk := self._fetch(self._offer["number"], offset)):
+            digest.update(chunk)
+            offset += len(chunk)
+            yield chunk
+        if digest.hexdigest() != self.sha1:
+            raise Failure("the source file changed while it was being sent", "Run again once it is at rest.")
 
 
 class ModuleServices(NamedTuple):
@@ -73,7 +97,7 @@ def _execute(call: Message, services: ModuleServices) -> Result:
 
 
 def _run_here(call: Message, services: ModuleServices) -> Result:
-    uploads = {name: Incoming(offer, services.fetch) for name, offer in call["uploads"].items()}
+    uploads = {name: _IncomingUpload(offer, services.fetch) for name, offer in call["uploads"].items()}
     context = Context(call["check"], call["diff"], uploads, services.preserve)
     before = {name: os.environ.get(name) for name in call["environment"]}
     try:

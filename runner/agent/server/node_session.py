@@ -7,12 +7,12 @@ from contextlib import suppress
 from runner.agent.guard import units
 from runner.agent.guard.canary import Canary
 from runner.agent.guard.guard import Guard
+from runner.agent.process.controller_link import ControllerLink
 from runner.agent.protocol.frames import Message
 from runner.agent.protocol.timing import Timing
 from runner.agent.result import Failure, Result
-from runner.agent.server import async_tasks, audit
-from runner.agent.server.controller_link import ControllerLink
-from runner.agent.state import storage
+from runner.agent.server import audit
+from runner.agent.state import async_tasks, storage
 from runner.agent.state.hold import Hold, not_freed, waiting_for
 from runner.agent.state.pending_handlers import PendingHandlers
 from runner.agent.undo.undo import Undo

@@ -5,14 +5,15 @@ from collections.abc import Callable
 from runner.agent.context import preserve_nothing
 from runner.agent.host.os_release import immutable_system
 from runner.agent.nsenter import image_pinning, login
+from runner.agent.process.controller_link import ControllerLink
 from runner.agent.protocol.frames import Message, from_json
 from runner.agent.protocol.timing import Timing
 from runner.agent.result import Failure, Result
-from runner.agent.server import async_tasks, audit, module_calls
-from runner.agent.server.controller_link import ControllerLink
+from runner.agent.server import audit, module_calls
+from runner.agent.server.module_calls import Fetch
 from runner.agent.server.node_session import NodeSession
 from runner.agent.server.task_process import TaskProcess
-from runner.agent.server.uploads import Fetch
+from runner.agent.state import async_tasks
 
 
 class Pipelines:

@@ -11,13 +11,13 @@ from contextlib import suppress
 from time import monotonic
 
 from runner.agent.process import forks, interrupts
+from runner.agent.process.controller_link import ControllerLink
 from runner.agent.process.pipes import Pipe, pair
 from runner.agent.protocol.frames import Message, from_json
 from runner.agent.protocol.timing import Timing
 from runner.agent.result import Failure, Result
 from runner.agent.server import module_calls
-from runner.agent.server.controller_link import ControllerLink
-from runner.agent.server.uploads import Fetch
+from runner.agent.server.module_calls import Fetch
 from runner.agent.state.storage import read
 
 _POLL = 0.2

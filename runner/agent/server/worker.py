@@ -8,11 +8,11 @@ import os
 from contextlib import suppress
 
 from runner.agent.process import forks, interrupts
+from runner.agent.process.controller_link import ControllerLink
 from runner.agent.process.pipes import Pipe
 from runner.agent.protocol.frames import Message
 from runner.agent.protocol.timing import Timing
 from runner.agent.result import Failure
-from runner.agent.server.controller_link import ControllerLink
 from runner.agent.server.node_session import NodeSession
 from runner.agent.server.pipelines import Pipelines
 

@@ -1,1 +1,1 @@
-"""What kplay stores on a node: the hold, and the handlers that are still to run."""
+"""What kplay stores on a node: the hold, the pending handlers, and the results of `async` tasks."""

@@ -9,10 +9,10 @@ import time
 from contextlib import suppress
 
 from runner.agent.process import forks
+from runner.agent.process.controller_link import ControllerLink
 from runner.agent.protocol.frames import Message
 from runner.agent.protocol.timing import Timing
 from runner.agent.result import Failure
-from runner.agent.server.controller_link import ControllerLink
 from runner.agent.state import storage
 
 _POLL = 0.1

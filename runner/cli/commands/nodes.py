@@ -17,7 +17,7 @@ def command(limit: str | None, inventory: tuple[Path, ...], cluster_settings: Cl
 
     from runner.cli.hosts import selected_hosts
     from runner.report.escape import one_line
-    from runner.report.tables import print_table
+    from runner.report.style import print_table
 
     selection = asyncio.run(selected_hosts(cluster_settings, inventory, limit))
     if selection.reading:

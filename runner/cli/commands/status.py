@@ -40,7 +40,7 @@ def command(
     from runner.cluster_access import ClusterAccess, Selection, select
     from runner.fleet.status import against, among_themselves
     from runner.project.project import load_project
-    from runner.report.tables import print_table
+    from runner.report.style import print_table
 
     projects = [load_project(replace(project_options, playbooks=(name,)), SECRETS) for name in names]
     sources = (projects[0] if projects else load_project(project_options, SECRETS)).sources

@@ -8,11 +8,25 @@ from typing import Any
 
 import aiohttp
 
+from runner.kube import names
 from runner.kube.client.kubeconfig import KubeContext
 from runner.kube.client.redaction import mask, redact
-from runner.kube.jobs.diagnosis import admission_remedy
 from runner.kube.rbac import GRANT_REMEDY
 from runner.model.errors import ClusterError
+
+_ADMISSION = {
+    "violates PodSecurity": "Use a namespace of kplay's own with -n, or allow privileged pods in this one: "
+    f"`kubectl label --overwrite namespace NAME {names.POD_SECURITY}=privileged`.",
+    "exceeded quota": "Raise the namespace's ResourceQuota, lower --forks, or use another namespace with -n.",
+    "failed quota": "Set the resources that the quota asks for with --pod-patch, or use another namespace.",
+    "insufficient quota": "Give the namespace a ResourceQuota for that priority class.",
+    "failed calling webhook": "Mend that admission webhook, or exempt kplay's namespace from it.",
+    "admission webhook": "Ask the policy's owner to allow privileged pods in kplay's namespace.",
+    "ValidatingAdmissionPolicy": "Ask the policy's owner to allow privileged pods in kplay's namespace.",
+    "security context constraint": "Run `oc adm policy add-scc-to-user privileged -z default -n NAMESPACE`.",
+    "is being terminated": "Wait until the namespace is gone, or use another with -n.",
+    "strict decoding error": "Mend that field in --pod-patch.",
+}
 
 
 class ApiError(ClusterError):
@@ -70,6 +84,10 @@ def _explain(access: KubeContext, status: int, said: str) -> tuple[str, str | No
     if status == 429:
         return said, "Try again later."
     return said or f"the API server answered {status}", None
+
+
+def admission_remedy(message: str) -> str | None:
+    return next((remedy for phrase, remedy in _ADMISSION.items() if phrase in message), None)
 
 
 def network_failure(access: KubeContext, proxied: bool, error: Exception) -> ClusterError:

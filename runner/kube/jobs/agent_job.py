@@ -7,8 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from runner.agent.protocol.timing import Timing
-from runner.channel.bootstrap import RELAY_COMMAND
-from runner.channel.bundle import code_frame
+from runner.channel.bootstrap import RELAY_COMMAND, code_frame
 from runner.kube.client.cluster import Cluster, Object, core_path, jobs_path
 from runner.kube.client.exec_stream import ExecStream
 from runner.kube.jobs import diagnosis, kubelet

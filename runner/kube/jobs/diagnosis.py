@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from runner.kube import names
+from runner.kube.client.api_errors import admission_remedy
 from runner.model.errors import Unreachable
 from runner.model.hosts import Node
 
@@ -19,19 +20,6 @@ _PULL = (
 )
 _PULL_FAILURES = {"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName"}
 _PRESSURES = {"DiskPressure": "disk space", "PIDPressure": "process IDs"}
-_ADMISSION = {
-    "violates PodSecurity": "Use a namespace of kplay's own with -n, or allow privileged pods in this one: "
-    f"`kubectl label --overwrite namespace NAME {names.POD_SECURITY}=privileged`.",
-    "exceeded quota": "Raise the namespace's ResourceQuota, lower --forks, or use another namespace with -n.",
-    "failed quota": "Set the resources that the quota asks for with --pod-patch, or use another namespace.",
-    "insufficient quota": "Give the namespace a ResourceQuota for that priority class.",
-    "failed calling webhook": "Mend that admission webhook, or exempt kplay's namespace from it.",
-    "admission webhook": "Ask the policy's owner to allow privileged pods in kplay's namespace.",
-    "ValidatingAdmissionPolicy": "Ask the policy's owner to allow privileged pods in kplay's namespace.",
-    "security context constraint": "Run `oc adm policy add-scc-to-user privileged -z default -n NAMESPACE`.",
-    "is being terminated": "Wait until the namespace is gone, or use another with -n.",
-    "strict decoding error": "Mend that field in --pod-patch.",
-}
 _EXEC_FAULTS = {
     "no space left on device": "Free some space or inodes on the node, in {folder}.",
     "disk quota exceeded": "Free some space on the node, in {folder}.",
@@ -42,10 +30,6 @@ _EXEC_FAULTS = {
     "resource temporarily unavailable": "Free some process IDs on the node.",
     "OCI runtime exec failed": "Check the node's container runtime, and {folder}.",
 }
-
-
-def admission_remedy(message: str) -> str | None:
-    return next((remedy for phrase, remedy in _ADMISSION.items() if phrase in message), None)
 
 
 def unfit(node: Node) -> Unreachable | None:

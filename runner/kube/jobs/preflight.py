@@ -6,8 +6,8 @@ from typing import Any
 
 from runner.kube import names, rbac
 from runner.kube.client.answers import WrongAnswer
+from runner.kube.client.api_errors import admission_remedy
 from runner.kube.client.cluster import Cluster, Object, core_path, jobs_path
-from runner.kube.jobs.diagnosis import admission_remedy
 from runner.kube.jobs.job_spec import sample_job
 from runner.kube.rbac import Rule
 from runner.kube.settings import JobSettings
@@ -18,9 +18,14 @@ _AUTHORIZATION = "authorization.k8s.io/v1"
 _DRY_RUN = {"dryRun": "All", "fieldValidation": "Strict"}
 
 
-async def require_permissions(cluster: Cluster, namespace: str) -> None:
-    if missing := await missing_permissions(cluster, namespace, rbac.ESSENTIAL):
+async def require_permissions(cluster: Cluster, namespace: str, *further: Rule) -> None:
+    if missing := await missing_permissions(cluster, namespace, [*rbac.ESSENTIAL, *further]):
         raise ClusterError(f"{await cluster.user()} may not {'; '.join(missing)}", rbac.GRANT_REMEDY, 403)
+
+
+async def require_watch_permissions(cluster: Cluster, namespace: str, untaints: bool) -> None:
+    verbs = ("watch", "get", "patch") if untaints else ("watch",)
+    await require_permissions(cluster, namespace, Rule(rbac.CLUSTER, "", "nodes", verbs))
 
 
 async def missing_permissions(cluster: Cluster, namespace: str, rules: Iterable[Rule]) -> list[str]:

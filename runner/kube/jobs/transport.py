@@ -9,8 +9,7 @@ from collections.abc import Callable
 from functools import partial
 
 from runner.agent.protocol.timing import Timing
-from runner.channel.holds import HoldGroup
-from runner.channel.session import ClusterHooks, Session, open_session
+from runner.channel.session import ClusterHooks, HoldGroup, Session, open_session
 from runner.kube import names
 from runner.kube.client.cluster import Cluster, jobs_path
 from runner.kube.jobs import diagnosis, preflight

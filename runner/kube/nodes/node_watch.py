@@ -4,12 +4,9 @@ import asyncio
 from collections.abc import Callable
 from contextlib import aclosing
 
-from runner.kube import rbac
 from runner.kube.client.cluster import NODES, Cluster, Object
-from runner.kube.jobs.preflight import missing_permissions
 from runner.kube.nodes.patching import update_node
 from runner.kube.nodes.records import records_on
-from runner.model.errors import ClusterError
 from runner.model.hosts import Node
 
 
@@ -30,12 +27,6 @@ class LiveNodes:
                     self.by_name[name] = Node.from_object(changed)
                 if _essence(before) != _essence(after := self.by_name.get(name)):
                     self._on_change(before, after)
-
-
-async def require_watch_permissions(cluster: Cluster, namespace: str, untaints: bool) -> None:
-    rule = rbac.Rule(rbac.CLUSTER, "", "nodes", ("watch", "get", "patch") if untaints else ("watch",))
-    if missing := await missing_permissions(cluster, namespace, [*rbac.ESSENTIAL, rule]):
-        raise ClusterError(f"{await cluster.user()} may not {'; '.join(missing)}", rbac.GRANT_REMEDY, 403)
 
 
 def has_taint(node: Node | None, key: str | None) -> bool:

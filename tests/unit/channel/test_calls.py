@@ -9,7 +9,7 @@ import pytest
 
 from runner.agent.protocol.frames import FRAME_LIMIT
 from runner.channel.local import LocalTransport
-from runner.channel.requests import CHUNK
+from runner.channel.messages import CHUNK
 from runner.model.calls import ModuleCall
 from runner.model.hosts import Host
 from tests.support.local_agents import (

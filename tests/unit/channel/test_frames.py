@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from runner.agent.protocol.frames import FRAME_LIMIT, Decoder, ProtocolError, encode, encode_code, to_json
 from runner.channel import bundle
-from runner.channel.replies import result_in
+from runner.channel.messages import result_in
 
 seeded = settings(derandomize=True, max_examples=100, deadline=None, database=None)
 

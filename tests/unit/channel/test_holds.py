@@ -7,8 +7,8 @@ from dataclasses import replace
 import pytest
 
 from runner.agent.guard.canary import Answer
-from runner.channel.holds import HoldGroup, take_holds
-from runner.channel.session import ClusterHooks, open_session
+from runner.channel.holds import take_holds
+from runner.channel.session import ClusterHooks, HoldGroup, open_session
 from runner.model.calls import CloseReason
 from runner.model.errors import Unreachable
 from tests.support.local_agents import BRISK, PING, RUN, FaultyAgent, agent, copy, in_loop, shell
@@ -35,7 +35,7 @@ async def test_of_two_runs_that_each_took_one_node_one_goes_first(tmp_path, firs
         sessions[run][node] = await arrive(run, tmp_path / node)
 
     async def work(run):
-        assert await take_holds(sessions[run], 20) == {}
+        assert await take_holds({node: session.hold for node, session in sessions[run].items()}, 20) == {}
         for session in sessions[run].values():
             await session.call(shell(f"echo {run.id} >> {tmp_path}/log"))
         for session in sessions[run].values():
@@ -85,15 +85,15 @@ async def test_a_lease_lasts_for_the_next_jobs_wait_unless_its_run_has_no_job_le
         await connection.close(CloseReason.NEXT_JOB, next_job_seconds=600)
     assert json.loads((tmp_path / "run/lease.json").read_text())["seconds"] == 600
     second = await arrive(OTHER, tmp_path, cluster=ClusterHooks("ours", no_canary, is_running))
-    await second.try_hold(0)
-    assert (second.holder, asked) == ("run run-1 of alice (site.yml)", []), "it is not overdue yet"
+    await second.hold.try_to_take(0)
+    assert (second.hold.holder, asked) == ("run run-1 of alice (site.yml)", []), "it is not overdue yet"
     await second.close()
 
     async with agent(
         run=OTHER, cluster=ClusterHooks("ours", no_canary, is_running), wait_for_hold=False, **options
     ) as third:
-        await third.try_hold(0)
-        assert (bool(third.holder), asked) == (holder_runs, [("theirs", "run-1")])
+        await third.hold.try_to_take(0)
+        assert (bool(third.hold.holder), asked) == (holder_runs, [("theirs", "run-1")])
 
 
 @in_loop

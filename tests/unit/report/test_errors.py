@@ -4,7 +4,7 @@ from runner.model.errors import KplayError, LoadErrors
 from runner.model.secrets import Secrets
 from runner.model.source import Position
 from runner.report.errors import format_error
-from runner.report.tables import print_table
+from runner.report.style import print_table
 
 
 def lines_for(tmp_path, source, column, secrets=None):

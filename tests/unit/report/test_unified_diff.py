@@ -1,7 +1,7 @@
 import difflib
 from random import Random
 
-from runner.report.unified_diff import hunks
+from runner.report.details import hunks
 
 
 def test_an_ordinary_diff_is_that_of_difflib():

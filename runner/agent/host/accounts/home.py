@@ -5,11 +5,11 @@ import re
 
 from runner.agent.context import Context
 from runner.agent.host import commands
-from runner.agent.host.accounts.database import User
 from runner.agent.host.accounts.ssh_keys import generate_pair
 from runner.agent.host.files.attributes import UNSPECIFIED, FileAttributes
 from runner.agent.host.files.folders import combined, make_folders, walk
 from runner.agent.host.files.operations import read_text, write_file
+from runner.agent.host.user_database import User
 from runner.agent.result import Failure, Missing, Result
 from runner.agent.spec import HostPath, Parameters, param
 

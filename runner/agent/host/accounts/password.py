@@ -5,8 +5,8 @@ from typing import Literal
 
 from runner.agent.context import Context
 from runner.agent.host import commands
-from runner.agent.host.accounts.database import local_rows
 from runner.agent.host.files.diffs import fields_diff
+from runner.agent.host.user_database import local_rows
 from runner.agent.result import Failure, Result
 from runner.agent.spec import Parameters, param
 

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 from runner.agent.context import Context
-from runner.agent.host.accounts.database import find_group, find_user
 from runner.agent.host.archives.reading import HARD_LINK, Member
 from runner.agent.host.archives.tar_options import TarOptions
 from runner.agent.host.files.attributes import (
@@ -20,6 +19,7 @@ from runner.agent.host.files.content import digest
 from runner.agent.host.files.folders import ensure_symlink, make_folders, make_link
 from runner.agent.host.files.modes import resolve_mode, umask
 from runner.agent.host.files.operations import followed, status_of, write_file
+from runner.agent.host.user_database import find_group, find_user
 from runner.agent.result import Failure
 
 

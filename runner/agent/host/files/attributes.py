@@ -5,10 +5,10 @@ import stat
 from typing import Any
 
 from runner.agent.context import Context
-from runner.agent.host.accounts.database import find_group, find_user
 from runner.agent.host.files import chattr, selinux
 from runner.agent.host.files.diffs import fields_diff
 from runner.agent.host.files.modes import octal, resolve_mode
+from runner.agent.host.user_database import find_group, find_user
 from runner.agent.result import Diff, Missing, Result
 from runner.agent.spec import Parameters, param
 

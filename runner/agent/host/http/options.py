@@ -1,4 +1,4 @@
-"""Requests from the host, with its proxies and its certificate authorities."""
+"""The parameters of a request, and all else about one that needs no HTTP client."""
 
 import os
 from typing import Any
@@ -25,15 +25,6 @@ class HttpOptions(Parameters):
     http_agent: str = param("The User-Agent header.", "ansible-httpget")
     decompress: bool = param("Unpack a body whose Content-Encoding is gzip.", True)
     timeout: int = param("Seconds to wait for a silent server.", 30)
-
-
-def download(url: str, **options: Any) -> bytes:
-    """A small resource, such as a signing key. `options` are those of HttpOptions."""
-    from runner.agent.host.http.client import request
-
-    with request(url, HttpOptions.parse(options)) as response:
-        response.require_ok()
-        return response.read()
 
 
 def freshness_headers(path: str, force: bool) -> dict[str, str]:

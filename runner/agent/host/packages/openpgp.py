@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from runner.agent.host.http import options
+from runner.agent.host.http import downloads, options
 from runner.agent.result import Failure, Missing
 
 ARMOUR = b"-----BEGIN PGP PUBLIC KEY BLOCK-----"
@@ -38,7 +38,7 @@ def key_id(text: str) -> str | None:
 def fetch(source: str, validate_certs: bool = True) -> bytes:
     """The content of a URL, or of a file on the node."""
     if "://" in source:
-        return options.download(source, validate_certs=validate_certs)
+        return downloads.download(source, validate_certs=validate_certs)
     try:
         with open(source, "rb") as file:
             return file.read()

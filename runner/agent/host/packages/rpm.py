@@ -2,14 +2,15 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from itertools import zip_longest
 from typing import NamedTuple
 
 from runner.agent.host import commands
 from runner.agent.host.commands import UNTRANSLATED
-from runner.agent.host.packages.system import has_wildcard
+from runner.agent.host.packages.system import has_wildcard, temporary_folder
 from runner.agent.result import Failure, Missing
 
 _ROW = "package\\t%{NAME}\\t%{EPOCH}\\t%{VERSION}\\t%{RELEASE}\\t%{ARCH}\\n"
@@ -183,3 +184,43 @@ class Database:
             )
         rows = (line.replace("(none)", "").split("\t") for line in done.stdout.splitlines())
         return [fields for fields in rows if fields[0] in ("package", "provides")]
+
+
+@contextmanager
+def requests_for(
+    names: Sequence[str], database: Database, validate_certs: bool = True
+) -> Iterator[list[Request]]:
+    """The packages that a task names. Those that are URLs are downloaded, and last as long as the block."""
+    if not any(is_file(name) for name in names):
+        yield [Request.parse(name) for name in names]
+        return
+    from runner.agent.host.http.downloads import local_file
+
+    with temporary_folder() as folder:
+        yield [
+            database.request_for_file(local_file(name, folder, ".rpm", validate_certs))
+            if is_file(name)
+            else Request.parse(name)
+            for name in names
+        ]
+
+
+@contextmanager
+def scratch_root(database: Database, copied: Sequence[str]) -> Iterator[str]:
+    """A throw-away root folder for dnf and zypper, which write even in a dry run.
+
+    It has copies of the `copied` folders, and links to the configuration and the installed packages.
+    """
+    import shutil
+
+    linked = ["/etc", "/usr", "/var/lib/rpm"] if database.exists() else ["/etc"]
+    skipped = shutil.ignore_patterns("packages", "*.pid", "pubring")
+    with temporary_folder() as root:
+        os.makedirs(f"{root}/var/lib")
+        for path in linked:
+            if os.path.isdir(database.path(path)):
+                os.symlink(database.path(path), root + path)
+        for path in copied:
+            if os.access(database.path(path), os.R_OK):
+                shutil.copytree(database.path(path), root + path, symlinks=True, ignore=skipped)
+        yield root

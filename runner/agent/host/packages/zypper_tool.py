@@ -8,7 +8,7 @@ from runner.agent.host.commands import UNTRANSLATED, Completed
 from runner.agent.host.packages import rpm
 from runner.agent.host.packages.changes import Changes, NotInIndex, is_fresh
 from runner.agent.host.packages.locks import DEFAULT_TIMEOUT, wait_until_idle
-from runner.agent.host.packages.scratch_root import scratch_root
+from runner.agent.host.packages.rpm import scratch_root
 from runner.agent.result import Failure
 
 if TYPE_CHECKING:
