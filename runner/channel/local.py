@@ -23,7 +23,7 @@ _TIMING = Timing(rejoin=0, patience=7 * 24 * 3600, silence=7 * 24 * 3600)
 
 
 class LocalTransport:
-    """With a `state_dir`, the agent keeps there the hold, debts and files that it would keep on a node."""
+    """With a `state_dir`, the agent keeps there all that it would keep on a node, the hold included."""
 
     def __init__(
         self,

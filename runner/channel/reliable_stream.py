@@ -21,7 +21,7 @@ _LAST_WORDS = 0.2  # Seconds for what the agent sent just before its end.
 
 
 class ReliableStream:
-    """The agent numbers what it sends and keeps it until we acknowledge it. We send again what stands."""
+    """The agent numbers what it sends and keeps it until we acknowledge it. We repeat what we post."""
 
     def __init__(
         self,
@@ -32,14 +32,14 @@ class ReliableStream:
         lose: Callable[[KplayError], None],
     ) -> None:
         self.received = 0  # The number of the agent's last message.
-        self.sent = False  # A standing frame has left, so the agent may have it.
-        self.reach = timing.reach_idle  # How long to go on trying once a standing frame has left.
+        self.sent = False  # A posted frame has left, so the agent may have it.
+        self.reach = timing.reach_idle  # How long to go on trying once a posted frame has left.
         self._endpoint = endpoint
         self._hello = {"type": "hello", "version": VERSION, "session": os.urandom(16).hex(), **hello}
         self._timing = timing
         self._deliver = deliver
         self._lose = lose
-        self._standing: dict[str, bytes] = {}
+        self._posted: dict[str, bytes] = {}
         self._outbox: asyncio.Queue[bytes] | None = None  # Of the stream in use.
         self._known = False  # The agent has answered once, so it has its code.
         self._welcomed = False
@@ -47,13 +47,13 @@ class ReliableStream:
         self._tasks = [asyncio.create_task(self._keep_up()), asyncio.create_task(self._await_end())]
 
     def post(self, message: Message) -> None:
-        """Send a message now and on each new stream, until `settle` or another of its type."""
-        self._standing[message["type"]] = frame = encode(message)
+        """Send a message now and on each new stream, until `forget_posted` or another of its type."""
+        self._posted[message["type"]] = frame = encode(message)
         if self._outbox:
             self._outbox.put_nowait(frame)
 
-    def settle(self) -> None:
-        self._standing.clear()
+    def forget_posted(self) -> None:
+        self._posted.clear()
         self.sent = False
 
     async def close(self) -> None:
@@ -130,13 +130,13 @@ class ReliableStream:
 
     def _resume(self, outbox: asyncio.Queue[bytes]) -> None:
         self._outbox = outbox
-        for frame in self._standing.values():
+        for frame in self._posted.values():
             outbox.put_nowait(frame)
 
     async def _write(self, stream: Stream, outbox: asyncio.Queue[bytes]) -> None:
         while True:
             frame = await outbox.get()
-            self.sent = self.sent or any(frame is standing for standing in self._standing.values())
+            self.sent = self.sent or any(frame is posted for posted in self._posted.values())
             for start in range(0, len(frame), _SLICE):
                 await stream.send(frame[start : start + _SLICE])
             outbox.task_done()

@@ -153,7 +153,7 @@ class Requests:
     def _end(self, exchange: _Exchange, reply: Message | KplayError) -> None:
         exchange.replies.put_nowait(reply)
         self._exchange = None
-        self._stream.settle()
+        self._stream.forget_posted()
         self._turn.release()
 
     def _lose(self, loss: KplayError) -> None:

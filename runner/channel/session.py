@@ -54,6 +54,8 @@ async def open_session(
 
 
 class Session:
+    """A `Connection` to one agent, from its `open` to its `close`."""
+
     def __init__(
         self,
         endpoint: AgentEndpoint,
@@ -140,14 +142,12 @@ class Session:
         if self._requests.loss:
             return []
         lease = {"seconds": next_job_seconds, "namespace": self._cluster.namespace} if self._cluster else {}
+        request = {"type": "close", "close_reason": close_reason.name, "lease": lease}
         # The guard has a last look, and may have to roll back before the agent can answer.
         guarded = self.may_have_changed and self.units and close_reason is not CloseReason.REBOOT
         with suppress(KplayError, TimeoutError):
             async with asyncio.timeout(self._timing.reach_pipeline if guarded else self._timing.closing):
-                answer = await self._requests.ask(
-                    {"type": "close", "close_reason": close_reason.name, "lease": lease}
-                )
-                return list(answer["notices"])
+                return list((await self._requests.ask(request))["notices"])
         if close_reason is CloseReason.REBOOT or (self._requests.loss and not guarded):
             return []
         return ["The agent did not answer when kplay left. Check that the node is Ready."]

@@ -14,7 +14,7 @@ class Quarantine:
         self._remembered: dict[str, tuple[Verdict, object]] = {}
 
     def remember(self, node: Node, verdict: Verdict) -> None:
-        """Hold a node until its records differ from these, in case the new one is late or never written."""
+        """Keep a node out until its records differ from these, in case the new one is late or is lost."""
         self._remembered[node.uid] = (verdict, self._records(node))
 
     def reason(self, node: Node) -> str | None:

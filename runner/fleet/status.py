@@ -1,4 +1,4 @@
-"""How each node stands with each playbook, going by its records."""
+"""Which version of each playbook each node last ran, going by its records."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -35,7 +35,7 @@ def against(project: Project, selection: Selection) -> Iterator[NodeStatus]:
     meant = {host.name for host in hosts_in_plays(project, inventory, list(inventory.hosts.values()))}
     for host in selection.hosts:
         if host.node and ((found := records_on(host.node).get(record_key(path.stem))) or host.name in meant):
-            yield _standing(host.name, path.stem, found, digest, State.CURRENT)
+            yield _status_of(host.name, path.stem, found, digest, State.CURRENT)
 
 
 def among_themselves(selection: Selection) -> Iterator[NodeStatus]:
@@ -47,10 +47,10 @@ def among_themselves(selection: Selection) -> Iterator[NodeStatus]:
         last = max(readable, key=lambda record: record.time, default=None)
         playbook, digest = (last.playbook, last.digest) if last else (key.removeprefix(PREFIX), "")
         for name, records in nodes.items():
-            yield _standing(name, playbook, records.get(key), digest, State.LATEST)
+            yield _status_of(name, playbook, records.get(key), digest, State.LATEST)
 
 
-def _standing(
+def _status_of(
     node: str, playbook: str, found: Record | Unreadable | None, digest: str, same: State
 ) -> NodeStatus:
     if isinstance(found, Record):

@@ -10,7 +10,7 @@ LONGEST_PAUSE = 600.0
 
 @dataclass(slots=True)
 class _Entry:
-    standing: Hashable
+    assignment: Hashable  # Its groups and its plays.
     due: float
     failures: int = 0
 
@@ -23,15 +23,15 @@ class WorkQueue:
         self._entries: dict[str, _Entry] = {}
         self._absent: Collection[str] = ()
 
-    def update(self, standings: Mapping[str, Hashable], absent: Collection[str] = ()) -> None:
+    def update(self, assignments: Mapping[str, Hashable], absent: Collection[str] = ()) -> None:
         """Keep just these nodes. One that is new, or whose groups or plays have changed, is due at once.
 
         The `absent` keep their turn until they are back.
         """
         self._absent = absent
         self._entries = {
-            uid: known if (known := self._entries.get(uid)) and known.standing == now else _Entry(now, -inf)
-            for uid, now in standings.items()
+            uid: known if (known := self._entries.get(uid)) and known.assignment == now else _Entry(now, -inf)
+            for uid, now in assignments.items()
         }
 
     def forget(self, uid: str) -> None:

@@ -32,10 +32,10 @@ class ModuleCall:
     timeout: float | None = None
     async_limit: int | None = None  # Run in the background for at most so many seconds.
     changes: bool | None = None  # A constant `changed_when`, which the node's journal follows.
-    continue_on_failure: bool = False  # A failure does not end the batch.
+    continue_on_failure: bool = False  # A failure does not end the pipeline.
     guarded: bool = True  # The node brings back a kubelet or runtime that this call leaves down.
-    notifies: tuple[str, ...] = ()  # Debts that the node records if this call changes something.
-    clears: tuple[str, ...] = ()  # Debts that the node forgets as this call starts.
+    notifies: tuple[str, ...] = ()  # Pending handlers that the node adds if this call changes something.
+    clears: tuple[str, ...] = ()  # Those that it drops as this call starts.
 
 
 class CloseReason(Enum):
@@ -71,7 +71,7 @@ class Connection(Protocol):
     ) -> None: ...
 
     async def halt(self) -> None:
-        """Let the running call finish, and start no other call of its batch."""
+        """Let the running call finish, and start no other call of its pipeline."""
 
     async def cancel(self) -> None:
         """Stop the running call, which then fails as cancelled. A package manager is left to finish."""
@@ -82,13 +82,13 @@ class Connection(Protocol):
 
 class Transport(Protocol):
     async def open(self, host: Host, segment: str, together: bool = False) -> Connection:
-        """Start an agent for the link of that title, or raise Unreachable.
+        """Start an agent for the Job segment of that title, or raise Unreachable.
 
         Nodes that are opened `together`, at about the same time, are all held before any is returned.
         """
 
     def keep(self, host: Host) -> None:
-        """Mark the host against scale-down, as `open` does, for work that needs no agent."""
+        """Protect the host from scale-down, as `open` does, for work that needs no agent."""
 
 
 class Stream(Protocol):

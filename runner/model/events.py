@@ -29,7 +29,7 @@ class ExitCode(IntEnum):
 
 @dataclass(frozen=True, slots=True)
 class TaskInfo:
-    """One visit to a task: the hosts that reach it at the same place in the walk share the `id`."""
+    """One execution of a task: the hosts that reach it at the same place in the graph share the `id`."""
 
     id: int
     name: str  # With its role in front: "iscsi : Start iscsid".

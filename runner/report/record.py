@@ -36,13 +36,13 @@ class _Play:
     first: PlayStarted
     hosts: dict[str, None] = field(default_factory=dict)
     tasks: dict[tuple[_TaskKey, int], _Task] = field(default_factory=dict)
-    visits: defaultdict[_TaskKey, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    executions: defaultdict[_TaskKey, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
 
     def task_for(self, info: TaskInfo, host: str) -> _Task:
-        """Each host's nth visit to a task is one entry, whichever `serial` batch the host is in."""
+        """Each host's nth execution of a task is one entry, whichever `serial` batch the host is in."""
         key = (info.name, info.action, info.position, info.handler)
-        self.visits[key][host] += 1
-        return self.tasks.setdefault((key, self.visits[key][host]), _Task(info))
+        self.executions[key][host] += 1
+        return self.tasks.setdefault((key, self.executions[key][host]), _Task(info))
 
 
 class Recorder:

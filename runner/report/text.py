@@ -32,7 +32,7 @@ _SPINNER = "|/-\\"
 @dataclass(slots=True)
 class _OpenTask:
     info: TaskInfo
-    folder: ResultGrouper
+    grouper: ResultGrouper
     started: float
     running: dict[str, None] = field(default_factory=dict)
     unprinted: list[TaskFinished] = field(default_factory=list)
@@ -153,7 +153,7 @@ class TextReport:
     def _flush(self, task: _OpenTask) -> None:
         if task.unprinted:
             self._announce(task)
-            self._screen.print(list(task.folder.fold(task.unprinted)))
+            self._screen.print(list(task.grouper.fold(task.unprinted)))
             task.unprinted.clear()
 
     def _announce(self, task: _OpenTask) -> None:

@@ -4,7 +4,7 @@ import socket
 from socket import AF_INET, AF_INET6
 
 from runner.agent.facts import netlink
-from runner.agent.facts.netlink import Address, JobSegment
+from runner.agent.facts.netlink import Address, Link
 from runner.agent.facts.sources import Facts, Gathering, link_name, read
 
 _TYPES = {1: "ether", 32: "infiniband", 512: "ppp", 772: "loopback", 65534: "tunnel"}
@@ -36,7 +36,7 @@ def network(gathering: Gathering) -> Facts:
     }
 
 
-def _device(link: JobSegment, links: dict[int, JobSegment]) -> Facts:
+def _device(link: Link, links: dict[int, Link]) -> Facts:
     folder = f"/sys/class/net/{link.name}"
     device: Facts = {
         "device": link.name,
@@ -102,7 +102,7 @@ def _assign(address: Address, name: str, devices: dict[str, Facts]) -> None:
 
 
 def _default(
-    family: int, links: dict[int, JobSegment], addresses: list[Address], devices: dict[str, Facts]
+    family: int, links: dict[int, Link], addresses: list[Address], devices: dict[str, Facts]
 ) -> Facts:
     route = netlink.route_to(family, _FAR_AWAY[family])
     if not route or route.link not in links:

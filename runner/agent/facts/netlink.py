@@ -21,7 +21,7 @@ _RTA_DST, _RTA_OIF, _RTA_GATEWAY, _RTA_PREFSRC = 1, 4, 5, 7
 _LOCAL_TABLE, _LOCAL_ROUTE = 255, 2
 
 
-class JobSegment(NamedTuple):
+class Link(NamedTuple):
     number: int
     name: str
     hardware_type: int
@@ -49,11 +49,11 @@ class Route(NamedTuple):
     gateway: str
 
 
-def links() -> Iterator[JobSegment]:
+def links() -> Iterator[Link]:
     for body in _ask(_GET_LINK, bytes(_LINK.size), _DUMP):
         _, hardware_type, number, _, _ = _LINK.unpack_from(body)
         found = _attributes(body, _LINK.size)
-        yield JobSegment(
+        yield Link(
             number,
             _text(found[_IFLA_IFNAME]),
             hardware_type,

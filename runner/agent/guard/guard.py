@@ -35,15 +35,15 @@ class Guard:
         self._known_good: dict[str, str] = {}  # The starts of the units that need no further proof.
         self._unproven: Recovery | None = None
         self._watch_until = 0.0
-        self._acted = False  # A guarded call of this batch may have changed something.
+        self._acted = False  # A guarded call of this pipeline may have changed something.
 
-    def begin_batch(self) -> None:
+    def begin_pipeline(self) -> None:
         self._at_start = self._units.established()
         self._expected = dict(self._at_start)
 
     @property
     def unit_down(self) -> bool:
-        """The batch has stopped a unit, so the controller may be unable to get through until it ends."""
+        """The pipeline has stopped a unit, so the controller may be unable to get through until it ends."""
         return bool(self._at_start.keys() - self._units.running().keys())
 
     @property
@@ -71,13 +71,13 @@ class Guard:
         else:
             self._expected = self._units.established() | self._expected
         if last:
-            _amend(result, self.end_batch())
+            _amend(result, self.end_pipeline())
         elif self._acted and not self.unit_down:  # Or a later call may yet start it.
             _amend(result, self._look())
         if last and not watched:
             self._watch_until = 0
 
-    def end_batch(self) -> Result:
+    def end_pipeline(self) -> Result:
         if not self._acted:
             return self.look_again()
         self._acted = False
@@ -112,7 +112,7 @@ class Guard:
         return self._prove_other_restarts(running)
 
     def _prove_other_restarts(self, running: dict[str, str] | None = None) -> Result:
-        """Those that no call was seen to make, such as a background job's."""
+        """Those that no call was seen to make, such as an `async` task's."""
         if not self._known_good:
             return Result()
         running = running or self._units.running()
@@ -140,7 +140,7 @@ class Guard:
 
 
 def _is_watched(call: Message) -> bool:
-    """A background job has a guard of its own."""
+    """An `async` task has a guard of its own."""
     return bool(call["guarded"] and not call["check"] and not call["async_limit"])
 
 

@@ -47,7 +47,9 @@ def run(params: Params, context: Context) -> Result:
         if params.remote_src
         else [context.uploads[name] for name in sorted(context.uploads)]
     )
-    with atomic_write.staged(atomic_write.scratch_folder(), _joined(fragments, _delimiter(params))) as whole:
+    with atomic_write.temporary_file(
+        atomic_write.scratch_folder(), _joined(fragments, _delimiter(params))
+    ) as whole:
         content = OnDisk(whole)
         result = write_file(
             context,

@@ -84,7 +84,7 @@ def _obtain(params: Params, context: Context) -> Result:
         if context.check and not os.path.exists(dest):
             result = Result(True, diffs=[{"path": dest, "prepared": "The file would be downloaded.\n"}])
         else:
-            with atomic_write.staged(
+            with atomic_write.temporary_file(
                 params.tmp_dest or atomic_write.scratch_folder(), response.chunks()
             ) as download:
                 result = _install(params, context, download, dest, expected)

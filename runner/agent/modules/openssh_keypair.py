@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from runner.agent.context import Context
 from runner.agent.host import commands
 from runner.agent.host.accounts.ssh_keys import generate_pair
-from runner.agent.host.files.atomic_write import scratch_folder, staged
+from runner.agent.host.files.atomic_write import scratch_folder, temporary_file
 from runner.agent.host.files.attributes import FileAttributes, apply_attributes
 from runner.agent.host.files.content import OnDisk
 from runner.agent.host.files.folders import combined
@@ -89,7 +89,7 @@ def _read(path: str) -> Key | None:
     if not os.path.isfile(path):
         return None
     # Through a private copy, since ssh-keygen refuses a key that others can read.
-    with staged(scratch_folder(), OnDisk(path).chunks()) as copy:
+    with temporary_file(scratch_folder(), OnDisk(path).chunks()) as copy:
         derived = commands.run([keygen, "-y", "-P", "", "-f", copy])
     if derived.rc:
         return None

@@ -90,14 +90,16 @@ def run(params: Params, context: Context) -> Result:
 @contextmanager
 def _on_disk(params: Params, context: Context) -> Iterator[str]:
     if not params.is_remote:
-        with atomic_write.staged(atomic_write.scratch_folder(), context.uploads["src"].chunks()) as path:
+        with atomic_write.temporary_file(
+            atomic_write.scratch_folder(), context.uploads["src"].chunks()
+        ) as path:
             yield path
     elif "://" in params.src:
         from runner.agent.host.http.client import request
 
         with request(params.src, HttpOptions.parse({"validate_certs": params.validate_certs})) as response:
             response.require_ok()
-            with atomic_write.staged(atomic_write.scratch_folder(), response.chunks()) as path:
+            with atomic_write.temporary_file(atomic_write.scratch_folder(), response.chunks()) as path:
                 yield path
     else:
         require_file(params.src)

@@ -143,7 +143,7 @@ def _receive(params: Params, context: Context, response: "Response") -> Result:
         if response.status == 304:
             result = apply_attributes(context, followed(dest), params)
         else:
-            with atomic_write.staged(atomic_write.scratch_folder(), response.chunks()) as download:
+            with atomic_write.temporary_file(atomic_write.scratch_folder(), response.chunks()) as download:
                 body = OnDisk(download)
                 result = write_file(context, dest, body, params)
                 if params.return_content or is_json:

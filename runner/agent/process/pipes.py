@@ -1,4 +1,4 @@
-"""Messages over a socket: without waiting for the supervisor, and with for the worker and its forks."""
+"""Messages over a socket. The supervisor never waits on one; the worker and its forks do."""
 
 import os
 import select

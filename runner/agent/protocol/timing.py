@@ -22,7 +22,7 @@ class Timing(NamedTuple):
     cancel_grace: float = 5  # A cancelled task that has not ended after so long is left behind.
     orphan: float = 3600  # A task that has outlived its pod for so long is cancelled.
 
-    # How long the controller tries to reach the agent. A call may keep the runtime down, a pipeline longer.
+    # How long the controller tries to reach the agent. A call or a pipeline may keep the runtime down.
     reach_idle: float = 120
     reach_call: float = 300
     reach_pipeline: float = 900

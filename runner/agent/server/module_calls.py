@@ -86,7 +86,7 @@ def pack(result: Result) -> bytes:
 def _execute(call: Message, services: ModuleServices) -> Result:
     if "refusal" in call:
         raise Failure(call["refusal"])
-    # Jobs belong to the agent, whoever they run as.
+    # The results of `async` tasks belong to the agent, whoever the tasks run as.
     name = None if call["module"] == "async_status" else call["user"]
     account = login.other_account(name) if name else None
     if account is None and not call["timeout"]:

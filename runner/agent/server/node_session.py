@@ -19,7 +19,7 @@ from runner.agent.undo.undo import Undo
 
 
 class NodeSession:
-    """A local agent has no hold, debts or guarded units. A dry run holds the node only for real calls."""
+    """A local agent has no hold, pending handlers or guard. A dry run holds the node only for real calls."""
 
     def __init__(self, hello: Message, request: Message, timing: Timing, controller: ControllerLink) -> None:
         self.on_host: bool = hello["on_host"]
@@ -71,7 +71,7 @@ class NodeSession:
             return holder
         self._pending_handlers = PendingHandlers(self._dirs, writable=not self._run["check"])
         self.notices += self._pending_handlers.notices
-        return known | {"pending_handlers": self._pending_handlers.owed}
+        return known | {"pending_handlers": self._pending_handlers.keys}
 
     def give_way(self) -> None:
         """Let go of a node on which nothing has been done."""
@@ -96,7 +96,7 @@ class NodeSession:
         if self._run["check"] and self._hold and self._hold.taken and not self._undo.has_files():
             self.give_way()
 
-    def guard_for_job(self) -> Guard:
+    def guard_for_async_task(self) -> Guard:
         return Guard(self.units, self._undo, self._timing)
 
     def amend_pending_handlers(self, add: Collection[str] = (), clear: Collection[str] = ()) -> list[str]:
@@ -124,7 +124,7 @@ class NodeSession:
         self.note(self.guard.stand_down(rebooting=request["close_reason"] == "REBOOT"))
         # Between two Jobs it stays on the node, and fails the next Job's first call.
         is_due = request["close_reason"] != "NEXT_JOB" or not (self._hold and self._hold.taken)
-        failure = self.late_failure_field() if "id" in request and is_due else {}
+        failure = self.report_late_failure() if "id" in request and is_due else {}
         if not self.guard.unproven:
             self._release(request)
         if "id" in request:
@@ -150,7 +150,8 @@ class NodeSession:
     def _unreported_path(self) -> str:
         return f"{self._dirs.volatile}/rollback.json"
 
-    def late_failure_field(self) -> Message:
+    def report_late_failure(self) -> Message:
+        """What a `done` says of it, if there is one."""
         return {"failure": late_failure.to_wire()} if (late_failure := self.take_late_failure()) else {}
 
     def _release(self, request: Message) -> None:

@@ -26,11 +26,11 @@ class Pipelines:
 
     def run(self, titles: list[str], lines: list[bytes]) -> None:
         guard = self._session.guard
-        guard.begin_batch()
+        guard.begin_pipeline()
         for number, (title, line) in enumerate(zip(titles, lines, strict=True), 1):
             call = from_json(line)
             result = self._call(title, call, line)
-            last = number == len(lines) or _ends_batch(call, result)
+            last = number == len(lines) or _ends_pipeline(call, result)
             guard.after_call(call, result, last)
             if result.rolled_back:  # Its environment may come from a file that is gone now.
                 self._process.stop()
@@ -39,17 +39,17 @@ class Pipelines:
             self._report(title, call, result, last)
             if last:
                 return
-            if _ends_batch(call, result) or not self._may_go_on():
+            if _ends_pipeline(call, result) or not self._may_go_on():
                 break
             if not self._has_all_imports and guard.runtime_down:
                 image_pinning.import_all_that_modules_use()
                 self._process.stop()
                 self._has_all_imports = True
-        self._session.note(guard.end_batch())
+        self._session.note(guard.end_pipeline())
         self._session.release_if_dry_run()
 
     def _may_go_on(self) -> bool:
-        """No call starts for a controller that may be dead, unless it is the batch that keeps it away."""
+        """No call starts for a controller that may be dead, unless it is the pipeline that keeps it away."""
         controller, session = self._controller, self._session
         controller.listen()
         while not (controller.halted or controller.present or session.guard.unit_down):
@@ -91,7 +91,7 @@ class Pipelines:
         if self._session.on_host and not self._logged_in:
             login.log_in_as_root()
         if call["async_limit"] and not call["check"] and "refusal" not in call:
-            return async_tasks.start(lambda: self._job(title, call))
+            return async_tasks.start(lambda: self._run_async(title, call))
         preserve = (undo.preserve if call["guarded"] else undo.preserve_if_possible) if undo else None
         result = module_calls.execute(
             call, module_calls.ModuleServices(fetch, preserve or preserve_nothing, say)
@@ -100,14 +100,14 @@ class Pipelines:
         self._logged_in = call["check"] or not result.changed
         return result
 
-    def _job(self, title: str, call: Message) -> bytes:
-        """Runs in the job's own process, which has no controller and guards the node by itself."""
+    def _run_async(self, title: str, call: Message) -> bytes:
+        """Runs in the task's own process, which has no controller and guards the node by itself."""
 
         def fetch(upload: int, offset: int) -> bytes:
             raise Failure("a task with `async` cannot be sent a large file", "Copy it in an earlier task.")
 
-        guard, limit = self._session.guard_for_job(), call["async_limit"]
-        guard.begin_batch()
+        guard, limit = self._session.guard_for_async_task(), call["async_limit"]
+        guard.begin_pipeline()
         result = module_calls.execute(
             {**call, "timeout": limit}, module_calls.ModuleServices(fetch, preserve_nothing)
         )
@@ -132,7 +132,7 @@ class Pipelines:
         )
 
 
-def _ends_batch(call: Message, result: Result) -> bool:
+def _ends_pipeline(call: Message, result: Result) -> bool:
     stopped_by_guard = result.rolled_back or result.unproven
     return bool(result.facts or stopped_by_guard or (result.failed and not call["continue_on_failure"]))
 

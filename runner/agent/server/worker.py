@@ -48,7 +48,7 @@ def main(pipe: Pipe, hello: Message) -> None:
 
 
 def _let_go_of_the_log() -> None:
-    """The runtime waits for all who hold the container's output."""
+    """The container runtime waits for all who hold the container's output."""
     nowhere = os.open(os.devnull, os.O_RDWR)
     for fd in (0, 1, 2):
         os.dup2(nowhere, fd)
@@ -73,7 +73,7 @@ def _serve(controller: ControllerLink, session: NodeSession, pipelines: Pipeline
             case "release":
                 session.give_way()
             case "failure":
-                answer = session.late_failure_field()
+                answer = session.report_late_failure()
             case "run":
                 pipelines.run(request["titles"], request["data"].splitlines())
             case "pending_handlers":

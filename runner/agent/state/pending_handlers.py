@@ -1,4 +1,4 @@
-"""The handlers that a node is owed: notified, and not yet started."""
+"""The handlers that were notified for a node, and have not yet started."""
 
 import os
 import time
@@ -12,7 +12,7 @@ class PendingHandlers:
     """Only the run that holds the node writes, so the file is read once."""
 
     def __init__(self, dirs: storage.StateDirs, writable: bool) -> None:
-        self.owed: list[str] = []
+        self.keys: list[str] = []
         self.notices: list[str] = []
         self._path = f"{dirs.lasting}/debts.json"
         self._writable = writable
@@ -30,11 +30,11 @@ class PendingHandlers:
                 fields = from_json(file.read())
             except ProtocolError:
                 fields = {}
-        version, owed = fields.get("version"), fields.get("debts")
+        version, keys = fields.get("version"), fields.get("debts")
         if isinstance(version, int) and version > storage.FORMAT:
             self._leave_alone(f"was written by a newer kplay (format {version}); upgrade this one")
-        elif version == storage.FORMAT and isinstance(owed, list) and all(type(debt) is str for debt in owed):
-            self.owed = owed
+        elif version == storage.FORMAT and isinstance(keys, list) and all(type(key) is str for key in keys):
+            self.keys = keys
         elif self._writable:
             aside = f"{self._path}.damaged-{time.time_ns()}"
             os.rename(self._path, aside)
@@ -54,13 +54,13 @@ class PendingHandlers:
         """Returns a warning if the node could not take note."""
         if not self._writable or not (add or clear):
             return []
-        owed = list(dict.fromkeys([*(debt for debt in self.owed if debt not in clear), *add]))
-        if owed == self.owed and not self._unsaved:
+        keys = list(dict.fromkeys([*(key for key in self.keys if key not in clear), *add]))
+        if keys == self.keys and not self._unsaved:
             return []
-        self.owed, self._unsaved = owed, True
+        self.keys, self._unsaved = keys, True
         try:
-            if owed:
-                storage.write_record(self._path, {"debts": owed})
+            if keys:
+                storage.write_record(self._path, {"debts": keys})
             else:
                 storage.remove(self._path)
         except OSError as error:

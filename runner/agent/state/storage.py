@@ -35,7 +35,7 @@ def write_record(path: str, fields: Message) -> None:
 
     folder = os.path.dirname(path)
     os.makedirs(folder, 0o700, exist_ok=True)
-    with atomic_write.staged(folder, [record(fields)]) as new:
+    with atomic_write.temporary_file(folder, [record(fields)]) as new:
         atomic_write.commit(new, path)
 
 

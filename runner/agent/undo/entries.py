@@ -75,7 +75,7 @@ def _xattrs(path: str) -> dict[str, str]:
     }
 
 
-def dress(path: str, entry: Message) -> None:
+def restore_attributes(path: str, entry: Message) -> None:
     """Give it the entry's attributes, but for the flags, as far as that can be done. `matches` tells."""
     status = os.lstat(path)
     # The owner goes first, since a chown drops capabilities and setuid bits.

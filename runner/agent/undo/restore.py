@@ -14,7 +14,7 @@ from itertools import zip_longest
 from runner.agent.host.files import atomic_write, chattr
 from runner.agent.protocol.frames import Message
 from runner.agent.state import storage
-from runner.agent.undo.entries import describe, dress, kind_of, matches, real_folder
+from runner.agent.undo.entries import describe, kind_of, matches, real_folder, restore_attributes
 from runner.agent.undo.store import chunks
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
@@ -115,7 +115,7 @@ class _Restore:
         if kind_of(file.first) == "file" and not self._has_content(file.paths[0]):
             for path in file.paths:
                 if _in_place(path) and describe(path)["kind"] == "file":
-                    dress(path, file.first)
+                    restore_attributes(path, file.first)
             return
         changed = _changed_in_place(file)
         source = _revived(file)
@@ -132,7 +132,7 @@ class _Restore:
 
     def _dress_folder(self, path: str) -> None:
         if _in_place(path) and _is_folder(path):
-            dress(path, self._wanted[path])
+            restore_attributes(path, self._wanted[path])
 
     def _set_flags(self, path: str) -> None:
         letters = self._wanted.get(path, {}).get("flags", self._locks.get(path))
@@ -182,7 +182,7 @@ def _revived(file: _File) -> str | None:
             _overwrite(source, copy)
         except OSError:
             return None
-    dress(source, file.first)
+    restore_attributes(source, file.first)
     return source
 
 
@@ -278,7 +278,7 @@ def _make_link_or_device(path: str, entry: Message) -> None:
         raise OSError("only its listener can make a socket")
     else:
         os.mknod(path, entry["device"][0] | 0o600, entry["device"][1])
-    dress(path, entry)
+    restore_attributes(path, entry)
 
 
 def _recreate_file(path: str, copy: str, entry: Message) -> None:
@@ -287,11 +287,11 @@ def _recreate_file(path: str, copy: str, entry: Message) -> None:
             try:
                 os.link(copy, new)  # It needs no room on a full disk.
             except OSError:
-                with atomic_write.staged(os.path.dirname(path), chunks(copy)) as staged:
+                with atomic_write.temporary_file(os.path.dirname(path), chunks(copy)) as temporary:
                     if "xattrs" not in entry:  # Then the copy has them.
-                        atomic_write.dress(staged, -1, -1, 0o600, like=copy)
-                    os.rename(staged, new)
-            dress(new, entry)
+                        atomic_write.set_attributes(temporary, -1, -1, 0o600, like=copy)
+                    os.rename(temporary, new)
+            restore_attributes(new, entry)
     except OSError as error:
         # With no room for a second file, or under a bind mount, the one that is there has to do.
         now = describe(path)
@@ -300,4 +300,4 @@ def _recreate_file(path: str, copy: str, entry: Message) -> None:
         if now["kind"] != "file" or now["links"] > 1:
             raise
         _overwrite(path, copy)
-        dress(path, entry)
+        restore_attributes(path, entry)

@@ -56,7 +56,7 @@ class Store:
         from runner.agent.host.files import atomic_write
 
         name = os.urandom(8).hex()
-        with atomic_write.staged(self._folder, chunks(path)) as copy:
+        with atomic_write.temporary_file(self._folder, chunks(path)) as copy:
             os.rename(copy, f"{self._folder}/{name}")
         return name
 

@@ -27,35 +27,39 @@ def command(
 async def _clean(
     settings: ClusterSettings, namespace: str, run: str | None, force: bool, dry_run: bool
 ) -> None:
-    from runner.kube.admin.cleanup import find_traces, remove_traces
+    from runner.kube.admin.cleanup import find_resources, remove_resources
     from runner.kube.client.cluster import Cluster
     from runner.model.errors import KplayError, near_miss
     from runner.report.escape import one_line
 
     cluster = await Cluster.connect(settings)
     try:
-        found = {traces.run: traces for traces in await find_traces(cluster, namespace)}
+        found = {resources.run: resources for resources in await find_resources(cluster, namespace)}
         place = f"the namespace `{namespace}` of context `{cluster.context}`"
         if run is not None and run not in found:
             remedy = "`kplay clean --dry-run` lists the runs."
             raise KplayError(f"no run `{run}` has anything in {place}{near_miss(run, found)}", remedy)
         if not found:
             click.echo(one_line(f"Nothing is left in {place}."))
-        for traces in found.values() if run is None else [found[run]]:
-            if traces.sign_of_life and not force:
+        for resources in found.values() if run is None else [found[run]]:
+            if resources.sign_of_life and not force:
                 outcome = (
-                    f"left alone, since {traces.sign_of_life}. If it is dead, wait two minutes or --force"
+                    f"left alone, since {resources.sign_of_life}. If it is dead, wait two minutes or --force"
                 )
             elif dry_run:
-                outcome = f"would remove {_inventory(traces)}"
+                outcome = f"would remove {_counted(resources)}"
             else:
-                await remove_traces(cluster, namespace, traces)
-                outcome = f"removed {_inventory(traces)}"
-            click.echo(one_line(f"run {traces.run} by {traces.user}: {outcome}"))
+                await remove_resources(cluster, namespace, resources)
+                outcome = f"removed {_counted(resources)}"
+            click.echo(one_line(f"run {resources.run} by {resources.user}: {outcome}"))
     finally:
         await cluster.close()
 
 
-def _inventory(traces: "RunResources") -> str:
-    counts = {"Job": len(traces.jobs), "pod": len(traces.pods), "node mark": len(traces.marked_nodes)}
+def _counted(resources: "RunResources") -> str:
+    counts = {
+        "Job": len(resources.jobs),
+        "pod": len(resources.pods),
+        "node mark": len(resources.protected_nodes),
+    }
     return ", ".join(f"{count} {noun}{'s' * (count > 1)}" for noun, count in counts.items() if count)

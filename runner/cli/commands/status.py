@@ -50,19 +50,19 @@ def command(
             return select(await cluster_access.inventory(), limit)
 
     selection = asyncio.run(selected())
-    found = [standing for project in projects for standing in against(project, selection)]
-    standings = found if projects else list(among_themselves(selection))
+    found = [status for project in projects for status in against(project, selection)]
+    statuses = found if projects else list(among_themselves(selection))
     if output == "json":
-        click.echo(json.dumps(list(map(asdict, standings)), indent=2))
-    elif standings:
-        print_table(sys.stdout, _HEADERS, map(_row, standings))
+        click.echo(json.dumps(list(map(asdict, statuses)), indent=2))
+    elif statuses:
+        print_table(sys.stdout, _HEADERS, map(_row, statuses))
     else:
         click.echo(f"None of these nodes has run {'or is meant to run that' if names else 'a playbook'}.")
 
 
-def _row(standing: "NodeStatus") -> tuple[str, ...]:
-    if not (record := standing.record):
-        return (standing.node, standing.playbook, *"----", standing.state)
+def _row(status: "NodeStatus") -> tuple[str, ...]:
+    if not (record := status.record):
+        return (status.node, status.playbook, *"----", status.state)
     outcome = ", ".join([record.outcome, *record.remarks])
     details = (outcome, record.time, record.user, record.digest or "-")
-    return (standing.node, standing.playbook, *details, standing.state)
+    return (status.node, status.playbook, *details, status.state)

@@ -7,7 +7,7 @@ from datetime import datetime
 from runner.kube import names
 from runner.kube.client.cluster import Cluster, Object, core_path, jobs_path
 from runner.kube.jobs import diagnosis
-from runner.kube.nodes.scale_down_protection import HEARTBEAT_SECONDS, ProtectingRun, remove_marks
+from runner.kube.nodes.scale_down_protection import HEARTBEAT_SECONDS, ProtectingRun, remove_protection
 from runner.kube.settings import DEFAULT_START_TIMEOUT
 
 SILENT_SECONDS = 3 * HEARTBEAT_SECONDS
@@ -21,11 +21,11 @@ class RunResources:
     user: str
     jobs: list[str] = field(default_factory=list)
     pods: list[str] = field(default_factory=list)
-    marked_nodes: list[str] = field(default_factory=list)
+    protected_nodes: list[str] = field(default_factory=list)
     sign_of_life: str | None = None
 
 
-async def find_traces(cluster: Cluster, namespace: str) -> list[RunResources]:
+async def find_resources(cluster: Cluster, namespace: str) -> list[RunResources]:
     # Jobs before pods, so that a Job made meanwhile is not seen without its pod's sign of life.
     ours = {"labelSelector": names.RUN}
     jobs = await cluster.list(jobs_path(namespace), ours)
@@ -33,37 +33,37 @@ async def find_traces(cluster: Cluster, namespace: str) -> list[RunResources]:
     now = cluster.api.server_time()
     runs: dict[str, RunResources] = {}
 
-    def traces_of(made: Object) -> RunResources:
+    def resources_of(made: Object) -> RunResources:
         run = made["metadata"]["labels"][names.RUN]
         return runs.setdefault(
             run, RunResources(run, made["metadata"].get("annotations", {}).get(names.USER, ""))
         )
 
     for node in nodes:
-        if claim := ProtectingRun.read(node.annotations):
-            traces = runs.setdefault(claim.run, RunResources(claim.run, claim.user))
-            traces.marked_nodes.append(node.name)
-            if now - claim.seen < SILENT_SECONDS:
-                traces.sign_of_life = f"it reported {max(0, now - claim.seen):.0f} s ago"
+        if protecting := ProtectingRun.read(node.annotations):
+            resources = runs.setdefault(protecting.run, RunResources(protecting.run, protecting.user))
+            resources.protected_nodes.append(node.name)
+            if now - protecting.seen < SILENT_SECONDS:
+                resources.sign_of_life = f"it reported {max(0, now - protecting.seen):.0f} s ago"
     for job in jobs:
-        traces = traces_of(job)
-        traces.jobs.append(job["metadata"]["name"])
+        resources = resources_of(job)
+        resources.jobs.append(job["metadata"]["name"])
         had_pod = job.get("status", {}).keys() & {"active", "succeeded", "failed", "conditions"}
         if not had_pod and _may_yet_start(job, now):
-            traces.sign_of_life = "a Job of its is waiting for a pod"
+            resources.sign_of_life = "a Job of its is waiting for a pod"
     for pod in pods:
-        traces = traces_of(pod)
-        traces.pods.append(pod["metadata"]["name"])
-        traces.sign_of_life = _life_in(pod, now) or traces.sign_of_life
+        resources = resources_of(pod)
+        resources.pods.append(pod["metadata"]["name"])
+        resources.sign_of_life = _life_in(pod, now) or resources.sign_of_life
     return list(runs.values())
 
 
-async def remove_traces(cluster: Cluster, namespace: str, traces: RunResources) -> None:
+async def remove_resources(cluster: Cluster, namespace: str, resources: RunResources) -> None:
     jobs, pods = jobs_path(namespace), core_path(namespace, "pods")
-    await asyncio.gather(*(cluster.delete(f"{jobs}/{job}") for job in traces.jobs))
+    await asyncio.gather(*(cluster.delete(f"{jobs}/{job}") for job in resources.jobs))
     await asyncio.gather(
-        *(cluster.delete(f"{pods}/{pod}", gracePeriodSeconds=0) for pod in traces.pods),
-        *(remove_marks(cluster, node, traces.run) for node in traces.marked_nodes),
+        *(cluster.delete(f"{pods}/{pod}", gracePeriodSeconds=0) for pod in resources.pods),
+        *(remove_protection(cluster, node, resources.run) for node in resources.protected_nodes),
     )
 
 

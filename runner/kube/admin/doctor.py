@@ -51,26 +51,26 @@ async def check_nodes(
     transport = JobTransport(cluster, settings, run, lambda host, message: None)
     window = asyncio.Semaphore(NODES_AT_ONCE)
 
-    async def visit(node: Node) -> Finding:
+    async def check(node: Node) -> Finding:
         async with window:
-            return await _visit(transport, node)
+            return await _check_node(transport, node)
 
     await transport.prepare()
-    visits = [asyncio.create_task(visit(node)) for node in nodes]
+    checks = [asyncio.create_task(check(node)) for node in nodes]
     try:
         yield Finding("ok", "namespace", settings.namespace)
-        for each in visits:
+        for each in checks:
             yield await each
     finally:
-        for each in visits:
+        for each in checks:
             each.cancel()
-        await asyncio.gather(*visits, return_exceptions=True)
+        await asyncio.gather(*checks, return_exceptions=True)
         warnings = await transport.aclose()
     for warning in warnings:
         yield Finding("warning", "jobs", warning)
 
 
-async def _visit(transport: JobTransport, node: Node) -> Finding:
+async def _check_node(transport: JobTransport, node: Node) -> Finding:
     try:
         connection = await transport.open(Host(node.name, node), "doctor")
         try:

@@ -33,10 +33,10 @@ _NETWORK_ERRORS = (aiohttp.ClientError, OSError)
 
 
 class Api:
-    def __init__(self, access: KubeContext, warn: Callable[[KplayError], None]) -> None:
-        self.access = access
-        self._credentials = Credentials(access, warn)
-        self._proxy = proxy_for(access)
+    def __init__(self, kube_context: KubeContext, warn: Callable[[KplayError], None]) -> None:
+        self.kube_context = kube_context
+        self._credentials = Credentials(kube_context, warn)
+        self._proxy = proxy_for(kube_context)
         self._window = asyncio.Semaphore(REQUESTS_AT_ONCE)
         self._date: tuple[str, float] | None = None  # The last answer's Date, and when it came.
         self._last_outage = -inf
@@ -68,10 +68,15 @@ class Api:
             async with (
                 self._window,
                 self._session.request(
-                    method, self.access.server + path, params=params, data=data, timeout=timeout, **options
+                    method,
+                    self.kube_context.server + path,
+                    params=params,
+                    data=data,
+                    timeout=timeout,
+                    **options,
                 ) as response,
             ):
-                return parse_answer(self.access.server, await response.read())
+                return parse_answer(self.kube_context.server, await response.read())
 
         # An object that the server names would be made twice if only the answer was lost.
         repeatable = not (method == "POST" and "generateName" in (body or {}).get("metadata", {}))
@@ -81,7 +86,7 @@ class Api:
     async def follow(self, path: str, params: Params, silence: float) -> AsyncIterator[AsyncIterator[Any]]:
         """One try at a streamed answer. Its lines come until it ends or is silent for so many seconds."""
         timeout = aiohttp.ClientTimeout(connect=TIMEOUT.connect, sock_read=silence)
-        url = self.access.server + path
+        url = self.kube_context.server + path
         response = await self._authenticated(
             lambda proof: self._session.get(url, params=params, timeout=timeout, **self._options(proof))
         )
@@ -97,19 +102,19 @@ class Api:
             async for chunk in response.content.iter_any():
                 *lines, unfinished = (unfinished + chunk).split(b"\n")
                 for line in filter(bytes.strip, lines):
-                    yield parse_answer(self.access.server, line)
+                    yield parse_answer(self.kube_context.server, line)
                 if unfinished.lstrip()[:1] not in (b"", b"{"):  # No need to wait for the rest of it.
                     break
         except _NETWORK_ERRORS as error:
             raise self._failure(error) from None
         if unfinished.strip():
-            yield parse_answer(self.access.server, unfinished)
+            yield parse_answer(self.kube_context.server, unfinished)
 
     async def socket(
         self, path: str, params: Params, protocols: Sequence[str]
     ) -> aiohttp.ClientWebSocketResponse:
         """One try at a WebSocket."""
-        url, timeout = self.access.server + path, aiohttp.ClientWSTimeout(ws_close=1)
+        url, timeout = self.kube_context.server + path, aiohttp.ClientWSTimeout(ws_close=1)
         socket: aiohttp.ClientWebSocketResponse = await self._authenticated(
             lambda proof: self._session.ws_connect(
                 url, params=params, protocols=protocols, timeout=timeout, **self._options(proof)
@@ -159,23 +164,23 @@ class Api:
             raise self._failure(error) from None
 
     def _options(self, proof: RequestAuth) -> dict[str, Any]:
-        name = self.access.cluster.get("tls-server-name") or None
+        name = self.kube_context.cluster.get("tls-server-name") or None
         return {"headers": proof.headers, "ssl": proof.tls, "proxy": self._proxy, "server_hostname": name}
 
     async def _inspect(self, response: aiohttp.ClientResponse) -> None:
         """aiohttp's hook for every answer, and the only place where a refused WebSocket's body shows."""
         if response.status == 404 and response.content_type == "text/html":  # Not "no such object".
-            raise WrongAnswer(self.access.server, "it sent an HTML page with the status 404")
+            raise WrongAnswer(self.kube_context.server, "it sent an HTML page with the status 404")
         if response.status >= 300:
             body, retry_after = await response.read(), response.headers.get("Retry-After", "")
             presented = response.request_info.headers.get("Authorization", "").split()[1:]
-            raise ApiError(self.access, response.status, body, retry_after, presented)
+            raise ApiError(self.kube_context, response.status, body, retry_after, presented)
         self._date = (response.headers.get("Date", ""), time.monotonic())
 
     def _failure(self, error: Exception) -> ClusterError:
         if self._date:
             self._last_outage = time.monotonic()
-        return network_failure(self.access, bool(self._proxy), error)
+        return network_failure(self.kube_context, bool(self._proxy), error)
 
 
 def _content_type(method: str, body: Any) -> str:

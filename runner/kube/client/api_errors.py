@@ -34,7 +34,7 @@ class ApiError(ClusterError):
 
     def __init__(
         self,
-        access: KubeContext,
+        kube_context: KubeContext,
         status: int,
         body: bytes,
         retry_after: str = "",
@@ -46,7 +46,7 @@ class ApiError(ClusterError):
         if not details:  # A proxy's error page may repeat the request.
             said = redact(body[:20_000].decode(errors="replace"), secrets).strip()[:300]
         said = " ".join([said, *(text for cause in causes if (text := cause.get("message", "")) not in said)])
-        super().__init__(*_explain(access, status, said), status)
+        super().__init__(*_explain(kube_context, status, said), status)
         self.causes = {cause.get("reason") for cause in causes}
         self.retry_after = float(retry_after) if retry_after.isdecimal() else 0.0
 
@@ -63,11 +63,11 @@ def _status_object(body: bytes) -> dict[str, Any]:
     return parsed if isinstance(parsed, dict) and parsed.get("kind") == "Status" else {}
 
 
-def _explain(access: KubeContext, status: int, said: str) -> tuple[str, str | None]:
+def _explain(kube_context: KubeContext, status: int, said: str) -> tuple[str, str | None]:
     if status == 401:
         return (
-            f"the API server does not accept the credentials of `{access.user_name}` in context "
-            f"`{access.context}`: they have expired, or are not for this cluster",
+            f"the API server does not accept the credentials of `{kube_context.user_name}` in context "
+            f"`{kube_context.name}`: they have expired, or are not for this cluster",
             "Log in again or get a new kubeconfig, and check that `kubectl get nodes` works.",
         )
     if status == 403 and "cannot impersonate" in said:
@@ -78,7 +78,7 @@ def _explain(access: KubeContext, status: int, said: str) -> tuple[str, str | No
         return said, remedy
     if status >= 500 or 300 <= status < 400:
         return (
-            f"the API server at {access.server} answered {status}: {said}",
+            f"the API server at {kube_context.server} answered {status}: {said}",
             "Check its health with `kubectl get --raw /readyz`, and try again.",
         )
     if status == 429:
@@ -90,8 +90,8 @@ def admission_remedy(message: str) -> str | None:
     return next((remedy for phrase, remedy in _ADMISSION.items() if phrase in message), None)
 
 
-def network_failure(access: KubeContext, proxied: bool, error: Exception) -> ClusterError:
-    server = f"the API server at {access.server}"
+def network_failure(kube_context: KubeContext, proxied: bool, error: Exception) -> ClusterError:
+    server = f"the API server at {kube_context.server}"
     if isinstance(error, aiohttp.ClientConnectorCertificateError):
         reason = network_cause(error)
         remedy = "Get a new kubeconfig if the cluster was rebuilt. Through a tunnel, set `tls-server-name`."
@@ -99,7 +99,9 @@ def network_failure(access: KubeContext, proxied: bool, error: Exception) -> Clu
             remedy = "Check this machine's clock. If it is right, renew the cluster's certificates."
         return ClusterError(f"the certificate of {server} is not trusted: {reason}", remedy)
     if isinstance(error, ValueError | aiohttp.NonHttpUrlClientError):
-        return ClusterError(f"`{access.server}`, or its proxy, is not an HTTP URL", "Mend the kubeconfig.")
+        return ClusterError(
+            f"`{kube_context.server}`, or its proxy, is not an HTTP URL", "Mend the kubeconfig."
+        )
     if isinstance(error, aiohttp.ClientHttpProxyError):
         kind = NetworkError if error.status >= 500 else ClusterError
         return kind(
@@ -108,7 +110,7 @@ def network_failure(access: KubeContext, proxied: bool, error: Exception) -> Clu
         )
     return NetworkError(
         f"cannot reach {server}{' through the proxy' if proxied else ''}: {network_cause(error)}",
-        f"Check that the cluster is up, that your network or VPN reaches it, and that `{access.context}` "
+        f"Check that the cluster is up, that your network or VPN reaches it, and that `{kube_context.name}` "
         "is the context you mean.",
     )
 

@@ -11,7 +11,7 @@ from urllib.parse import quote
 from runner.kube.client.answers import WrongAnswer, is_event, is_list, is_object
 from runner.kube.client.api import Api, Params
 from runner.kube.client.api_errors import ApiError, NetworkError
-from runner.kube.client.kubeconfig import find_access
+from runner.kube.client.kubeconfig import find_context
 from runner.kube.client.watch_retries import WatchRetries
 from runner.kube.settings import ClusterSettings
 from runner.model.errors import ClusterError, KplayError
@@ -35,13 +35,13 @@ class Cluster:
         self.api = api
         self.warn = warn
         self._warned: set[str] = set()
-        self.context = api.access.context
-        self.server = api.access.server
+        self.context = api.kube_context.name
+        self.server = api.kube_context.server
 
     @classmethod
     async def connect(cls, settings: ClusterSettings) -> Self:
         """Read the kubeconfig. Nothing is sent before the first request."""
-        return cls(Api(find_access(settings), settings.warn), settings.warn)
+        return cls(Api(find_context(settings), settings.warn), settings.warn)
 
     async def close(self) -> None:
         await self.api.close()
@@ -54,7 +54,7 @@ class Cluster:
         except ApiError as refusal:
             if refusal.status not in (403, 404):
                 raise
-            return str(self.api.access.user.get("as") or self.api.access.user_name)
+            return str(self.api.kube_context.user.get("as") or self.api.kube_context.user_name)
         try:
             return str(answer["status"]["userInfo"]["username"])
         except (KeyError, TypeError):

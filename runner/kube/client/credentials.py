@@ -28,10 +28,10 @@ class RequestAuth:
 
 
 class Credentials:
-    def __init__(self, access: KubeContext, warn: Callable[[KplayError], None]) -> None:
-        self._logins = Logins(access, warn)
-        self._access = access
-        self._impersonation = _impersonation(access.user)
+    def __init__(self, kube_context: KubeContext, warn: Callable[[KplayError], None]) -> None:
+        self._logins = Logins(kube_context, warn)
+        self._kube_context = kube_context
+        self._impersonation = _impersonation(kube_context.user)
         self._proof: RequestAuth | None = None
         self._failure: tuple[float, ClusterError] | None = None
         self._renewing = asyncio.Lock()
@@ -58,12 +58,12 @@ class Credentials:
 
     def _present(self, login: Login) -> RequestAuth:
         headers = list(self._impersonation)
-        if login.authorization and self._access.server.startswith("https:"):  # Never in the clear.
+        if login.authorization and self._kube_context.server.startswith("https:"):  # Never in the clear.
             headers.append(("Authorization", login.authorization))
         if self._proof and self._proof.login.certificate == login.certificate:
             tls = self._proof.tls  # Open connections are pooled by it.
         else:
-            tls = tls_context(self._access.cluster, login.certificate, login.key)
+            tls = tls_context(self._kube_context.cluster, login.certificate, login.key)
         # A plugin may hand back its cached token until the very end. A 401 still renews at once.
         renew_at = max(login.expires - RENEW_EARLY_SECONDS, time.time() + RENEW_EARLY_SECONDS)
         return RequestAuth(login, headers, tls, renew_at)

@@ -25,7 +25,7 @@ Entry = dict[str, Any]
 class KubeContext:
     """One context, with its cluster and user entries under the kubeconfig's own keys."""
 
-    context: str
+    name: str
     cluster: Entry = field(repr=False)
     user_name: str
     user: Entry = field(repr=False)
@@ -51,14 +51,14 @@ def without_password(url: str) -> str:
     return _USER_INFO.sub("", url, count=1)
 
 
-def find_access(settings: ClusterSettings) -> KubeContext:
+def find_context(settings: ClusterSettings) -> KubeContext:
     candidates = _candidates(settings)
     files = tuple(path for path in candidates if settings.kubeconfig or path.exists())
     current, entries, user_files = _merge(files)
     if entries["context"] or settings.context or current:
-        access = _select(settings.context or current, entries, user_files)
+        kube_context = _select(settings.context or current, entries, user_files)
     elif "KUBERNETES_SERVICE_HOST" in os.environ and (SERVICE_ACCOUNT / "token").exists():
-        access = _in_cluster()
+        kube_context = _in_cluster()
     else:
         problem = "the kubeconfig has no context" if files else "there is no kubeconfig"
         raise ClusterError(
@@ -66,10 +66,10 @@ def find_access(settings: ClusterSettings) -> KubeContext:
             "Name your cluster's kubeconfig with --kubeconfig or KUBECONFIG.",
         )
     if settings.as_user:
-        access.user["as"] = settings.as_user
+        kube_context.user["as"] = settings.as_user
     if settings.as_groups:
-        access.user["as-groups"] = settings.as_groups
-    return access
+        kube_context.user["as-groups"] = settings.as_groups
+    return kube_context
 
 
 def _candidates(settings: ClusterSettings) -> list[Path]:

@@ -34,12 +34,12 @@ class Login:
 
 
 class Logins:
-    def __init__(self, access: KubeContext, warn: Callable[[KplayError], None]) -> None:
-        self._access, self._warn = access, warn
+    def __init__(self, kube_context: KubeContext, warn: Callable[[KplayError], None]) -> None:
+        self._kube_context, self._warn = kube_context, warn
         self._oidc: OidcProvider | None = None
 
     async def log_in(self) -> Login:
-        access, user = self._access, self._access.user
+        kube_context, user = self._kube_context, self._kube_context.user
         certificate, key = read_material(user, "client-certificate"), read_material(user, "client-key")
         if user.get("tokenFile"):
             return Login(_bearer(_token_file(user)), certificate, key, time.time() + REREAD_SECONDS)
@@ -51,16 +51,18 @@ class Logins:
             token, expires = await self._provider().id_token()
             return Login(_bearer(token), certificate, key, expires)
         if user.get("exec") and not certificate:
-            return await _ask_plugin(user["exec"], access.cluster)
-        return Login(_basic(unquote(access.user_info)) if access.user_info else None, certificate, key)
+            return await _ask_plugin(user["exec"], kube_context.cluster)
+        return Login(
+            _basic(unquote(kube_context.user_info)) if kube_context.user_info else None, certificate, key
+        )
 
     def _provider(self) -> OidcProvider:
-        if (name := self._access.user["auth-provider"].get("name")) != "oidc":
+        if (name := self._kube_context.user["auth-provider"].get("name")) != "oidc":
             raise ClusterError(
                 f"the kubeconfig uses the auth provider `{name}`, which kubectl and kplay no longer have",
                 "Get a new kubeconfig that uses your cloud's credential plugin.",
             )
-        self._oidc = self._oidc or OidcProvider(self._access, self._warn)
+        self._oidc = self._oidc or OidcProvider(self._kube_context, self._warn)
         return self._oidc
 
 

@@ -33,10 +33,10 @@ _REMEDIES = {  # By the error codes of RFC 6749.
 
 
 class OidcProvider:
-    def __init__(self, access: KubeContext, warn: Callable[[KplayError], None]) -> None:
-        assert access.user_file
-        self._store = TokenStore(access.user_file, access.user_name)
-        self._saved: Entry = access.user["auth-provider"].get("config") or {}
+    def __init__(self, kube_context: KubeContext, warn: Callable[[KplayError], None]) -> None:
+        assert kube_context.user_file
+        self._store = TokenStore(kube_context.user_file, kube_context.user_name)
+        self._saved: Entry = kube_context.user["auth-provider"].get("config") or {}
         self._settings = self._saved
         self._warn = warn
 

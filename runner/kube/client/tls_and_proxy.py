@@ -77,8 +77,8 @@ def _load_client_certificate(context: ssl.SSLContext, pem: bytes) -> None:
             ) from None
 
 
-def proxy_for(access: KubeContext) -> str | None:
-    return proxy_to(access.server, access.cluster.get("proxy-url"))
+def proxy_for(kube_context: KubeContext) -> str | None:
+    return proxy_to(kube_context.server, kube_context.cluster.get("proxy-url"))
 
 
 def proxy_to(url: str, chosen: object = None) -> str | None:

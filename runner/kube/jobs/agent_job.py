@@ -40,12 +40,12 @@ class AgentJob:
         self,
         shared: JobResources,
         host: str,
-        job_status: JobStatus,
+        status: JobStatus,
         returning: bool,
         patience: float | None = None,
     ) -> None:
         self.identity = ""
-        self.job_status = job_status
+        self.status = status
         self.released = False
         self._shared = shared
         self._host = host
@@ -62,7 +62,7 @@ class AgentJob:
 
     async def start(self, job: Object, refusal_seconds: float | None = None) -> None:
         """Create the Job, and wait until its container runs."""
-        shared, job_status = self._shared, self.job_status
+        shared, status = self._shared, self.status
         self._refusal_seconds = refusal_seconds or self._timing.doubt
         async with shared.creating:
             if failure := shared.informer.failure:
@@ -72,27 +72,27 @@ class AgentJob:
             if failure := await asyncio.shield(self._creation):
                 raise Unreachable(f"cannot create the Job: {failure.message}", failure.remedy)
             deadline = time.monotonic() + shared.settings.start_timeout
-            await self._wait(lambda: bool(job_status.uid), deadline)
-        self.identity = job_status.uid
+            await self._wait(lambda: bool(status.uid), deadline)
+        self.identity = status.uid
         # A slow Job controller must not use up the time of the node, which would be blamed.
         deadline = max(deadline, time.monotonic() + min(self._patience, shared.settings.start_timeout))
         code_frame()  # Packed now, while there is nothing to do but wait for the pod.
-        vigil = asyncio.create_task(self._watch_for_a_dead_kubelet())
+        probing = asyncio.create_task(self._watch_for_a_dead_kubelet())
         try:
-            await self._wait(lambda: job_status.running, deadline)
+            await self._wait(lambda: status.running, deadline)
         finally:
-            vigil.cancel()
+            probing.cancel()
 
     async def dial(self) -> ExecStream:
-        if self.job_status.ending:
-            raise Unreachable(self.job_status.ending)
+        if self.status.ending:
+            raise Unreachable(self.status.ending)
         self._give_up_if_never_reached()
         shared = self._shared
         try:
             async with shared.dialling, asyncio.timeout(self._timing.dial):
                 self._first_dial = self._first_dial or time.monotonic()
                 self._stream = await ExecStream.open(
-                    shared.cluster, shared.settings.namespace, self.job_status.pod, RELAY_COMMAND
+                    shared.cluster, shared.settings.namespace, self.status.pod, RELAY_COMMAND
                 )
         except TimeoutError:
             raise ConnectionError("the API server did not open the stream in time") from None
@@ -107,16 +107,16 @@ class AgentJob:
         return self._stream
 
     async def gone(self) -> str:
-        while not self.job_status.ending:
-            await self.job_status.news()
-        return self.job_status.ending
+        while not self.status.ending:
+            await self.status.news()
+        return self.status.ending
 
     async def release(self) -> None:
         """The removal goes on in the background, and the transport waits for it as it closes."""
         if self.released:
             return
         self.released = True
-        self.job_status.announce()
+        self.status.announce()
         if self._creation and not self._shared.settings.keep_jobs:
             self._shared.removals.append(asyncio.create_task(self._remove(self._creation)))
 
@@ -125,24 +125,24 @@ class AgentJob:
         try:
             await self._shared.cluster.request("POST", path, job, {"fieldValidation": "Strict"})
         except ClusterError as error:
-            # The name is this line's alone: if it is taken, an earlier try did get through.
+            # The name is this Job's alone: if it is taken, an earlier try did get through.
             return None if error.status == 409 and "already exists" in error.message else error
         return None
 
     async def _remove(self, creation: asyncio.Task[ClusterError | None]) -> ClusterError | None:
-        shared, job_status = self._shared, self.job_status
+        shared, status = self._shared, self.status
         failure = await creation
         if failure and 400 <= (failure.status or 0) < 500:
             return None
         async with shared.removing:
             try:
-                await shared.cluster.delete(f"{jobs_path(shared.settings.namespace)}/{job_status.job}")
+                await shared.cluster.delete(f"{jobs_path(shared.settings.namespace)}/{status.job}")
             except ClusterError as error:
                 return error
-            if job_status.pod and not job_status.pod_removed:
+            if status.pod and not status.pod_removed:
                 # The garbage collector would take seconds, and for ever on a node that is down.
                 with suppress(ClusterError):
-                    pod = f"{core_path(shared.settings.namespace, 'pods')}/{job_status.pod}"
+                    pod = f"{core_path(shared.settings.namespace, 'pods')}/{status.pod}"
                     await shared.cluster.delete(pod, gracePeriodSeconds=0)
         return None
 
@@ -157,33 +157,33 @@ class AgentJob:
             limit = min(deadline, doubted_since + patience) if doubted_since else deadline
             if now >= limit:
                 raise doubt or self._timed_out()
-            if doubt or self.job_status.pulling:
+            if doubt or self.status.pulling:
                 self._say(f"waiting: {doubt.message}" if doubt else "pulling the image")
-            await self.job_status.news(limit - now)
+            await self.status.news(limit - now)
 
     def _raise_if_hopeless(self) -> None:
-        job_status = self.job_status
-        if problem := diagnosis.cannot_start(job_status.status):
+        status = self.status
+        if problem := diagnosis.cannot_start(status.pod_status):
             raise problem
-        if job_status.ending:
-            raise Unreachable(f"{job_status.ending} before the agent started", "Run the play again.")
+        if status.ending:
+            raise Unreachable(f"{status.ending} before the agent started", "Run the play again.")
         if failure := self._shared.informer.failure:
             raise Unreachable(failure.message, failure.remedy)
 
     def _doubt(self) -> tuple[Unreachable | None, float]:
         """A trouble that may yet pass, and for how long to bear with it."""
-        job_status = self.job_status
-        if not job_status.uid:
-            return job_status.refusal, self._refusal_seconds
+        status = self.status
+        if not status.uid:
+            return status.refusal, self._refusal_seconds
         if self._kubelet_trouble and not self._kubelet_has_the_pod:
             return self._kubelet_trouble, self._patience
-        return diagnosis.unwell(job_status.node, has_priority=True) or job_status.obstacle, self._patience
+        return diagnosis.unwell(status.node, has_priority=True) or status.obstacle, self._patience
 
     def _timed_out(self) -> Unreachable:
-        shared, job_status = self._shared, self.job_status
+        shared, status = self._shared, self.status
         within = f"within {shared.settings.start_timeout:g} s"
-        if job_status.uid:
-            what = "pull its image" if job_status.pulling else "start"
+        if status.uid:
+            what = "pull its image" if status.pulling else "start"
             remedy = "Allow more with --start-timeout, or add --keep-jobs and see `kubectl describe pod`."
             return Unreachable(f"the pod did not {what} {within}", remedy)
         remedy = "Check that kube-controller-manager runs, and the events in kplay's namespace."
@@ -194,10 +194,10 @@ class AgentJob:
 
     @property
     def _kubelet_has_the_pod(self) -> bool:
-        return "startTime" in self.job_status.status or self.job_status.pulling
+        return "startTime" in self.status.pod_status or self.status.pulling
 
     async def _watch_for_a_dead_kubelet(self) -> None:
-        shared, job_status = self._shared, self.job_status
+        shared, status = self._shared, self.status
         pause = self._timing.probe_after
         while True:
             await asyncio.sleep(pause)
@@ -207,11 +207,11 @@ class AgentJob:
                 self._kubelet_trouble = await kubelet.probe(
                     shared.cluster,
                     shared.settings.namespace,
-                    job_status.pod,
-                    job_status.node.name,
+                    status.pod,
+                    status.node.name,
                     self._timing,
                 )
-            job_status.announce()
+            status.announce()
             pause *= 1.25
 
     def _give_up_if_never_reached(self) -> None:

@@ -53,8 +53,8 @@ class Canaries:
     async def _start(self, host: str, node: Node) -> tuple[Answer, bool]:
         """Also says whether another agent of this run holds the node, and has changed files."""
         shared, name = self._shared, names.job_name(node.name, self._serial())
-        job_status = shared.informer.expect(name, shared.informer.nodes.get(node.name, node))
-        job = AgentJob(shared, host, job_status, returning=True, patience=self._timing.confirm)
+        status = shared.informer.expect(name, shared.informer.nodes.get(node.name, node))
+        job = AgentJob(shared, host, status, returning=True, patience=self._timing.confirm)
         try:
             await job.start(build_job(name, node.name, SEGMENT, self._run, shared.settings))
             session = await open_session(
@@ -63,14 +63,14 @@ class Canaries:
             await session.close()
             return Answer("started"), session.met_orphan
         except Unreachable as error:
-            problem = diagnosis.cannot_start(job_status.status) or error
-            if not job_status.uid:
+            problem = diagnosis.cannot_start(status.pod_status) or error
+            if not status.uid:
                 return Answer(
                     "over-quota" if "quota" in error.message else "not-created", error.message
                 ), False
-            if diagnosis.is_full(job_status.status):
+            if diagnosis.is_full(status.pod_status):
                 return Answer("full", problem.message), False
-            taken_away = "was deleted" in (job_status.ending or "") or shared.informer.failure
+            taken_away = "was deleted" in (status.ending or "") or shared.informer.failure
             return Answer("not-created" if taken_away else "failed", problem.message), False
         finally:
             await job.release()

@@ -35,7 +35,7 @@ class NodeConnection:
     async def pipeline(self, calls: Sequence[ModuleCall]) -> AsyncIterator[Result]:
         async with aclosing(self._session.pipeline(calls)) as results:
             async for result in results:
-                if result.unproven:  # It is the last of its batch.
+                if result.unproven:  # It is the last of its pipeline.
                     await self._prove(result)
                     yield result
                     return

@@ -21,7 +21,7 @@ class JobStatus:
     node: Node
     pod: str = ""
     uid: str = ""
-    status: dict[str, Any] = field(default_factory=dict)
+    pod_status: dict[str, Any] = field(default_factory=dict)
     ending: str | None = None  # Why the agent is gone for good.
     pod_removed: bool = False
     started_uid: str | None = None
@@ -33,7 +33,7 @@ class JobStatus:
     @property
     def running(self) -> bool:
         # The kubelet sends the event at once, and the status up to a second later.
-        return self.started_uid == self.uid or diagnosis.is_running(self.status)
+        return self.started_uid == self.uid or diagnosis.is_running(self.pod_status)
 
     def announce(self) -> None:
         self._news.set()
@@ -79,18 +79,18 @@ class Informer:
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
     def expect(self, job: str, node: Node) -> JobStatus:
-        job_status = self._by_job[job] = JobStatus(job, node)
-        self._by_node.setdefault(node.uid, set()).add(job_status)
-        return job_status
+        status = self._by_job[job] = JobStatus(job, node)
+        self._by_node.setdefault(node.uid, set()).add(status)
+        return status
 
     def lingering(self) -> list[JobStatus]:
         """The Jobs whose pods are still in the cluster."""
-        return [job_status for job_status in self._by_job.values() if job_status.uid]
+        return [status for status in self._by_job.values() if status.uid]
 
     def fail(self, error: KplayError) -> None:
         self.failure = error
-        for job_status in self._by_job.values():
-            job_status.announce()
+        for status in self._by_job.values():
+            status.announce()
 
     async def _follow(
         self,
@@ -114,35 +114,35 @@ class Informer:
 
     def _on_pod(self, kind: str, pod: Object) -> None:
         metadata = pod["metadata"]
-        job_status = self._by_job.get(_job_of(metadata["name"]))
-        if not job_status or job_status.uid not in ("", metadata["uid"]):
+        status = self._by_job.get(_job_of(metadata["name"]))
+        if not status or status.uid not in ("", metadata["uid"]):
             return
-        self.pods_seen += not job_status.uid
-        job_status.pod, job_status.uid = metadata["name"], metadata["uid"]
-        job_status.status = pod.get("status", job_status.status)
+        self.pods_seen += not status.uid
+        status.pod, status.uid = metadata["name"], metadata["uid"]
+        status.pod_status = pod.get("status", status.pod_status)
         if kind == "DELETED" or "deletionTimestamp" in metadata:
-            job_status.ending = job_status.ending or f"the pod {job_status.pod} was deleted"
-        job_status.ending = job_status.ending or diagnosis.ending(job_status.status)
+            status.ending = status.ending or f"the pod {status.pod} was deleted"
+        status.ending = status.ending or diagnosis.ending(status.pod_status)
         if kind == "DELETED":
-            job_status.pod_removed = True
-            del self._by_job[job_status.job]
-            self._by_node[job_status.node.uid].discard(job_status)
-        job_status.announce()
+            status.pod_removed = True
+            del self._by_job[status.job]
+            self._by_node[status.node.uid].discard(status)
+        status.announce()
 
     def _on_event(self, kind: str, event: Object) -> None:
         about, reason = event.get("involvedObject", {}), event.get("reason", "")
         name, is_job = about.get("name", ""), about.get("kind") == "Job"
-        job_status = self._by_job.get(name if is_job else _job_of(name))
-        if not job_status or kind == "DELETED":
+        status = self._by_job.get(name if is_job else _job_of(name))
+        if not status or kind == "DELETED":
             return
         problem = diagnosis.from_warning(reason, event.get("message", ""))
         if is_job:
-            job_status.refusal = problem
+            status.refusal = problem
         elif problem or event.get("type") == "Normal":
-            job_status.obstacle, job_status.pulling = problem, reason == "Pulling"
+            status.obstacle, status.pulling = problem, reason == "Pulling"
         if reason == "Started" and about.get("fieldPath") == f"spec.containers{{{names.CONTAINER}}}":
-            job_status.started_uid = about.get("uid")
-        job_status.announce()
+            status.started_uid = about.get("uid")
+        status.announce()
 
     def _on_node(self, kind: str, changed: Object) -> None:
         name = changed["metadata"]["name"]
@@ -150,12 +150,12 @@ class Informer:
             self.nodes.pop(name, None)
         else:
             self.nodes[name] = Node.from_object(changed)
-        for job_status in self._by_node.get(changed["metadata"]["uid"], ()):
+        for status in self._by_node.get(changed["metadata"]["uid"], ()):
             if kind == "DELETED":
-                job_status.ending = job_status.ending or "the Node was deleted"
+                status.ending = status.ending or "the Node was deleted"
             else:
-                job_status.node = self.nodes[name]
-            job_status.announce()
+                status.node = self.nodes[name]
+            status.announce()
 
 
 def _job_of(pod: str) -> str:

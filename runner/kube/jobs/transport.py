@@ -47,7 +47,7 @@ class JobTransport:
         self._timing = timing or _default_timing()
         self._informer = Informer(cluster, job_settings.namespace, run.id)
         self._shared = JobResources(cluster, job_settings, self._informer, progress, self._timing)
-        self._marks = ScaleDownProtection(cluster, run)
+        self._protection = ScaleDownProtection(cluster, run)
         self._priority = sample_job(job_settings)["spec"]["template"]["spec"].get("priorityClassName")
         self._serials = (f"{nonce}/{n}" for nonce in [os.urandom(8).hex()] for n in itertools.count())
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -76,8 +76,8 @@ class JobTransport:
             raise ValueError(f"{host.name} is not a node")
         async with self._turns[node.uid]:
             if last := self._jobs.get(node.uid):
-                while not (last.released or last.job_status.ending):
-                    await last.job_status.news()
+                while not (last.released or last.status.ending):
+                    await last.status.news()
                 await last.release()
             if together and not self._run.check and node.uid not in self._leased:
                 opening = self._connect(host.name, node, segment, wait_for_hold=False)
@@ -97,7 +97,7 @@ class JobTransport:
 
     def keep(self, host: Host) -> None:
         if host.node and not self._run.check:
-            self._marks.set(host.node)
+            self._protection.set(host.node)
 
     async def aclose(self) -> list[str]:
         """Remove what the run made. Never raises; returns the run's warnings."""
@@ -105,10 +105,12 @@ class JobTransport:
             await asyncio.gather(*self._follow_ups.values(), return_exceptions=True)
             for job in self._jobs.values():
                 await job.release()
-            about_marks, about_jobs = await asyncio.gather(self._marks.close(), self._finish_removals())
+            about_protection, about_jobs = await asyncio.gather(
+                self._protection.close(), self._finish_removals()
+            )
         finally:
             await self._informer.stop()
-        warnings = about_marks + about_jobs
+        warnings = about_protection + about_jobs
         if self._jobs and str(self._priority).startswith("system-"):
             warnings.append(f"with the priority class {self._priority}, a full node evicts pods for kplay's")
         return warnings
@@ -124,7 +126,7 @@ class JobTransport:
     def _note_closed(self, host: str, node: Node, session: Session, close_reason: CloseReason) -> None:
         (self._leased.discard if close_reason is CloseReason.DONE else self._leased.add)(node.uid)
         if close_reason is CloseReason.DONE and not self._run.check:
-            self._marks.remove(node.name)
+            self._protection.remove(node.name)
         if session.lost and session.may_have_changed and close_reason is not CloseReason.REBOOT:
             current = self._informer.nodes.get(node.name, node)
             if current.ready:
@@ -188,7 +190,7 @@ class JobTransport:
                 wait_for_hold=wait_for_hold,
             )
         except BaseException as error:
-            status = job.job_status.status
+            status = job.status.pod_status
             await job.release()
             if not isinstance(error, Unreachable):
                 raise

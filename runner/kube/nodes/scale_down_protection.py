@@ -1,6 +1,6 @@
 """Annotations that keep cluster-autoscaler and Karpenter from removing a node while a run works on it.
 
-A third annotation says which run set which of them, so that a mark of anyone else's is never removed.
+A third annotation says which run set which of them, so that anyone else's is never removed.
 """
 
 import asyncio
@@ -16,8 +16,8 @@ from runner.model.calls import RunIdentity
 from runner.model.errors import ClusterError
 from runner.model.hosts import Node
 
-MARKS = ("cluster-autoscaler.kubernetes.io/scale-down-disabled", "karpenter.sh/do-not-disrupt")
-CLAIM = f"{names.PREFIX}marks"
+AUTOSCALER_KEYS = ("cluster-autoscaler.kubernetes.io/scale-down-disabled", "karpenter.sh/do-not-disrupt")
+PROTECTING_RUN = f"{names.PREFIX}marks"
 HEARTBEAT_SECONDS = 15
 UPDATES_AT_ONCE = 16
 CONFLICT_ATTEMPTS = 6
@@ -35,9 +35,9 @@ class ProtectingRun:
     @classmethod
     def read(cls, annotations: Mapping[str, str]) -> Self | None:
         try:
-            claim = json.loads(annotations[CLAIM])
-            keys = [key for key in MARKS if key in claim["keys"]]
-            return cls(str(claim["run"]), str(claim["user"]), int(claim["seen"]), keys)
+            protecting = json.loads(annotations[PROTECTING_RUN])
+            keys = [key for key in AUTOSCALER_KEYS if key in protecting["keys"]]
+            return cls(str(protecting["run"]), str(protecting["user"]), int(protecting["seen"]), keys)
         except (KeyError, TypeError, ValueError):
             return None
 
@@ -45,18 +45,20 @@ class ProtectingRun:
         return json.dumps({"version": 1, **asdict(self)})
 
 
-async def remove_marks(cluster: Cluster, node: str, run: str) -> None:
-    def unmarked(annotations: Mapping[str, str]) -> Mapping[str, None]:
-        claim = ProtectingRun.read(annotations)
-        if not claim or claim.run != run:
+async def remove_protection(cluster: Cluster, node: str, run: str) -> None:
+    def unprotected(annotations: Mapping[str, str]) -> Mapping[str, None]:
+        protecting = ProtectingRun.read(annotations)
+        if not protecting or protecting.run != run:
             return {}
-        return dict.fromkeys([CLAIM, *(key for key in claim.keys if annotations.get(key) == "true")])
+        return dict.fromkeys(
+            [PROTECTING_RUN, *(key for key in protecting.keys if annotations.get(key) == "true")]
+        )
 
-    await _annotate(cluster, node, unmarked)
+    await _annotate(cluster, node, unprotected)
 
 
 class ScaleDownProtection:
-    """A run's marks, set and removed in the background. A failure is only a warning."""
+    """A run's annotations, set and removed in the background. A failure is only a warning."""
 
     def __init__(self, cluster: Cluster, run: RunIdentity) -> None:
         self._cluster = cluster
@@ -66,9 +68,9 @@ class ScaleDownProtection:
         self._latest: dict[str, asyncio.Task[None]] = {}
         self._window = asyncio.Semaphore(UPDATES_AT_ONCE)
         self._heartbeat: asyncio.Task[None] | None = None
-        self._bearer: str | None = None  # The node whose claim the heartbeat refreshes.
+        self._bearer: str | None = None  # The node whose annotation the heartbeat refreshes.
         self._bearer_left = asyncio.Event()
-        self._marked: set[str] = set()
+        self._protected: set[str] = set()
         self._failure: ClusterError | None = None
 
     def set(self, node: Node) -> None:
@@ -92,7 +94,7 @@ class ScaleDownProtection:
         await asyncio.gather(*self._latest.values())
         if not self._failure:
             return []
-        if self._marked and self._failure.status != 403:
+        if self._protected and self._failure.status != 403:
             return [f"nodes may still be marked against scale-down: {self._failure}. Run `kplay clean`."]
         return [f"nodes were not marked against scale-down: {self._failure}. {self._failure.remedy or ''}"]
 
@@ -105,29 +107,29 @@ class ScaleDownProtection:
         async with self._window:
             try:
                 if name in self._wanted and not (self._failure and self._failure.status == 403):
-                    await self._mark(name)
-                elif name in self._marked:
-                    await remove_marks(self._cluster, name, self._run)
-                    self._marked.discard(name)
+                    await self._protect(name)
+                elif name in self._protected:
+                    await remove_protection(self._cluster, name, self._run)
+                    self._protected.discard(name)
             except ClusterError as error:
                 self._failure = error
 
-    async def _mark(self, name: str) -> None:
-        def marked(annotations: Mapping[str, str]) -> Mapping[str, str]:
-            # This run holds the node, so an earlier claim is over, and its marks pass to this one.
+    async def _protect(self, name: str) -> None:
+        def protected(annotations: Mapping[str, str]) -> Mapping[str, str]:
+            # This run holds the node, so an earlier run is over, and its annotations pass to this one.
             earlier = ProtectingRun.read(annotations)
-            absent = [key for key in MARKS if key not in annotations]
+            absent = [key for key in AUTOSCALER_KEYS if key not in annotations]
             keys = sorted({*absent, *(earlier.keys if earlier else ())})
-            claim = ProtectingRun(self._run, self._user, int(self._cluster.api.server_time()), keys)
-            return dict.fromkeys(absent, "true") | {CLAIM: str(claim)}
+            protecting = ProtectingRun(self._run, self._user, int(self._cluster.api.server_time()), keys)
+            return dict.fromkeys(absent, "true") | {PROTECTING_RUN: str(protecting)}
 
-        was_marked = name in self._marked
-        self._marked.add(name)  # First, since a patch whose answer is lost may have been applied.
+        was_protected = name in self._protected
+        self._protected.add(name)  # First, since a patch whose answer is lost may have been applied.
         try:
-            await _annotate(self._cluster, name, marked)
+            await _annotate(self._cluster, name, protected)
         except ClusterError as error:
-            if error.status == 403 and not was_marked:
-                self._marked.discard(name)
+            if error.status == 403 and not was_protected:
+                self._protected.discard(name)
             raise
 
     async def _beat(self) -> None:
@@ -138,17 +140,21 @@ class ScaleDownProtection:
                     await self._bearer_left.wait()
             self._bearer_left.clear()
             with suppress(ClusterError):
-                for name in [name for name in reversed(self._wanted) if name in self._marked]:
+                for name in [name for name in reversed(self._wanted) if name in self._protected]:
                     self._bearer = name
                     if name in self._wanted and await _annotate(self._cluster, name, self._refreshed):
                         break
 
     def _refreshed(self, annotations: Mapping[str, str]) -> Mapping[str, str]:
-        claim = ProtectingRun.read(annotations)
-        if not claim or claim.run != self._run:
+        protecting = ProtectingRun.read(annotations)
+        if not protecting or protecting.run != self._run:
             return {}
         return {
-            CLAIM: str(ProtectingRun(claim.run, claim.user, int(self._cluster.api.server_time()), claim.keys))
+            PROTECTING_RUN: str(
+                ProtectingRun(
+                    protecting.run, protecting.user, int(self._cluster.api.server_time()), protecting.keys
+                )
+            )
         }
 
 

@@ -32,7 +32,7 @@ from tests.support.waiting import until
 async def test_a_local_agent_keeps_the_users_surroundings_and_adds_nothing(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("COLOUR", "red")
-    connection = await LocalTransport(RUN).open(Host("localhost"), "link")
+    connection = await LocalTransport(RUN).open(Host("localhost"), "segment")
     report = 'echo "$PWD $COLOUR $KPLAY_SOCKET$KPLAY_POD_UID$EXTRA"'
     seen = await results(connection, shell(report, environment={"COLOUR": "blue", "EXTRA": 1}), shell(report))
     assert [result.values["stdout"] for result in seen] == [f"{tmp_path} blue 1", f"{tmp_path} red "]
@@ -68,7 +68,7 @@ async def test_arguments_that_cannot_travel_fail_their_own_call():
 
 
 @in_loop
-async def test_a_batch_ends_after_a_failure_or_facts():
+async def test_a_pipeline_ends_after_a_failure_or_facts():
     facts = ModuleCall("setup", {"gather_subset": "!all"})
     async with agent() as connection:
         failing = await results(
@@ -79,16 +79,16 @@ async def test_a_batch_ends_after_a_failure_or_facts():
 
 
 @in_loop
-async def test_a_batch_streams_and_halts(tmp_path):
+async def test_a_pipeline_streams_and_halts(tmp_path):
     wait = f"touch {tmp_path}/running; {waiting_for(tmp_path / 'go')}"
     async with agent() as connection:
-        batch = connection.pipeline([PING, shell(wait), shell(f"touch {tmp_path}/late")])
-        await anext(batch)
+        pipeline = connection.pipeline([PING, shell(wait), shell(f"touch {tmp_path}/late")])
+        await anext(pipeline)
         await until((tmp_path / "running").exists)
         await connection.halt()
         await asyncio.sleep(1.5)  # For the word to reach the worker.
         (tmp_path / "go").touch()
-        assert [result.failed async for result in batch] == [False]
+        assert [result.failed async for result in pipeline] == [False]
         assert len(await results(connection, PING, PING)) == 2
     assert not (tmp_path / "late").exists()
 
@@ -140,15 +140,15 @@ async def test_an_unknown_user_is_named():
 async def test_a_large_upload_resumes_after_cuts_and_travels_only_if_needed(tmp_path, timeout):
     content = random.Random(1).randbytes(4 * CHUNK + 1)
     (tmp_path / "source").write_bytes(content)
-    call, line = copy(tmp_path / "source", tmp_path / "dest", timeout=timeout), FaultyAgent()
-    async with agent(line) as connection:
-        line.cuts, line.traffic = [CHUNK + 100_000] * 2, 0
+    call, endpoint = copy(tmp_path / "source", tmp_path / "dest", timeout=timeout), FaultyAgent()
+    async with agent(endpoint) as connection:
+        endpoint.cuts, endpoint.traffic = [CHUNK + 100_000] * 2, 0
         assert (await connection.call(call)).changed
-        assert len(line.streams) == 3
-        assert line.traffic < len(content) + CHUNK
-        line.traffic = 0
+        assert len(endpoint.streams) == 3
+        assert endpoint.traffic < len(content) + CHUNK
+        endpoint.traffic = 0
         assert not (await connection.call(call)).changed
-        assert line.traffic < 10_000
+        assert endpoint.traffic < 10_000
     assert (tmp_path / "dest").read_bytes() == content
 
 
@@ -168,15 +168,15 @@ def peak_megabytes(pid):
 
 @in_loop
 async def test_an_upload_of_500_mb_takes_little_memory_at_either_end(tmp_path):
-    source, dest, line = tmp_path / "source", tmp_path / "dest", FaultyAgent()
+    source, dest, endpoint = tmp_path / "source", tmp_path / "dest", FaultyAgent()
     source.touch()
     os.truncate(source, 500 * 2**20)
-    async with agent(line) as connection:
+    async with agent(endpoint) as connection:
         Path("/proc/self/clear_refs").write_text("5")  # Resets our peak.
         before = peak_megabytes("self")
         assert (await connection.call(copy(source, dest))).changed
         assert peak_megabytes("self") - before < 50
-        assert peak_megabytes(line.process.pid) + peak_megabytes(line.worker) < 100
+        assert peak_megabytes(endpoint.process.pid) + peak_megabytes(endpoint.worker) < 100
     assert dest.stat().st_size == source.stat().st_size
     dest.unlink()
 
@@ -217,12 +217,12 @@ async def test_a_background_job_that_overruns_or_is_killed_fails(tmp_path):
 
 @in_loop
 async def test_the_log_has_one_line_a_task_and_no_arguments():
-    line = FaultyAgent()
-    async with agent(line) as connection:
+    endpoint = FaultyAgent()
+    async with agent(endpoint) as connection:
         await results(
             connection, shell("echo hunter2", title="Say\nit"), shell("false hunter2", title="Fail")
         )
-        assert line.log().splitlines() == [
+        assert endpoint.log().splitlines() == [
             'user="alice" run=run-1 task="Say\\nit" outcome=changed',
             'user="alice" run=run-1 task="Fail" outcome=failed',
         ]

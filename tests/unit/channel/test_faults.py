@@ -27,14 +27,14 @@ from tests.support.waiting import until
 @in_loop
 async def test_each_call_runs_once_wherever_the_stream_is_cut(tmp_path):
     chance, lines = random.Random(4), tmp_path / "lines"
-    line = FaultyAgent(cuts=[3, 5000])  # Within the code's header, and within the code.
+    endpoint = FaultyAgent(cuts=[3, 5000])  # Within the code's header, and within the code.
     calls = [shell(f"echo {n} | tee -a {lines}") for n in range(30)]
-    async with agent(line) as connection:
-        line.cuts = [chance.randrange(2500) for _ in range(15)]
+    async with agent(endpoint) as connection:
+        endpoint.cuts = [chance.randrange(2500) for _ in range(15)]
         answers = [await connection.call(call) for call in calls[:20]] + await results(
             connection, *calls[20:]
         )
-    assert len(line.streams) > 10
+    assert len(endpoint.streams) > 10
     assert (
         [answer.values["stdout"] for answer in answers] == lines.read_text().split() == [*map(str, range(30))]
     )
@@ -42,47 +42,47 @@ async def test_each_call_runs_once_wherever_the_stream_is_cut(tmp_path):
 
 @in_loop
 async def test_a_silent_stream_is_displaced():
-    line = FaultyAgent()
-    async with agent(line, timing=BRISK._replace(silence=0.5)) as connection:
-        line.streams[-1].frozen = True
+    endpoint = FaultyAgent()
+    async with agent(endpoint, timing=BRISK._replace(silence=0.5)) as connection:
+        endpoint.streams[-1].frozen = True
         assert (await connection.call(PING)).values["ping"] == "pong"
 
 
 @in_loop
 async def test_heartbeats_keep_both_ends_patient_through_a_long_task():
-    line = FaultyAgent()
-    async with agent(line, timing=BRISK._replace(silence=3, patience=3)) as connection:
+    endpoint = FaultyAgent()
+    async with agent(endpoint, timing=BRISK._replace(silence=3, patience=3)) as connection:
         assert not (await connection.call(shell("sleep 4"))).failed
-    assert len(line.streams) == 1
+    assert len(endpoint.streams) == 1
 
 
 @in_loop
 async def test_an_agent_in_another_pod_refuses():
-    line = FaultyAgent()
-    line.identity = "another"
+    endpoint = FaultyAgent()
+    endpoint.identity = "another"
     with pytest.raises(Unreachable, match="another pod"):
-        await open_session(line, RUN, on_host=False)
-    assert line.process.poll() is not None
+        await open_session(endpoint, RUN, on_host=False)
+    assert endpoint.process.poll() is not None
 
 
 @in_loop
 async def test_an_agent_that_nobody_comes_to_gives_up(monkeypatch):
     monkeypatch.setenv("KPLAY_PATIENCE", "0.1")
-    line = FaultyAgent()
-    assert "no run connected" in await line.gone()
-    await line.release()
+    endpoint = FaultyAgent()
+    assert "no run connected" in await endpoint.gone()
+    await endpoint.release()
 
 
 @pytest.mark.parametrize("victim", ["supervisor", "worker"])
 @in_loop
 async def test_a_killed_agent_means_unknown_then_unreachable(tmp_path, victim):
-    line = FaultyAgent()
-    async with agent(line) as connection:
-        worker = line.worker
+    endpoint = FaultyAgent()
+    async with agent(endpoint) as connection:
+        worker = endpoint.worker
         command = f"{waiting_for(tmp_path / 'go')}; touch {tmp_path}/finished"
         task = await started(connection, tmp_path / "pid", command)
         waiting = asyncio.create_task(connection.call(PING))
-        os.kill(worker if victim == "worker" else line.process.pid, signal.SIGKILL)
+        os.kill(worker if victim == "worker" else endpoint.process.pid, signal.SIGKILL)
         with pytest.raises(UnknownOutcome, match="killed by signal 9"):
             await task
         with pytest.raises(Unreachable) as unreached:
@@ -95,10 +95,10 @@ async def test_a_killed_agent_means_unknown_then_unreachable(tmp_path, victim):
 @pytest.mark.parametrize(("sent", "error"), [(True, UnknownOutcome), (False, Unreachable)])
 @in_loop
 async def test_a_line_that_stays_down_is_given_up(tmp_path, sent, error):
-    line = FaultyAgent()
-    async with agent(line, timing=BRISK._replace(reach_idle=3, reach_call=3)) as connection:
+    endpoint = FaultyAgent()
+    async with agent(endpoint, timing=BRISK._replace(reach_idle=3, reach_call=3)) as connection:
         task = await started(connection, tmp_path / "pid", waiting_for(tmp_path / "go")) if sent else None
-        await line.take_down()
+        await endpoint.take_down()
         (tmp_path / "go").touch()
         await asyncio.sleep(0.1)
         with pytest.raises(error, match=r"could not be reached for 3 s: no route"):
@@ -107,13 +107,13 @@ async def test_a_line_that_stays_down_is_given_up(tmp_path, sent, error):
 
 @in_loop
 async def test_without_its_controller_the_agent_finishes_the_task_starts_no_other_and_exits(tmp_path):
-    line = FaultyAgent()
+    endpoint = FaultyAgent()
     first = shell(f"touch {tmp_path}/started; {waiting_for(tmp_path / 'go')}; touch {tmp_path}/finished")
-    async with agent(line, timing=BRISK._replace(rejoin=3)) as connection:
-        worker = line.worker
+    async with agent(endpoint, timing=BRISK._replace(rejoin=3)) as connection:
+        worker = endpoint.worker
         task = asyncio.create_task(results(connection, first, shell(f"touch {tmp_path}/next")))
         await until((tmp_path / "started").exists)
-        await line.take_down()
+        await endpoint.take_down()
         await asyncio.sleep(1.5)  # For the word to reach the worker, while its supervisor still lives.
         (tmp_path / "go").touch()
         with pytest.raises(UnknownOutcome, match="the run that started this agent is gone"):
@@ -124,16 +124,16 @@ async def test_without_its_controller_the_agent_finishes_the_task_starts_no_othe
 
 @in_loop
 async def test_a_task_that_hangs_after_its_agent_has_gone_is_ended(tmp_path):
-    line = FaultyAgent()
-    async with agent(line, timing=BRISK._replace(orphan=0.3)) as connection:
-        worker, task = line.worker, await started(connection, tmp_path / "pid", "sleep 60")
-        line.process.kill()
+    endpoint = FaultyAgent()
+    async with agent(endpoint, timing=BRISK._replace(orphan=0.3)) as connection:
+        worker, task = endpoint.worker, await started(connection, tmp_path / "pid", "sleep 60")
+        endpoint.process.kill()
         await asyncio.gather(task, return_exceptions=True)
     await until(lambda: not alive(worker) and not alive(int((tmp_path / "pid").read_text())))
 
 
 class Impostor:
-    """A line whose far end opens properly, and then answers a call with the given messages."""
+    """An endpoint whose agent opens properly, and then answers a call with the given messages."""
 
     identity = "pod"
 

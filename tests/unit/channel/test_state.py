@@ -1,4 +1,4 @@
-"""The hold, the debts and the files kept for a rollback."""
+"""The hold, the pending handlers and the files kept for a rollback."""
 
 import asyncio
 import json
@@ -30,7 +30,7 @@ OTHER = replace(RUN, id="run-2", user="bob", hold_timeout=20)
 HASTY = replace(OTHER, hold_timeout=0)
 
 
-async def visit(state_dir, run, **options):
+async def open_and_close(state_dir, run, **options):
     async with agent(run=run, state_dir=state_dir, **options) as connection:
         return connection.pending_handlers
 
@@ -40,9 +40,9 @@ async def test_a_second_run_waits_and_names_the_holder(tmp_path):
     said = []
     async with agent(state_dir=tmp_path):
         with pytest.raises(Unreachable, match=r"held by run run-1 of alice \(site.yml\)"):
-            await visit(tmp_path, HASTY)
-        await visit(tmp_path, replace(HASTY, check=True))
-        second = asyncio.create_task(visit(tmp_path, OTHER, progress=said.append))
+            await open_and_close(tmp_path, HASTY)
+        await open_and_close(tmp_path, replace(HASTY, check=True))
+        second = asyncio.create_task(open_and_close(tmp_path, OTHER, progress=said.append))
         await until(lambda: said)
         assert not second.done()
     await second
@@ -55,28 +55,28 @@ async def test_the_hold_lasts_from_one_job_to_the_next(tmp_path, close_reason):
     async with agent(state_dir=tmp_path) as connection:
         await connection.close(close_reason)
     with pytest.raises(Unreachable, match="held by run run-1"):
-        await visit(tmp_path, HASTY)
-    await visit(tmp_path, replace(RUN, hold_timeout=0))
-    await visit(tmp_path, HASTY)
+        await open_and_close(tmp_path, HASTY)
+    await open_and_close(tmp_path, replace(RUN, hold_timeout=0))
+    await open_and_close(tmp_path, HASTY)
 
 
 @pytest.mark.parametrize("death", ["between jobs", "agent killed", "controller gone"])
 @in_loop
 async def test_a_dead_holder_blocks_nobody(tmp_path, death):
-    line = FaultyAgent()
+    endpoint = FaultyAgent()
     timing = BRISK._replace(job_lease=0.3, silence=0.5, closing=0.1)
-    async with agent(line, state_dir=tmp_path, timing=timing) as connection:
+    async with agent(endpoint, state_dir=tmp_path, timing=timing) as connection:
         if death == "between jobs":
             await connection.close(CloseReason.NEXT_JOB)
         elif death == "agent killed":
-            line.process.kill()
+            endpoint.process.kill()
         else:
-            await line.take_down()
-        assert await visit(tmp_path, OTHER) == ()
+            await endpoint.take_down()
+        assert await open_and_close(tmp_path, OTHER) == ()
 
 
 @in_loop
-async def test_debts_follow_changes_and_leave_no_file_once_settled(tmp_path):
+async def test_pending_handlers_follow_changes_and_leave_no_file_once_cleared(tmp_path):
     async with agent(state_dir=tmp_path) as connection:
         await results(
             connection,
@@ -97,7 +97,7 @@ async def test_debts_follow_changes_and_leave_no_file_once_settled(tmp_path):
 
 
 @in_loop
-async def test_a_dry_run_reads_debts_and_writes_nothing(tmp_path):
+async def test_a_dry_run_reads_pending_handlers_and_writes_nothing(tmp_path):
     state = tmp_path / "state"
     state.mkdir()
     (state / "debts.json").write_text(text := '{"version": 1, "debts": ["owed"]}')
@@ -113,7 +113,7 @@ async def test_a_dry_run_reads_debts_and_writes_nothing(tmp_path):
     [('{"version": 1, "debts": ["cut sh', "damaged"), ('{"version": 2, "owed": {}}', "newer kplay")],
 )
 @in_loop
-async def test_a_file_of_debts_that_cannot_be_read_is_explained_and_kept(tmp_path, text, explanation):
+async def test_an_unreadable_file_of_pending_handlers_is_explained_and_kept(tmp_path, text, explanation):
     (tmp_path / "debts.json").write_text(text)
     async with agent(state_dir=tmp_path) as connection:
         await connection.call(shell("true", notifies=("new",)))
@@ -129,7 +129,7 @@ async def test_old_files_are_kept_across_jobs_and_no_longer_than_the_run(tmp_pat
         await connection.call(copy(b"new", file, timeout=30))
         await connection.close(CloseReason.NEXT_JOB)
     assert "old" in [path.read_text() for path in tmp_path.glob("undo/*/*")]
-    await visit(tmp_path, RUN)
+    await open_and_close(tmp_path, RUN)
     assert not (tmp_path / "undo").exists()
 
 

@@ -60,7 +60,7 @@ def test_nodes_share_the_interval():
 
 
 @pytest.mark.parametrize("outcome", Verdict)
-def test_only_unknown_and_rolled_back_records_hold_a_node(outcome):
+def test_only_unknown_and_rolled_back_records_quarantine_a_node(outcome):
     reason = Quarantine({Path("play.yml"): "other"}).reason(node_with(replace(RECORD, outcome=outcome)))
     assert bool(reason) == (outcome in ("unknown", "rolled-back"))
 

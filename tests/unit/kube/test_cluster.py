@@ -83,10 +83,10 @@ def test_a_job_whose_answer_was_lost_is_made_once_and_still_removed(server):
     async def start(cluster):
         informer = Informer(cluster, "kplay", "run")
         shared = JobResources(cluster, JobSettings(start_timeout=0.01), informer, print)
-        line = AgentJob(shared, "a", informer.expect("job", Node("a")), returning=False)
+        job = AgentJob(shared, "a", informer.expect("job", Node("a")), returning=False)
         with pytest.raises(Unreachable, match="the Job controller made no pod"):
-            await line.start({"metadata": {"name": "job"}})
-        await line.release()
+            await job.start({"metadata": {"name": "job"}})
+        await job.release()
         assert await asyncio.gather(*shared.removals) == [None]
 
     server.ask(in_turn(reset, status(409, 'jobs.batch "job" already exists'), {}), start)

@@ -10,22 +10,8 @@ from runner.kube.client import credentials
 from runner.kube.client.cluster import Cluster
 from runner.kube.settings import ClusterSettings
 from runner.model.errors import ClusterError
+from tests.unit.kube.login_plugins import echo, numbered_tokens, plugin
 from tests.unit.kube.server import in_turn, status
-
-
-async def echo(request):
-    peer = request.transport.get_extra_info("peercert")
-    return {"authorization": request.headers.get("Authorization"), "certificate": bool(peer)}
-
-
-def plugin(folder, script, **fields):
-    (folder / "login").write_text(f'#!/bin/sh\ncd "{folder}"\necho "$KUBERNETES_EXEC_INFO" >> runs\n{script}')
-    (folder / "login").chmod(0o755)
-    return {"exec": {"apiVersion": "client.authentication.k8s.io/v1", "command": "./login", **fields}}
-
-
-def numbered_tokens(expiry):
-    return f"""printf '{{"status": {{"token": "t%s", "expirationTimestamp": "{expiry}"}}}}' $(wc -l < runs)"""
 
 
 def test_a_token_that_is_refused_in_mid_run_is_renewed_once_for_all_requests(server, tmp_path):

@@ -25,7 +25,7 @@ def test_long_names_that_differ_only_at_the_end_stay_apart_and_valid():
 
 @pytest.mark.parametrize("check", [False, True])
 def test_only_a_real_run_keeps_autoscalers_from_evicting_its_pod(check):
-    job = build_job("j", "n", "link", RunIdentity("r", "u", "p", check=check), JobSettings())
+    job = build_job("j", "n", "segment", RunIdentity("r", "u", "p", check=check), JobSettings())
     assert ("karpenter.sh/do-not-disrupt" in job["spec"]["template"]["metadata"]["annotations"]) != check
 
 

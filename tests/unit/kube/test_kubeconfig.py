@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from runner.kube.client import kubeconfig
-from runner.kube.client.kubeconfig import KubeContext, find_access
+from runner.kube.client.kubeconfig import KubeContext, find_context
 from runner.kube.client.tls_and_proxy import proxy_for
 from runner.kube.settings import ClusterSettings
 from runner.model.errors import ClusterError
@@ -31,20 +31,20 @@ def test_the_first_file_to_name_a_context_or_an_entry_wins(tmp_path, monkeypatch
         write(tmp_path / "c", "staging", current="staging"),
     ]
     monkeypatch.setenv("KUBECONFIG", ":".join(map(str, files)) + ":")
-    access = find_access(ClusterSettings())
-    assert (access.context, access.server, access.user) == (
+    kube_context = find_context(ClusterSettings())
+    assert (kube_context.name, kube_context.server, kube_context.user) == (
         "prod",
         "https://first.test/k8s",
         {"token": "prod"},
     )
-    assert find_access(ClusterSettings(context="staging")).server == "https://staging.test"
-    assert find_access(ClusterSettings(kubeconfig=files[3])).context == "staging"
+    assert find_context(ClusterSettings(context="staging")).server == "https://staging.test"
+    assert find_context(ClusterSettings(kubeconfig=files[3])).name == "staging"
 
 
 def test_paths_start_from_the_file_that_holds_them(tmp_path):
     user = {"client-key": "keys/me.key", "tokenFile": "/abs", "exec": {"command": "./login"}}
     write(tmp_path / ".kube/config", "a", "a", user)
-    found, folder = find_access(ClusterSettings()).user, tmp_path / ".kube"
+    found, folder = find_context(ClusterSettings()).user, tmp_path / ".kube"
     assert found == {
         "client-key": f"{folder}/keys/me.key",
         "tokenFile": "/abs",
@@ -56,7 +56,7 @@ def test_paths_start_from_the_file_that_holds_them(tmp_path):
 def test_a_file_saved_on_windows_reads_the_same(tmp_path, encoding):
     path = write(tmp_path / "config", "a", "a")
     path.write_text(path.read_text(), encoding, newline="\r\n")
-    assert find_access(ClusterSettings(path)).user == {"token": "a"}
+    assert find_context(ClusterSettings(path)).user == {"token": "a"}
 
 
 @pytest.mark.parametrize(
@@ -75,7 +75,7 @@ def test_a_bad_kubeconfig_is_explained(tmp_path, text, context, cause):
     if text is not None:
         (tmp_path / "config").write_text(text)
     with pytest.raises(ClusterError, match=cause) as caught:
-        find_access(ClusterSettings(tmp_path / "config", context))
+        find_context(ClusterSettings(tmp_path / "config", context))
     assert caught.value.remedy
 
 
@@ -83,15 +83,18 @@ def test_a_pod_uses_its_service_account_only_where_there_is_no_kubeconfig(tmp_pa
     monkeypatch.setattr(kubeconfig, "SERVICE_ACCOUNT", tmp_path)
     (tmp_path / "token").touch()
     with pytest.raises(ClusterError, match=r"there is no kubeconfig: looked in .*\.kube/config"):
-        find_access(ClusterSettings())
+        find_context(ClusterSettings())
     monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "::1")
     monkeypatch.setenv("KUBERNETES_SERVICE_PORT", "6443")
-    access = find_access(ClusterSettings())
-    assert (access.server, access.user) == ("https://[::1]:6443", {"tokenFile": f"{tmp_path}/token"})
+    kube_context = find_context(ClusterSettings())
+    assert (kube_context.server, kube_context.user) == (
+        "https://[::1]:6443",
+        {"tokenFile": f"{tmp_path}/token"},
+    )
     with pytest.raises(ClusterError, match="no context `prod`"):
-        find_access(ClusterSettings(context="prod"))
+        find_context(ClusterSettings(context="prod"))
     write(tmp_path / ".kube/config", "a", "a")
-    assert find_access(ClusterSettings()).context == "a"
+    assert find_context(ClusterSettings()).name == "a"
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,11 @@ import base64
 import pytest
 from aiohttp import web
 
-from runner.kube.client.kubeconfig import find_access
+from runner.kube.client.kubeconfig import find_context
 from runner.kube.settings import ClusterSettings
 from runner.model.errors import ClusterError
 from tests.unit.kube.server import status
-from tests.unit.kube.test_credentials import echo, plugin
+from tests.unit.kube.login_plugins import echo, plugin
 
 SECRET = "hunter2"
 
@@ -109,7 +109,7 @@ def test_a_server_that_repeats_the_request(server, user, answer):
 @pytest.mark.parametrize("value", ["!!int %s", "!!bool %s", "*%s", "!%s x"])
 def test_broken_yaml(tmp_path, value):
     (tmp_path / "config").write_text(f"users: [{{name: a, user: {{token: {value % SECRET} }}}}]")
-    assert "not valid YAML" in told(find_access, ClusterSettings(tmp_path / "config"))
+    assert "not valid YAML" in told(find_context, ClusterSettings(tmp_path / "config"))
 
 
 @pytest.mark.parametrize(
@@ -117,4 +117,4 @@ def test_broken_yaml(tmp_path, value):
 )
 def test_a_kubeconfig_in_place_of_its_path(monkeypatch, text):
     monkeypatch.setenv("KUBECONFIG", text)
-    assert "KUBECONFIG holds text that is not a path" in told(find_access, ClusterSettings())
+    assert "KUBECONFIG holds text that is not a path" in told(find_context, ClusterSettings())

@@ -11,7 +11,7 @@ from runner.kube.client import api, cluster, credentials, watch_retries
 from runner.kube.jobs.informer import Informer
 from runner.model.errors import ClusterError
 from tests.unit.kube.server import events, in_turn, item, page, status
-from tests.unit.kube.test_credentials import numbered_tokens, plugin
+from tests.unit.kube.login_plugins import numbered_tokens, plugin
 
 WRONG_BODIES = [
     "<html>Sign in</html>",

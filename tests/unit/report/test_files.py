@@ -72,7 +72,7 @@ def test_the_json_shape(tmp_path):
     }
 
 
-def test_serial_batches_share_their_tasks_and_repeated_visits_do_not():
+def test_serial_batches_share_their_tasks_and_repeated_executions_do_not():
     events = []
     for batch, host in enumerate("ab", start=1):
         events += [PlayStarted(0, "Roll", [host], batch, 2), *[*task_events(0, "Twice", {host: OK})] * 2]

@@ -57,7 +57,7 @@ def open_archive(path: str, shown: str) -> Iterator[tuple[str, Iterator[Member]]
     try:
         with ExitStack() as stack:
             if head.startswith(_ZSTD):
-                plain = stack.enter_context(atomic_write.staged(atomic_write.scratch_folder(), []))
+                plain = stack.enter_context(atomic_write.temporary_file(atomic_write.scratch_folder(), []))
                 commands.run_checked([commands.require("zstd"), "-dqf", "-o", plain, "--", path])
                 path = plain
             if tarfile.is_tarfile(path):

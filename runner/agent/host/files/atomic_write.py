@@ -25,7 +25,7 @@ def scratch_name(folder: str, suffix: str = "") -> str:
 
 
 @contextmanager
-def staged(folder: str, chunks: Iterable[bytes], suffix: str = "") -> Iterator[str]:
+def temporary_file(folder: str, chunks: Iterable[bytes], suffix: str = "") -> Iterator[str]:
     """A new file that only we can read. It is removed afterwards, unless it was renamed."""
     path = scratch_name(folder, suffix)
     descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
@@ -38,8 +38,8 @@ def staged(folder: str, chunks: Iterable[bytes], suffix: str = "") -> Iterator[s
             os.unlink(path)
 
 
-def dress(path: str, uid: int, gid: int, mode: int, like: str | None) -> None:
-    """Give a staged file its owner, the extended attributes of `like`, and only then its mode."""
+def set_attributes(path: str, uid: int, gid: int, mode: int, like: str | None) -> None:
+    """Give a temporary file its owner, the extended attributes of `like`, and only then its mode."""
     descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW)  # The folder's owner may swap in a link.
     try:
         os.chown(descriptor, uid, gid)
@@ -97,7 +97,7 @@ def _sync(path: str) -> None:
 
 @contextmanager
 def blaming(path: str) -> Iterator[None]:
-    """Make errors name the user's file, not the staged one."""
+    """Make errors name the user's file, not the temporary one."""
     try:
         yield
     except OSError as error:

@@ -118,8 +118,8 @@ def back_up(path: str) -> str:
     while os.path.lexists(name := f"{path}.{number}.{moment}~"):
         number += 1
     status = os.stat(path)
-    with atomic_write.staged(os.path.dirname(path), OnDisk(path).chunks()) as copy:
-        atomic_write.dress(copy, *_keepable_owner(status), stat.S_IMODE(status.st_mode), like=path)
+    with atomic_write.temporary_file(os.path.dirname(path), OnDisk(path).chunks()) as copy:
+        atomic_write.set_attributes(copy, *_keepable_owner(status), stat.S_IMODE(status.st_mode), like=path)
         os.utime(copy, ns=(status.st_atime_ns, status.st_mtime_ns))
         atomic_write.commit(copy, name)
     return name
@@ -179,14 +179,16 @@ def _replace(
     suffix = os.path.splitext(path)[1][:16] if validate else ""
     with ExitStack() as stack:
         try:
-            new = stack.enter_context(atomic_write.staged(os.path.dirname(path), content.chunks(), suffix))
+            new = stack.enter_context(
+                atomic_write.temporary_file(os.path.dirname(path), content.chunks(), suffix)
+            )
         except OSError as error:
             if not (attributes.unsafe_writes and exists and error.errno in _NO_ATOMIC_WAY):
                 raise
             new = stack.enter_context(
-                atomic_write.staged(atomic_write.scratch_folder(), content.chunks(), suffix)
+                atomic_write.temporary_file(atomic_write.scratch_folder(), content.chunks(), suffix)
             )
-        atomic_write.dress(new, change.uid, change.gid, change.mode, like=path if exists else None)
+        atomic_write.set_attributes(new, change.uid, change.gid, change.mode, like=path if exists else None)
         _label(new, change, exists)
         if validate:
             _validate(validate, new)

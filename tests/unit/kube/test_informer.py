@@ -15,11 +15,11 @@ def test_every_job_of_a_node_hears_of_it(server):
 
     async def observe(cluster):
         informer = Informer(cluster, "kplay", "run")
-        sightings = [informer.expect(job, Node(name, name)) for job, name in ("1a", "2a", "3b")]
+        statuses = [informer.expect(job, Node(name, name)) for job, name in ("1a", "2a", "3b")]
         await informer.start()
-        while not sightings[1].ending:
-            await sightings[1].news()
+        while not statuses[1].ending:
+            await statuses[1].news()
         await informer.stop()
-        return [(each.node.unschedulable, each.ending) for each in sightings]
+        return [(each.node.unschedulable, each.ending) for each in statuses]
 
     assert server.ask(handle, observe) == [*[(True, "the Node was deleted")] * 2, (False, None)]
