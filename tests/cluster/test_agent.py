@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from runner.agent.protocol.timing import Timing
-from runner.channel import bundle
+from runner.channel import bootstrap
 from runner.model.calls import CloseReason, ModuleCall
 from runner.model.errors import UnknownOutcome, Unreachable
 from tests.support.cluster_agents import a_run, agent_on, agents_of, in_pods, pod_of, running, streams_of
@@ -64,9 +64,9 @@ async def test_a_task_has_the_surroundings_of_a_root_login(lab, node):
 @pytest.mark.parametrize(("user", "cwd"), [("root", "/root"), ("nobody", "/")])
 @in_loop
 async def test_modules_import_the_standard_library_on_the_host(lab, node, monkeypatch, user, cwd):
-    sources = bundle.sources() | {"runner/agent/modules/probe.py": PROBE}
-    monkeypatch.setattr(bundle, "sources", lambda: sources)
-    monkeypatch.setattr("runner.channel.reliable_stream.code_frame", bundle.code_frame.__wrapped__)
+    sources = bootstrap.sources() | {"runner/agent/modules/probe.py": PROBE}
+    monkeypatch.setattr(bootstrap, "sources", lambda: sources)
+    monkeypatch.setattr("runner.channel.reliable_stream.code_frame", bootstrap.code_frame.__wrapped__)
     async with agent_on(lab, node) as connection:
         result = await connection.call(ModuleCall("probe", {}, user=user))
     assert result.values == {"user": user, "cwd": cwd}

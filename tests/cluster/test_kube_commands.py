@@ -9,7 +9,7 @@ import yaml
 
 from runner.kube import names
 from runner.kube.jobs.job_spec import build_job
-from runner.kube.nodes.scale_down_protection import CLAIM, MARKS, ProtectingRun
+from runner.kube.nodes.scale_down_protection import AUTOSCALER_KEYS, PROTECTING_RUN, ProtectingRun
 from runner.kube.settings import JobSettings
 from runner.model.calls import CloseReason, RunIdentity
 from tests.lab.system import wait_for
@@ -17,7 +17,7 @@ from tests.support.kube import created, running, unique
 from tests.support.local_agents import PING
 from tests.support.waiting import until
 
-AUTOSCALER, KARPENTER = MARKS
+AUTOSCALER, KARPENTER = AUTOSCALER_KEYS
 
 
 @pytest.fixture
@@ -82,10 +82,16 @@ def test_clean_removes_what_a_dead_run_left_but_no_mark_of_others(lab, says, nod
     with created(lab, names.namespace_object(run.id), job):
         wait_for("the pull to fail", lambda: "ImagePull" in lab.kubectl("get", "pods", "-n", run.id))
         assert "would remove 1 Job, 1 pod\n" in says("clean", "-n", run.id, "--run", run.id, "--dry-run")
-        lab.kubectl("annotate", "node", node.name, f"{CLAIM}={claim}", *(f"{key}=true" for key in MARKS))
+        lab.kubectl(
+            "annotate",
+            "node",
+            node.name,
+            f"{PROTECTING_RUN}={claim}",
+            *(f"{key}=true" for key in AUTOSCALER_KEYS),
+        )
         assert f"run {run.id} by erin: removed 1 Job, 1 pod, 1 node mark" in says("clean", "-n", run.id)
         wait_for("the pod to go", lambda: not lab.get("jobs,pods", "-n", run.id)["items"])
-    assert {CLAIM, *MARKS} & annotations(lab, node).keys() == {KARPENTER}
+    assert {PROTECTING_RUN, *AUTOSCALER_KEYS} & annotations(lab, node).keys() == {KARPENTER}
     lab.kubectl("annotate", "node", node.name, f"{KARPENTER}-")
 
 
@@ -107,11 +113,13 @@ def test_clean_spares_a_live_run_even_while_it_has_no_pod_unless_forced(lab, say
             assert not (await connection.call(PING)).failed
             await connection.close(CloseReason.REBOOT)
             await until(lambda: asyncio.to_thread(lambda: not run.objects()))
-            stale = ProtectingRun(run.identity.id, "tester", 0, list(MARKS))
-            await run.cluster.patch_node(node.name, {"metadata": {"annotations": {CLAIM: str(stale)}}})
+            stale = ProtectingRun(run.identity.id, "tester", 0, list(AUTOSCALER_KEYS))
+            await run.cluster.patch_node(
+                node.name, {"metadata": {"annotations": {PROTECTING_RUN: str(stale)}}}
+            )
             await until(reported)
             assert "left alone, since it reported" in await clean()
             assert "removed 1 node mark" in await clean("--force")
-            assert not {CLAIM, *MARKS} & annotations(lab, node).keys()
+            assert not {PROTECTING_RUN, *AUTOSCALER_KEYS} & annotations(lab, node).keys()
 
     asyncio.run(scenario())

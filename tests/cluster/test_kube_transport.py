@@ -11,7 +11,7 @@ import pytest
 from runner.kube import names
 from runner.kube.jobs import agent_job
 from runner.kube.jobs.job_spec import sample_job
-from runner.kube.nodes.scale_down_protection import CLAIM, MARKS
+from runner.kube.nodes.scale_down_protection import AUTOSCALER_KEYS, PROTECTING_RUN
 from runner.kube.settings import ClusterSettings, JobSettings
 from runner.model.calls import CloseReason, ModuleCall
 from runner.model.errors import UnknownOutcome
@@ -19,7 +19,7 @@ from tests.support.kube import running, unique
 from tests.support.local_agents import PING
 from tests.support.waiting import until
 
-AUTOSCALER, KARPENTER = MARKS
+AUTOSCALER, KARPENTER = AUTOSCALER_KEYS
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +43,7 @@ def test_a_job_is_pinned_holds_no_argument_and_is_gone_with_the_run(lab, node):
             assert len(pod["spec"]["nodeName"]) == 253
             assert job["metadata"]["annotations"][names.NODE] == pod["spec"]["nodeName"] == node.name
             assert "volumes" not in pod["spec"]
-            assert CLAIM not in (await run.cluster.node(node.name)).annotations
+            assert PROTECTING_RUN not in (await run.cluster.node(node.name)).annotations
             await connection.close()
         assert (run.objects(), run.warnings) == ([], [])
 
@@ -72,16 +72,18 @@ def test_marks_last_from_the_first_job_to_the_last_and_spare_those_of_others(lab
         async with running(lab, check=False) as run:
 
             async def marks():
-                return {CLAIM, *MARKS} & (await run.cluster.node(node.name)).annotations.keys()
+                return {PROTECTING_RUN, *AUTOSCALER_KEYS} & (
+                    await run.cluster.node(node.name)
+                ).annotations.keys()
 
             async def becomes(*wanted):
                 return await marks() == set(wanted)
 
             connection = await run.open(node.name)
-            await until(lambda: becomes(CLAIM, *MARKS))
+            await until(lambda: becomes(PROTECTING_RUN, *AUTOSCALER_KEYS))
             await connection.close(CloseReason.REBOOT)
             connection = await run.open(node.name)
-            assert await marks() == {CLAIM, *MARKS}
+            assert await marks() == {PROTECTING_RUN, *AUTOSCALER_KEYS}
             await connection.close()
             await until(lambda: becomes(KARPENTER))
 

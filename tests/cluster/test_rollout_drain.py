@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from runner.kube.nodes import records
-from runner.kube.nodes.scale_down_protection import MARKS
+from runner.kube.nodes.scale_down_protection import AUTOSCALER_KEYS
 from tests.lab.system import wait_for
 from tests.support.node_pools import expect, play, pool_of
 
@@ -120,10 +120,13 @@ def test_a_blocked_drain_explains_itself_and_takes_its_cordon_back(kplay, pool):
     kplay.write("play.yml", play({"drain": {}}))
     process = kplay.start("run", "play.yml", "-l", node.name)
     wait_for("the cordon", pool.cordoned)
-    wait_for("the autoscalers' marks", lambda: MARKS[0] in pool.node_object(node)["metadata"]["annotations"])
+    wait_for(
+        "the autoscalers' marks",
+        lambda: AUTOSCALER_KEYS[0] in pool.node_object(node)["metadata"]["annotations"],
+    )
     process.send_signal(signal.SIGINT)
     assert kplay.finish(process).code == 130 and not pool.cordoned()
-    assert MARKS[0] not in pool.node_object(node)["metadata"]["annotations"]
+    assert AUTOSCALER_KEYS[0] not in pool.node_object(node)["metadata"]["annotations"]
 
     process = kplay.start("run", "play.yml", "-l", node.name)
     wait_for("the cordon", pool.cordoned)

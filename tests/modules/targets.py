@@ -14,7 +14,7 @@ from unittest.mock import patch
 import pytest
 import yaml
 
-from runner.channel import bundle
+from runner.channel import bootstrap
 from runner.channel.local import LocalTransport
 from runner.channel.session import open_session
 from runner.engine.run import Run
@@ -38,9 +38,9 @@ _serials = count()
 def _code_with_probes():
     here = Path(__file__).parent
     probes = {f"runner/agent/modules/{name}.py": (here / file).read_text() for name, file in _PROBES.items()}
-    sources = bundle.sources() | probes
-    with patch.object(bundle, "sources", lambda: sources):
-        return bundle.code_frame.__wrapped__()
+    sources = bootstrap.sources() | probes
+    with patch.object(bootstrap, "sources", lambda: sources):
+        return bootstrap.code_frame.__wrapped__()
 
 
 class Target:

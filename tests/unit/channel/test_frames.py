@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from runner.agent.protocol.frames import FRAME_LIMIT, Decoder, ProtocolError, encode, encode_code, to_json
-from runner.channel import bundle
+from runner.channel import bootstrap
 from runner.channel.messages import result_in
 
 seeded = settings(derandomize=True, max_examples=100, deadline=None, database=None)
@@ -71,7 +71,7 @@ def test_a_result_of_the_wrong_shape_is_refused(fields):
 
 def test_the_agent_imports_only_itself_and_the_standard_library():
     foreign = []
-    for path, source in bundle.sources().items():
+    for path, source in bootstrap.sources().items():
         for node in ast.walk(ast.parse(source)):
             names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
             names += [node.module or ""] if isinstance(node, ast.ImportFrom) else []
@@ -84,4 +84,4 @@ def test_the_agent_imports_only_itself_and_the_standard_library():
 
 
 def test_the_bundle_is_small_enough_to_send_for_every_job():
-    assert 20_000 < len(bundle.code_frame()) < 256 * 1024
+    assert 20_000 < len(bootstrap.code_frame()) < 256 * 1024

@@ -14,5 +14,3 @@ def plugin(folder, script, **fields):
 
 def numbered_tokens(expiry):
     return f"""printf '{{"status": {{"token": "t%s", "expirationTimestamp": "{expiry}"}}}}' $(wc -l < runs)"""
-
-

@@ -9,8 +9,8 @@ from aiohttp import web
 from runner.kube.client.kubeconfig import find_context
 from runner.kube.settings import ClusterSettings
 from runner.model.errors import ClusterError
-from tests.unit.kube.server import status
 from tests.unit.kube.login_plugins import echo, plugin
+from tests.unit.kube.server import status
 
 SECRET = "hunter2"
 

@@ -10,8 +10,8 @@ from aiohttp import web
 from runner.kube.client import api, cluster, credentials, watch_retries
 from runner.kube.jobs.informer import Informer
 from runner.model.errors import ClusterError
-from tests.unit.kube.server import events, in_turn, item, page, status
 from tests.unit.kube.login_plugins import numbered_tokens, plugin
+from tests.unit.kube.server import events, in_turn, item, page, status
 
 WRONG_BODIES = [
     "<html>Sign in</html>",
