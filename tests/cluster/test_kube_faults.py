@@ -211,7 +211,7 @@ def reconfigure_kubelet(node, **settings):
 
 
 def test_a_kubelet_that_is_frozen_or_out_of_the_api_servers_reach(lab, new_nodes, monkeypatch):
-    monkeypatch.setattr("runner.kube.jobs.kubelet.LEASE_STALE_SECONDS", 2)
+    monkeypatch.setenv("KPLAY_TEST_TIMING", '{"stale_kubelet": 2}')
     frozen, hidden = new_nodes("debian", "debian")
     reconfigure_kubelet(hidden, address="127.0.0.1")
     frozen.sh("systemctl kill --signal=STOP kubelet")
