@@ -13,7 +13,7 @@ quick: lint programs  ## What needs neither the lab nor Ansible
 demo: $(READY)  ## Check, apply and apply again on lab nodes; stops what it started
 	$(BIN)/python -m tests.lab.demo
 
-soak: $(READY)  ## 200 runs under random faults; SEED=2 draws others
+soak: $(READY)  ## 300 runs under random faults; SEED=2 draws others
 	$(BIN)/python -m tests.soak --seed $(or $(SEED),1)
 
 bench: $(READY) .venv/peers/ready  ## Time kplay and its peers; ARGS="steady --runs 3" picks cases

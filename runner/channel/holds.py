@@ -36,6 +36,7 @@ class NodeHold:
         """The answer to `open` or `hold`, each of which tries to take it."""
         self.holder, self._overdue_run = answer["holder"], answer["overdue"]
         self.pending_handlers = tuple(answer["pending_handlers"])
+        self._requests.may_have_changed |= answer["guards_files"]  # Any restart may now be rolled back.
 
     async def try_to_take(self, seconds: float) -> None:
         dead_run = None

@@ -136,6 +136,7 @@ def done_in(message: Message) -> Message:
     failure = field(message, "failure", dict, {})
     return lists | {
         "holder": field(message, "holder", str, ""),
+        "guards_files": field(message, "guards_files", bool, False),
         "orphan": field(message, "orphan", bool, False),
         "failure": _result(failure) if failure else None,
     }

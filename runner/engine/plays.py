@@ -11,7 +11,6 @@ from runner.engine.state.run_context import RunContext
 from runner.engine.state.start_at_task import Candidate, possible_starts
 from runner.engine.strategy import Strategy
 from runner.inventory import Inventory
-from runner.model.calls import CloseReason
 from runner.model.errors import KplayError
 from runner.model.events import PlayStarted
 from runner.model.hosts import Host
@@ -92,8 +91,10 @@ async def _run_play(run: RunContext, index: int, prompted: Variables, needed_lat
         if (waiting or needed_later) and not (run.halted or run.interruption.requested):
             # No privileged pod waits out a long rollout that no longer concerns its node.
             # This comes before the batch is judged, since a node may report a rollback as it is released.
-            released = [state.host for state in batch if state.out or state.host.name in last_play]
-            await asyncio.gather(*(run.connections.disconnect(host, CloseReason.DONE) for host in released))
+            released = [state for state in batch if state.out or state.host.name in last_play]
+            await asyncio.gather(
+                *(run.connections.disconnect(state.host, state.close_reason) for state in released)
+            )
         if all(state.out for state in batch) and (waiting or needed_later - set(names)):
             run.halted = run.halted or "every host of the batch failed"
         if run.halted or run.interruption.requested:

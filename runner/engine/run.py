@@ -16,6 +16,7 @@ from runner.engine.state.connections import Connections
 from runner.engine.state.run_context import RunContext, RunDependencies
 from runner.engine.task.outcomes import LOST
 from runner.inventory import Inventory
+from runner.model.calls import CloseReason
 from runner.model.events import Event, ExitCode, HostSummary, Listener, RunFinished, Status
 from runner.model.hosts import Host
 from runner.model.interruption import Interrupted
@@ -58,7 +59,7 @@ class Run:
                 if run.options.verify and not (run.halted or run.interruption.requested):
                     await self._verify(prompted)
         finally:
-            await run.connections.close()
+            await run.connections.close(self._close_reason)
             obeying.cancel()
         await review_cordons(run, self._hosts)
         hosts = {name: self._summary(name) for name in sorted(self._recapped())}
@@ -79,6 +80,9 @@ class Run:
                 summary, own = state.summary, first.state(state.host)
                 own.drop_out(Status.UNREACHABLE, f"while verifying: {summary.reason}", summary.remedy)
                 own.summary.tally.unreachable += 1
+
+    def _close_reason(self, host: Host) -> CloseReason:
+        return CloseReason.UNFINISHED if host.name in self._unfinished else self._run.state(host).close_reason
 
     def _recapped(self) -> set[str]:
         """A node that was only delegated to has a line only if there is something to say of it."""

@@ -15,7 +15,6 @@ from runner.engine.task import outcomes
 from runner.engine.task.evaluator import first_false, has_no_log, setting
 from runner.engine.task.executor import TaskExecutor, TaskExit
 from runner.engine.task.pipeline import Pipeline
-from runner.model.calls import CloseReason
 from runner.model.errors import KplayError
 from runner.model.events import PlayEndedEarly, TaskFinished, TaskInfo, TaskSettled
 from runner.model.interruption import Interrupted
@@ -51,8 +50,8 @@ class Strategy:
     async def _run_alone(self, host: HostContext) -> None:
         async with self._run.forks:
             await self._run_in_lockstep([host])
-            if host.name in self._last_play:
-                await self._run.connections.disconnect(host.state.host, CloseReason.DONE)
+            if host.name in self._last_play and host.cursor.done:
+                await self._run.connections.disconnect(host.state.host, host.state.close_reason)
 
     async def _run_in_lockstep(self, hosts: Sequence[HostContext]) -> None:
         """Advance the hosts at the lowest position together."""

@@ -42,8 +42,13 @@ class CloseReason(Enum):
     """Why a connection closes, which decides whether the run keeps its hold on the node."""
 
     DONE = auto()
+    UNFINISHED = auto()  # The host failed or was interrupted, so the node keeps the run's old files.
     NEXT_JOB = auto()
     REBOOT = auto()
+
+    @property
+    def keeps_hold(self) -> bool:
+        return self in (CloseReason.NEXT_JOB, CloseReason.REBOOT)
 
 
 class Connection(Protocol):

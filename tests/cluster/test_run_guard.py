@@ -119,3 +119,20 @@ def test_the_journal_follows_a_constant_changed_when(kplay, pair):
     journal = pair[0].sh("journalctl --sync; journalctl -t kplay -o cat")
     assert 'task="counts" outcome=changed' in journal
     assert "looks" not in journal
+
+
+def test_a_restart_that_an_earlier_run_left_pending_undoes_that_runs_edit(kplay, pair):
+    node = pair[0]
+    before = node.sh(f"cat {KUBELET_CONFIG}")
+    playbook = play(
+        {"lineinfile": {"path": KUBELET_CONFIG, "line": "not: [yaml"}, "notify": "restart"},
+        {"command": "test -e /run/mended"},
+        handlers=[{"name": "restart", "service": {"name": "kubelet", "state": "restarted"}}],
+    )
+    first = kplay.play(playbook, "-l", node.name, "-o", "json")
+    assert first.code == 2, first
+    node.sh("touch /run/mended")
+    second = kplay.play(playbook, "-l", node.name, "-o", "json").json["hosts"][node.name]
+    assert second["rolled_back"], second
+    assert f"what the unfinished run {first.json['run']['id']} had changed" in second["reason"]
+    assert node.sh(f"cat {KUBELET_CONFIG}") == before

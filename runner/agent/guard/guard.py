@@ -10,7 +10,7 @@ from runner.agent.nsenter.watchdog import Watchdog
 from runner.agent.protocol.frames import Message
 from runner.agent.protocol.timing import Timing
 from runner.agent.result import Result
-from runner.agent.undo.undo import Undo
+from runner.agent.undo.history import UndoHistory
 
 if TYPE_CHECKING:
     from runner.agent.guard.recovery import Recovery
@@ -20,13 +20,13 @@ class Guard:
     def __init__(
         self,
         units: VitalUnits,
-        undo: Undo,
+        history: UndoHistory,
         timing: Timing,
         watchdog: Watchdog | None = None,
         canary: Canary | None = None,
     ) -> None:
         self._units = units
-        self._undo = undo
+        self._history = history
         self._timing = timing
         self._watchdog = watchdog
         self._canary = canary
@@ -120,20 +120,21 @@ class Guard:
         if not restarted or not self._known_good.keys() <= running.keys():
             return Result()
         recovery = self._recovery(self._known_good)
-        verdict = recovery.prove_if_steady(restarted) if self._undo.has_files() else Result()
+        verdict = recovery.prove_if_steady(restarted) if self._history.has_files() else Result()
         return self._conclude(recovery, verdict)
 
     def _recovery(self, watched: dict[str, str]) -> "Recovery":
         from runner.agent.guard.recovery import Recovery
 
         in_order = VitalUnits([unit for unit in self._units.names if unit in watched])
-        return Recovery(in_order, self._undo, self._timing, self._canary)
+        return Recovery(in_order, self._history, self._timing, self._canary)
 
     def _conclude(self, recovery: "Recovery", verdict: Result) -> Result:
         running = self._units.running()
         self._expected = {unit: new for unit, new in running.items() if unit in self._expected}
         self._known_good = {unit: running.get(unit, old) for unit, old in self._known_good.items()}
-        self._unproven = recovery if verdict.unproven else None
+        if verdict.unproven or verdict.rolled_back or recovery.saw_new_pod:
+            self._unproven = recovery if verdict.unproven else None
         if verdict.failed:
             self._watch_until = 0
         return verdict

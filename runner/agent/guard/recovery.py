@@ -10,20 +10,24 @@ from runner.agent.host import commands
 from runner.agent.nsenter import image_pinning
 from runner.agent.protocol.timing import Timing
 from runner.agent.result import Failure, Result
-from runner.agent.undo.undo import Undo
+from runner.agent.undo.history import UndoHistory
 
 _POLL = 0.1
 _LOG_LINES = 20
 _FILES_NAMED = 10
+_NO_POD = "the node starts no new pod"
 
 Status = dict[str, str]
 
 
 class Recovery:
-    def __init__(self, watched: units.VitalUnits, undo: Undo, timing: Timing, canary: Canary | None) -> None:
+    def __init__(
+        self, watched: units.VitalUnits, history: UndoHistory, timing: Timing, canary: Canary | None
+    ) -> None:
+        self.saw_new_pod = False
         self._units = watched
         self._watched = watched.names
-        self._undo = undo
+        self._history = history
         self._timing = timing
         self._canary = canary
         self._suspects = watched.names
@@ -34,7 +38,7 @@ class Recovery:
         return any(map(_moving, _statuses(self._watched).values()))
 
     def see_through(self, disturbed: Collection[str]) -> Result:
-        window = self._timing.unit_settle if self._undo.has_files() else self._timing.unit_glance
+        window = self._timing.unit_settle if self._history.has_files() else self._timing.unit_glance
         stopped = down = self._failing(window)
         if stopped and not _shutting_down():
             self._start(stopped)
@@ -72,16 +76,17 @@ class Recovery:
     def _prove(self, restarted: Collection[str]) -> Result:
         """A unit can run and yet serve nobody, as containerd does when it cannot find its sandbox image."""
         self._suspects = [unit for unit in self._watched if unit in restarted] or self._watched
-        changed_files, event = self._undo.has_files(), f"after {_named(self._suspects)} restarted"
+        changed_files, event = self._history.has_files(), f"after {_named(self._suspects)} restarted"
         if not self._canary or (self._canary.controller_gone and not changed_files):
             return Result()
         outcome, reason = self._ask_canary(self._canary)
+        self.saw_new_pod = outcome == "started"
         if outcome == "failed":
-            return self._roll_back(f"no new pod starts {event}: {reason}", ask_again=True)
+            return self._roll_back(f"no new pod starts {event}: {reason}", needs_canary=True)
         if outcome == "silent":
             # With our image gone it may be the relay that fails, and the old files would name the old data.
             if changed_files and not image_pinning.image_is_gone():
-                return self._roll_back(f"the node could not be reached {event}")
+                return self._roll_back(f"the node could not be reached {event}", was_silent=True)
         elif outcome != "started":
             self._was_full = outcome == "full"
             return self._unproven(f"no new pod could be tried {event}: {reason}", outcome, changed_files)
@@ -135,35 +140,57 @@ class Recovery:
             _systemctl("restart", "--no-block", unit)
             self._await_rest([unit])
 
-    def _roll_back(self, problem: str, down: Collection[str] = (), ask_again: bool = False) -> Result:
+    def _roll_back(
+        self, problem: str, down: Collection[str] = (), needs_canary: bool = False, was_silent: bool = False
+    ) -> Result:
         if _shutting_down():
             return Result()
         logs = [f"The last log lines of {unit}:\n{_last_lines(unit)}" for unit in down or self._suspects]
-        restored, lost = self._undo.restore()
-        _systemctl("daemon-reload")
-        self._start(self._suspects)
-        if stragglers := self._failing(self._timing.unit_glance):
-            self._start(stragglers)
-            stragglers = self._failing(self._timing.unit_glance)
-        state = f"Still down: {_named(stragglers)}." if stragglers else "It is running again."
-        if ask_again and self._canary and not stragglers:
-            mended = restored and self._ask_canary(self._canary).outcome != "failed"
-            state = state if mended else "Still down: the node starts no new pod."
-        story = [
-            f"{problem.rstrip('.')}.",
-            f"The node put back what this run had changed: {_named(restored)}." if restored else "",
-            f"It could not put back {_named(lost)}." if lost else "",
-            "" if restored or lost else "This run had changed no file that the node could put back.",
-            state,
-        ]
+        story, restored, still_down = [f"{problem.rstrip('.')}."], [], ""
+        for number, (whose, restore) in enumerate(self._history.rollbacks()):
+            put_back, lost = restore()
+            restored += put_back
+            story += [f"The node put back what {whose} had changed: {_named(put_back)}."] if put_back else []
+            story += [f"It could not put back {_named(lost)}."] if lost else []
+            # Where this run changed nothing, an earlier one's files are the only suspects.
+            if not put_back and (number or self._history.has_files()):
+                still_down = still_down or _named(self._suspects)
+                continue
+            still_down = self._restart(needs_canary and bool(put_back))
+            if needs_canary and not put_back:
+                still_down = still_down or _NO_POD
+            if not still_down and not (was_silent and self._history.has_files() and self._is_still_silent()):
+                break
+        if len(story) == 1:
+            story.append("This run had changed no file that the node could put back.")
+        story.append(f"Still down: {still_down}." if still_down else "It is running again.")
         verdict = Result(
             failed=True,
-            msg="\n".join([" ".join(filter(None, story)), *logs]),
+            msg="\n".join([" ".join(story), *logs]),
             remedy="Correct what the log complains of, and run again.",
             restored=restored,
         )
         verdict.rolled_back = bool(restored)
         return verdict
+
+    def _is_still_silent(self) -> bool:
+        return bool(self._canary and self._ask_canary(self._canary).outcome == "silent")
+
+    def _restart(self, with_canary: bool) -> str:
+        """Returns what is still down, if anything."""
+        _systemctl("daemon-reload")
+        self._start(self._suspects)
+        if stragglers := self._failing(self._timing.unit_glance):
+            self._start(stragglers)
+            stragglers = self._failing(self._timing.unit_glance)
+        if (
+            not stragglers
+            and with_canary
+            and self._canary
+            and self._ask_canary(self._canary).outcome == "failed"
+        ):
+            return _NO_POD
+        return _named(stragglers)
 
 
 def _output_of(*argv: str) -> str:

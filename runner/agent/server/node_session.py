@@ -15,6 +15,7 @@ from runner.agent.server import audit
 from runner.agent.state import async_tasks, storage
 from runner.agent.state.hold import Hold, not_freed, waiting_for
 from runner.agent.state.pending_handlers import PendingHandlers
+from runner.agent.undo.history import UndoHistory
 from runner.agent.undo.undo import Undo
 
 
@@ -42,10 +43,11 @@ class NodeSession:
             os.environ.update(request["environment"])
         folder = request["state_dir"]
         self._dirs = storage.StateDirs.under(folder) if folder else storage.StateDirs()
-        self._undo = Undo(self._dirs, self._run["id"])
+        self._history = UndoHistory(self._dirs, self._run)
+        self._undo = self._history.undo
         self._canary = Canary(self._dirs, controller, timing)
         self._hold = Hold(self._dirs, self._run, timing) if self.on_host or folder else None
-        self.guard = Guard(self.units, self._undo, timing, watchdog, self._canary)
+        self.guard = Guard(self.units, self._history, timing, watchdog, self._canary)
         if self._hold:
             async_tasks.folder = f"{self._dirs.volatile}/jobs"
             self._canary.announce_this_pod()
@@ -66,12 +68,15 @@ class NodeSession:
         known = {}
         if self._run["check"]:
             # For a canary: an agent of this run that lost its pod is still at work, and may need another.
-            known = {"orphan": self._hold.is_locked() and self._undo.has_files()}
+            known = {"orphan": self._hold.is_locked() and self._history.has_files()}
         elif holder := self._take_hold(self._hold, seconds, dead_run):
             return holder
         self._pending_handlers = PendingHandlers(self._dirs, writable=not self._run["check"])
         self.notices += self._pending_handlers.notices
-        return known | {"pending_handlers": self._pending_handlers.keys}
+        return known | {
+            "pending_handlers": self._pending_handlers.keys,
+            "guards_files": self._history.has_files(),
+        }
 
     def give_way(self) -> None:
         """Let go of a node on which nothing has been done."""
@@ -97,7 +102,7 @@ class NodeSession:
             self.give_way()
 
     def guard_for_async_task(self) -> Guard:
-        return Guard(self.units, self._undo, self._timing)
+        return Guard(self.units, self._history, self._timing)
 
     def amend_pending_handlers(self, add: Collection[str] = (), clear: Collection[str] = ()) -> list[str]:
         return self._pending_handlers.amend(add, clear) if self._pending_handlers else []
@@ -137,7 +142,7 @@ class NodeSession:
         if holder := hold.take(self._controller, seconds, dead_run):
             return holder
         self._canary.expect_pods()
-        self._undo.discard_other_runs()
+        self._history.begin_run()
         if unreported := storage.take_record(self._unreported_path):
             verdict = Result.from_wire(unreported.get("result", {}))
             if unreported.get("id") == self._run["id"]:
@@ -162,8 +167,8 @@ class NodeSession:
                 storage.write_record(
                     self._unreported_path, {"id": self._run["id"], "result": late_failure.to_wire()}
                 )
-        if request["close_reason"] == "DONE":
-            self._undo.discard()
+        if request["close_reason"] in ("DONE", "UNFINISHED"):
+            self._history.end_run(finished=request["close_reason"] == "DONE" and not self.guard.unproven)
         else:
             try:
                 self._hold.lease(request["close_reason"], request["lease"])

@@ -30,7 +30,7 @@ class Pipelines:
         for number, (title, line) in enumerate(zip(titles, lines, strict=True), 1):
             call = from_json(line)
             result = self._call(title, call, line)
-            last = number == len(lines) or _ends_pipeline(call, result)
+            last = number == len(lines) or result.ends_pipeline(call["continue_on_failure"])
             guard.after_call(call, result, last)
             if result.rolled_back:  # Its environment may come from a file that is gone now.
                 self._process.stop()
@@ -39,7 +39,7 @@ class Pipelines:
             self._report(title, call, result, last)
             if last:
                 return
-            if _ends_pipeline(call, result) or not self._may_go_on():
+            if result.ends_pipeline(call["continue_on_failure"]) or not self._may_go_on():
                 break
             if not self._has_all_imports and guard.runtime_down:
                 image_pinning.import_all_that_modules_use()
@@ -130,11 +130,6 @@ class Pipelines:
         (self._controller.queue if last else self._controller.send)(
             {"type": "result", "outcome": outcome, "data": data}
         )
-
-
-def _ends_pipeline(call: Message, result: Result) -> bool:
-    stopped_by_guard = result.rolled_back or result.unproven
-    return bool(result.facts or stopped_by_guard or (result.failed and not call["continue_on_failure"]))
 
 
 def _name_immutable_system(result: Result) -> None:

@@ -25,7 +25,7 @@ def main(pipe: Pipe, hello: Message) -> None:
     forks.keep_private(pipe.fd)
     _let_go_of_the_log()
     controller = ControllerLink(pipe, timing)
-    session, close = None, {"close_reason": "DONE"}
+    session, close = None, {"close_reason": "UNFINISHED"}
     try:
         while not (request := controller.next_request(_IDLE_LOOK)):
             if controller.ended:

@@ -17,9 +17,9 @@ class Store:
     def __init__(self, place: str, name: str) -> None:
         self.place = place
         self.all_runs = f"{place}/undo"
-        self._name = name
         self._folder = f"{self.all_runs}/{name}"
         self._index = f"{self._folder}/index.jsonl"
+        self.ending_path = f"{self._folder}/ending.json"
 
     def has_entries(self) -> bool:
         with suppress(OSError):
@@ -87,10 +87,11 @@ class Store:
             os.rmdir(self._folder)
             os.rmdir(self.all_runs)
 
-    def discard_other_runs(self) -> None:
-        with suppress(OSError):
-            for name in set(os.listdir(self.all_runs)) - {self._name}:
-                Store(self.place, name).discard()
+    def drop_files_over(self, size: int) -> None:
+        for path in (entry[field] for entry in self.entries() for field in entry.keys() & _KEPT_FILES):
+            with suppress(OSError):
+                if os.lstat(path).st_size > size:
+                    _unlink(path)
 
 
 def chunks(path: str) -> Iterator[bytes]:

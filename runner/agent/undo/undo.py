@@ -1,7 +1,8 @@
-"""What each path was before this run first changed it, kept on the node until the run ends."""
+"""What each path was before this run first changed it, kept on the node for a rollback."""
 
 import errno
 import os
+from collections.abc import Callable
 from contextlib import suppress
 
 from runner.agent.context import Intent
@@ -18,6 +19,10 @@ _IRRELEVANT = ("/proc/", "/sys/", "/dev/", "/var/log/", "/var/cache/")
 _UNLINKING = ("replace", "remove")
 _PATHS_NAMED = 5
 
+Restored = tuple[
+    list[str], list[str]
+]  # The paths that were put back, and those that were not, or not wholly.
+
 
 class _OverBudget(OSError):
     pass
@@ -25,6 +30,7 @@ class _OverBudget(OSError):
 
 class Undo:
     def __init__(self, dirs: storage.StateDirs, run_id: str) -> None:
+        self.run_id = run_id
         name = run_id.encode().hex()
         self._volatile = Store(dirs.volatile, name)
         self._stores = [Store(dirs.lasting, name), self._volatile]
@@ -51,12 +57,12 @@ class Undo:
         unkept, self._unkept = self._unkept, {}
         return [f"A rollback could not put back {_named(paths)}: {why}." for why, paths in unkept.items()]
 
-    def restore(self) -> tuple[list[str], list[str]]:
-        """Returns the paths that were put back, and those that could not be, or not wholly."""
+    def restore(self, leave: Callable[[str], bool] = lambda path: False) -> Restored:
         from runner.agent.undo.restore import restore
 
         entries = self._entries()
-        lost = restore(entries)
+        lost = set(filter(leave, {entry["path"] for entry in entries}))
+        lost |= restore([entry for entry in entries if entry["path"] not in lost])
         self.discard()
         paths = dict.fromkeys(entry["path"] for entry in entries)
         return [path for path in paths if path not in lost], [path for path in paths if path in lost]
@@ -66,9 +72,17 @@ class Undo:
         for store in self._stores:
             store.discard()
 
-    def discard_other_runs(self) -> None:
+    def keep_for_later(self, ending: Message) -> None:
+        """After the run. Large files go, since the run may have removed them to make room."""
         for store in self._stores:
-            store.discard_other_runs()
+            if store.has_entries():
+                store.drop_files_over(_SMALL)
+                with suppress(OSError):
+                    storage.write_record(store.ending_path, ending)
+
+    def ending(self) -> Message:
+        """What `keep_for_later` was told, if anything."""
+        return next(filter(None, (storage.read_record(store.ending_path) for store in self._stores)), {})
 
     def _entries(self) -> list[Message]:
         entries = [entry for store in self._stores for entry in store.entries()] + self._unwritten

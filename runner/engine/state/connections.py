@@ -61,7 +61,7 @@ class Connections:
             try:
                 yield connection
             except (Unreachable, UnknownOutcome):
-                await self._close(slot, CloseReason.DONE)
+                await self._close(slot, CloseReason.UNFINISHED)
                 raise
 
     async def reach_once(self, host: Host) -> None:
@@ -80,8 +80,8 @@ class Connections:
             slot.refusal = None
             await self._close(slot, close_reason)
 
-    async def close(self) -> None:
-        await asyncio.gather(*(self._close(slot, CloseReason.DONE) for slot in self._slots.values()))
+    async def close(self, reason_for: Callable[[Host], CloseReason]) -> None:
+        await asyncio.gather(*(self._close(slot, reason_for(slot.host)) for slot in self._slots.values()))
 
     async def obey_interruption(self) -> None:
         await self._interruption.stop.wait()

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from runner.engine.state.pending_handlers import PendingHandlers
+from runner.model.calls import CloseReason
 from runner.model.events import HostSummary, Outcome, Status
 from runner.model.hosts import Host
 
@@ -21,6 +22,11 @@ class HostState:
     unsure: set[str] = field(default_factory=set)  # Variables that hold what a dry run could not know.
     would_change: bool = False  # A dry run passed over a change, so later tasks see a stale host.
     out: bool = False  # It failed or was unreachable, and takes no part in later plays.
+
+    @property
+    def close_reason(self) -> CloseReason:
+        """For a host that the run needs no more."""
+        return CloseReason.UNFINISHED if self.out else CloseReason.DONE
 
     def add_facts(self, facts: Mapping[str, Any]) -> None:
         short = {

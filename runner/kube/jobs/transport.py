@@ -124,8 +124,8 @@ class JobTransport:
         return self._shared.settings.start_timeout + QUEUE_SECONDS_PER_NODE * len(self._jobs)
 
     def _note_closed(self, host: str, node: Node, session: Session, close_reason: CloseReason) -> None:
-        (self._leased.discard if close_reason is CloseReason.DONE else self._leased.add)(node.uid)
-        if close_reason is CloseReason.DONE and not self._run.check:
+        (self._leased.add if close_reason.keeps_hold else self._leased.discard)(node.uid)
+        if not (close_reason.keeps_hold or self._run.check):
             self._protection.remove(node.name)
         if session.lost and session.may_have_changed and close_reason is not CloseReason.REBOOT:
             current = self._informer.nodes.get(node.name, node)

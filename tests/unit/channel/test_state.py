@@ -3,13 +3,15 @@
 import asyncio
 import json
 import os
-from dataclasses import replace
+import shutil
+from dataclasses import asdict, replace
 
 import pytest
 
 from runner.agent.context import Context
 from runner.agent.dispatch import run_module
 from runner.agent.state.storage import StateDirs
+from runner.agent.undo.history import UndoHistory
 from runner.agent.undo.undo import Undo
 from runner.model.calls import CloseReason
 from runner.model.errors import Unreachable
@@ -189,3 +191,30 @@ def test_undo_puts_back_every_kind_of_change(tmp_path):
     assert (len(restored), lost) == (7, [])
     assert snapshot(etc) == before
     assert (etc / "large").stat().st_ino == inode
+
+
+def history_of(folder, run):
+    return UndoHistory(StateDirs.under(str(folder)), asdict(run))
+
+
+@in_loop
+async def test_the_old_files_of_an_unfinished_run_stay_until_its_playbook_finishes(tmp_path):
+    file, edited, large = (tmp_path / name for name in ("file", "edited", "large"))
+    for path, content in ((file, b"old"), (edited, b"old"), (large, bytes(2**20))):
+        path.write_bytes(content)
+    async with agent(state_dir=tmp_path) as connection:
+        await results(connection, *(copy(b"new", path) for path in (file, edited, large)))
+        await connection.close(CloseReason.UNFINISHED)
+    assert max(path.stat().st_size for path in tmp_path.glob("undo/*/*")) < 2**20
+    async with agent(state_dir=tmp_path, run=replace(OTHER, playbook="other.yml")):
+        edited.write_text("by hand")
+
+    shutil.copytree(tmp_path / "undo", tmp_path / "saved")
+    _, (whose, restore) = history_of(tmp_path, OTHER).rollbacks()
+    assert (whose, restore()) == ("the unfinished run run-1", ([str(file)], [str(edited), str(large)]))
+    assert [path.read_text() for path in (file, edited, large)] == ["old", "by hand", "new"]
+
+    (tmp_path / "saved").rename(tmp_path / "undo")
+    async with agent(state_dir=tmp_path, run=OTHER):
+        assert history_of(tmp_path, OTHER).has_files()
+    assert not (tmp_path / "undo").exists()
