@@ -19,7 +19,6 @@ from runner.playbook.files import variable_files
 from runner.project.project import Project, inventory_paths
 
 MAX_UNPACKED_BYTES = 16 * 1024 * 1024
-_ROLLOUT_MODULES = {"cordon", "drain", "reboot", "uncordon", "wait_for_connection", "wait_for_workloads"}
 # The `lookups` feature grants Secrets and ConfigMaps, which one that reads Deployments has no use for.
 _CLUSTER_LOOKUP = re.compile(rb"""\(\s*['"](?:[\w.]+\.)?k8s['"](?![^)]*kind=['"]Deployment)""")
 
@@ -80,7 +79,7 @@ class ProjectArchive:
     def features(self) -> set[str]:
         """The permissions that the content shows a need for, beyond those of any run."""
         needs = {
-            "rollouts": any(each.modules & _ROLLOUT_MODULES for each in self._references),
+            "rollouts": any(each.needs_rollout_permissions for each in self._references),
             "lookups": any(map(_CLUSTER_LOOKUP.search, self._data.values())),
         }
         return {feature for feature, needed in needs.items() if needed}

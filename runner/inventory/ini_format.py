@@ -10,14 +10,14 @@ from typing import Any
 from runner.inventory.sources import UNGROUPED, Sources
 from runner.model.errors import KplayError, near_miss
 from runner.model.source import Authored, Position
-from runner.playbook.ciphertext import refuse_ciphertext
+from runner.playbook.ciphertext import Ciphertexts
 
 _SECTION = re.compile(r"\[([^:\]\s]+)(?::(\w+))?\]\s*(?:#.*)?")
 _CHILD = re.compile(r"([^:\]\s]+)\s*(?:#.*)?")
 _KINDS = ("hosts", "vars", "children")
 
 
-def read_ini(text: str, file: Path, sources: Sources) -> None:
+def read_ini(text: str, file: Path, sources: Sources, ciphertexts: Ciphertexts) -> None:
     sources.has_static_file = True
     group, kind = UNGROUPED, "hosts"
     for number, raw in enumerate(re.split(r"\r\n?|\n", text), start=1):
@@ -39,19 +39,19 @@ def read_ini(text: str, file: Path, sources: Sources) -> None:
                     "this is not a section header", "Write [group], with no spaces.", line.position
                 )
             elif kind == "hosts":
-                _read_host(line, group, file, sources)
+                _read_host(line, group, file, sources, ciphertexts)
             elif kind == "vars":
-                sources.group(group).set_variables(dict([_assignment(line, line.position)]))
+                sources.group(group).set_variables(dict([_assignment(line, line.position, ciphertexts)]))
             elif kind == "children":
                 sources.group(group).children[_child(line)] = line.position
 
 
-def _read_host(line: Authored, group: str, file: Path, sources: Sources) -> None:
+def _read_host(line: Authored, group: str, file: Path, sources: Sources, ciphertexts: Ciphertexts) -> None:
     try:
         pattern, *words = shlex.split(line, comments=True)
     except ValueError:
         raise KplayError("this line has an unclosed quote", "Close the quote.", line.position) from None
-    variables = dict(_assignment(word, line.position) for word in words)
+    variables = dict(_assignment(word, line.position, ciphertexts) for word in words)
     sources.add_hosts(Authored(pattern, line.position), group, variables, file)
 
 
@@ -61,11 +61,11 @@ def _child(line: Authored) -> str:
     raise KplayError("expected a group's name", "List one child group a line.", line.position)
 
 
-def _assignment(text: str, position: Position | None) -> tuple[str, Any]:
+def _assignment(text: str, position: Position | None, ciphertexts: Ciphertexts) -> tuple[str, Any]:
     name, equals, value = text.partition("=")
     if not equals or not name.strip():
         raise KplayError("expected `name=value`", "Quote a value that holds spaces.", position)
-    return Authored(name.strip(), position), _trust(_literal(value.strip()), position)
+    return Authored(name.strip(), position), _trust(_literal(value.strip()), position, ciphertexts)
 
 
 def _literal(text: str) -> Any:
@@ -77,12 +77,9 @@ def _literal(text: str) -> Any:
     return text if value is ... or isinstance(value, complex) else value
 
 
-def _trust(value: Any, position: Position | None) -> Any:
+def _trust(value: Any, position: Position | None, ciphertexts: Ciphertexts) -> Any:
     if isinstance(value, dict):
-        return {key: _trust(member, position) for key, member in value.items()}
+        return {key: _trust(member, position, ciphertexts) for key, member in value.items()}
     if isinstance(value, list | tuple | set):
-        return [_trust(member, position) for member in value]
-    if not isinstance(value, str):
-        return value
-    refuse_ciphertext(value, position)
-    return Authored(value, position)
+        return [_trust(member, position, ciphertexts) for member in value]
+    return ciphertexts.authored(value, position) if isinstance(value, str) else value

@@ -62,7 +62,7 @@ def _read_path(path: Path, files: Files, sources: Sources) -> None:
     if path.suffix in YAML_SUFFIXES[1:] or (path.suffix != ".ini" and _YAML_START.match(text)):
         read_yaml_inventory(files.parse_yaml(text, str(path)), path, sources)
         return
-    read_ini(text, path, sources)
+    read_ini(text, path, sources, files.ciphertexts)
     if files.secrets.is_secret_file(str(path)):
         listed = [host.variables for host in sources.hosts.values() if host.file == path]
         files.secrets.add([*listed, *(group.variables for group in sources.groups.values())])

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from runner.model.errors import KplayError
+from runner.playbook.ciphertext import SopsError
 from runner.playbook.files import YAML_SUFFIXES, Files, list_folder
 
 GROUP_VARS = "group_vars"
@@ -12,7 +13,7 @@ HOST_VARS = "host_vars"
 
 
 class VariableFolders:
-    """A vault that does not open, or a stray file, is an error only for a host that needs it."""
+    """A vault that does not open, a SOPS file or a stray file is an error only for a host that needs it."""
 
     def __init__(self, base: Path, files: Files) -> None:
         self.base = base
@@ -36,7 +37,13 @@ class VariableFolders:
                 )
                 continue
             try:
-                self._entries[kind, name] = files.load_variables(entry)
+                self._entries.setdefault((kind, name), files.load_variables(entry))
+            except SopsError as error:
+                # Ansible's SOPS plugin reads `web.sops.yml` for the group `web`, beside its `web.yml`.
+                owner = name.removesuffix(".sops")
+                self._entries[kind, name] = self._entries[kind, owner] = error
+                if (kind, owner) == (GROUP_VARS, "all"):  # Every host needs it.
+                    self.errors.append(error)
             except KplayError as error:
                 self._entries[kind, name] = error
                 in_vault = error.position and files.secrets.is_secret_file(error.position.path)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from runner.agent.traits import NO_TRAITS, Traits
 from runner.model.source import Position
 
 Variables = Mapping[str, Any]
@@ -119,6 +120,7 @@ class Task:
     async_limit: Any = None
     poll: Any = 15
     listen: tuple[str, ...] = ()
+    traits: Traits = NO_TRAITS  # Those of `module`.
 
     @property
     def role(self) -> Role | None:
@@ -134,7 +136,7 @@ class Task:
         return self.titled(self.name or self.action)
 
     def titled(self, name: str) -> str:
-        if self.module == "include_role" and not self.name:
+        if self.traits.includes == "role" and not self.name:
             return f"{name} : {self.args.get('name') or self.args.get('role')}"
         return f"{self.role.full_name} : {name}" if self.role else name
 
@@ -194,3 +196,8 @@ class Play:
     order: str = "inventory"
     max_fail_percentage: float | None = None
     force_handlers: bool = False
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        """In the order in which they run, without the handlers."""
+        return self.pre_tasks + self.roles + self.tasks + self.post_tasks

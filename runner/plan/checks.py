@@ -7,15 +7,15 @@ from pathlib import Path
 
 from runner.model.errors import KplayError
 from runner.model.source import Authored, Position, is_template, position_of
-from runner.model.tasks import Play, Task
+from runner.model.tasks import Play, Task, Variables
 from runner.plan.dataflow import templates_of
 from runner.plan.handlers import HandlerIndex
 from runner.playbook.folders import walk_files
+from runner.playbook.includes import IncludeReader, plain_arguments
 from runner.playbook.invocation import no_module
 from runner.playbook.keywords import as_tuple
 from runner.playbook.problems import Problems
-from runner.playbook.steps import LoaderContext, StepReader, tasks_of
-from runner.playbook.task import DYNAMIC
+from runner.playbook.steps import LoaderContext
 from runner.template import Plugins, UnknownPlugin, check_syntax
 
 
@@ -23,65 +23,45 @@ def check_play(
     play: Play, loader: LoaderContext, plugins: Plugins, problems: Problems, *, thorough: bool
 ) -> None:
     """`thorough` also reads what a templated include might bring, and the roles' template files."""
-    survey = _Survey(play, loader, problems, thorough)
-    survey.visit([*tasks_of(play.pre_tasks + play.roles + play.tasks + play.post_tasks), *play.handlers])
-    for task in survey.tasks:
+    tasks, complete = _reachable_tasks(play, loader, problems, thorough)
+    for task in tasks:
         _check_templates(task, plugins, problems)
-    for task in [*survey.tasks, *filter(None, [play.gather_facts])]:
+    for task in [*tasks, *filter(None, [play.gather_facts])]:
         _check_not_replaced(task, loader, problems)
         _check_collections(task, loader, problems)
-    if survey.complete:
-        _check_notifications(survey.tasks, survey.handlers, problems)
+    if complete:
+        _check_notifications(tasks, problems)
     if thorough:
-        _check_roles(survey.tasks, play, loader, plugins, problems)
+        _check_roles(tasks, play, loader, plugins, problems)
 
 
-class _Survey:
-    """All the tasks of a play, including those of the dynamic includes whose names are plain."""
+def _reachable_tasks(
+    play: Play, loader: LoaderContext, problems: Problems, thorough: bool
+) -> tuple[list[Task], bool]:
+    """The tasks and handlers of a play and its dynamic includes, and whether the run can bring no other."""
+    undecided: list[Task] = []
 
-    def __init__(self, play: Play, loader: LoaderContext, problems: Problems, thorough: bool) -> None:
-        self.tasks: list[Task] = []
-        self.handlers = list(play.handlers)
-        self.complete = True  # No include can bring a handler that is not listed.
-        self._play = play
-        self._loader = loader
-        self._problems = problems
-        self._thorough = thorough
-        self._followed: set[object] = set()
-
-    def visit(self, tasks: Sequence[Task]) -> None:
-        self.tasks += tasks
-        for task in tasks:
-            if task.module not in DYNAMIC:
-                continue
-            args = {name: value for name, value in task.args.items() if name != "apply"}
-            if not task.bulk_args and not any(map(is_template, args.values())):
-                self._follow(task, args)
-                continue
-            self.complete = False
-            if self._thorough and task.role and task.module == "include_tasks":
-                for path in _matching(task.role.path / "tasks", "*.y*ml"):
-                    self._follow(task, {"file": str(path)})
-
-    def _follow(self, task: Task, args: dict[str, object]) -> None:
-        key = (task.include_context.folders[:1], repr(args))
-        if key in self._followed:
+    def guess(include: Task) -> Iterator[Variables]:
+        if not include.bulk_args and (args := plain_arguments(include)) is not None:
+            yield args
             return
-        self._followed.add(key)
-        # Only a host that reaches the include meets these faults, so they do not stop the run.
-        found = Problems()
-        with found.collecting():
-            fragment = StepReader(self._loader, found, self._play.vars).included(task, args)
-            self.handlers += fragment.handlers
-            self.visit([*tasks_of(fragment.steps), *fragment.handlers])
-        self.complete &= not found.errors
-        for problem in found.errors + found.warnings:
-            self._problems.add(problem, fatal=False)
+        undecided.append(include)
+        if thorough and include.role and include.traits.includes == "tasks":
+            yield from ({"file": str(path)} for path in _matching(include.role.path / "tasks", "*.y*ml"))
+
+    found = Problems()
+    steps = IncludeReader(loader, play.vars).walk(play.steps + play.handlers, guess, found)
+    tasks = [step for step in steps if isinstance(step, Task)]
+    # Only a host that reaches the include meets these faults, so they do not stop the run.
+    for problem in found.errors + found.warnings:
+        problems.add(problem, fatal=False)
+    return tasks, not undecided and not found.errors
 
 
 def _check_not_replaced(task: Task, loader: LoaderContext, problems: Problems) -> None:
     """A role that was read after this task may have brought its own module of the same name."""
-    names = (task.action, "setup") if task.action == "gather_facts" else (task.action,)
+    gathers_by_alias = task.traits.gathers_facts and task.action in task.traits.aliases
+    names = (task.action, str(task.module)) if gathers_by_alias else (task.action,)
     for name in filter(loader.modules.local.module, names if task.module else ()):
         error = no_module(name, loader.modules)
         error.position = error.position or task.position
@@ -111,7 +91,8 @@ def _check_templates(task: Task, plugins: Plugins, problems: Problems) -> None:
         problems.add(KplayError(message, position=position_of(task.loop.lookup)), fatal=not task.optional)
 
 
-def _check_notifications(tasks: Sequence[Task], handlers: Sequence[Task], problems: Problems) -> None:
+def _check_notifications(tasks: Sequence[Task], problems: Problems) -> None:
+    handlers = [task for task in tasks if task.include_context.handlers]
     if any(is_template(handler.name) for handler in handlers):
         return
     index = HandlerIndex(handlers, lambda handler: handler.name)

@@ -11,9 +11,10 @@ from runner.model.tasks import Play, Task
 from runner.plan.compiler import compile_steps
 from runner.plan.graph import Edge, Graph, JobSegment, Kind, Vertex
 from runner.plan.job_per import JobPer
+from runner.playbook.includes import IncludeReader, plain_arguments, written_arguments
 from runner.playbook.keywords import as_tuple
 from runner.playbook.problems import Problems
-from runner.playbook.steps import LoaderContext, StepReader
+from runner.playbook.steps import LoaderContext
 from runner.template import reads
 
 MAX_DEPTH = 8  # An include may well include itself.
@@ -43,12 +44,13 @@ class _Outline:
     def __init__(self, play: Play, loader: LoaderContext, job_per: JobPer, family: str | None) -> None:
         self.vertices: list[dict[str, Any]] = []
         self.edges: list[dict[str, Any]] = []
-        self._play, self._loader, self._grain = play, loader, job_per
+        self._play, self._loader, self._job_per = play, loader, job_per
         self._facts = {"ansible_os_family": family, "ansible_facts": {"os_family": family}} if family else {}
         self._jobs: dict[JobSegment, str] = {}
-        self._on_nodes: set[JobSegment | None] = set()  # The links with a task that needs a node.
+        self._on_nodes: set[JobSegment | None] = set()  # The segments with a task that needs a node.
         self._for_localhost = all(name.strip() in _LOCAL_NAMES for name in play.hosts.split(","))
         self._ids = count()
+        self._includes = IncludeReader(loader, play.vars)
 
     def add(self, graph: Graph, depth: int, nesting: int) -> tuple[int, int]:
         """Returns the ids of the graph's first and last vertices."""
@@ -68,7 +70,8 @@ class _Outline:
             # Every task can fail to the end; drawing that would only hide the edges that matter.
             if edge is not Edge.FAILED or target.kind is not Kind.EXIT:
                 self._join(leaving[source], entering[target], edge)
-        return entering[graph[0]], entering[graph[len(graph) - 1]]
+        ends = {vertex.kind: entering[vertex] for vertex in graph}
+        return ends[Kind.START], ends[Kind.EXIT]
 
     def _join(self, source: int, target: int, edge: Edge) -> None:
         self.edges.append({"from": source, "to": target, "kind": edge.value})
@@ -108,17 +111,17 @@ class _Outline:
         task = vertex.task
         if vertex.kind is not Kind.INCLUDE or task is None:
             return None
-        args = {name: self._rendered(value) for name, value in task.args.items() if name != "apply"}
+        args = {name: self._rendered(value) for name, value in written_arguments(task).items()}
         if None in args.values():
             return None
         try:
-            fragment = StepReader(self._loader, Problems(), self._play.vars).included(task, args)
+            fragment = self._includes.preview(task, args, Problems())
         except KplayError as error:
-            if any(map(is_template, task.args.values())) and not task.optional:
+            if plain_arguments(task) is None and not task.optional:
                 error.message = f"for this OS family, {error.message}"
                 raise
             return None
-        return compile_steps(fragment.steps, self._play, self._grain, vertex.segment)
+        return compile_steps(fragment.steps, self._play, self._job_per, vertex.segment)
 
     def _rendered(self, value: Any) -> Any:
         """None where it takes more than the family to tell."""

@@ -1,39 +1,67 @@
 """Refuses encrypted text that would otherwise reach a node as if it were the value."""
 
 import re
+from collections.abc import Mapping
 
 from runner.model.errors import KplayError
-from runner.model.source import Position
+from runner.model.source import Authored, Position
 
 _SOPS_VALUE = re.compile(r"\s*ENC\[AES256_GCM,\s*data:[^\]]*\]\s*")
 _SOPS_MAC_IN_INI = re.compile(r"(?<![^\r\n])(?:sops_)?mac[ \t]*=[ \t]*[\"']?ENC\[AES256_GCM,")
-_UNTAGGED_VAULT = re.compile(r"\s*(?:!vault[\s|>-]*)?\$ANSIBLE_VAULT;[0-9.]+;\S+\s*[0-9a-fA-F]{32}")
+# The group is the start of the salt, which tells one vault from another however it is indented or quoted.
+_UNTAGGED_VAULT = re.compile(r"\s*(?:!vault[\s|>-]*)?\$ANSIBLE_VAULT;[0-9.]+;\S+\s*([0-9a-fA-F]{32,64})")
 
 
-def refuse_ciphertext(value: str, position: Position | None, *, for_unvault: bool = False) -> None:
-    """`for_unvault` lets a vault pass, as the input of that filter."""
-    if _SOPS_VALUE.fullmatch(value):
-        raise _sops_error("this value", position)
-    if not for_unvault and _UNTAGGED_VAULT.match(value):
-        raise KplayError(
-            "this value is encrypted with Ansible Vault but has no `!vault` tag, so it would not be opened",
-            "In a YAML file, write `name: !vault |` above it, or `name: !unsafe |` to use the ciphertext "
-            "itself, as with `unvault`. A file that is a vault as a whole must start with `$ANSIBLE_VAULT`.",
+class SopsError(KplayError):
+    def __init__(self, subject: str, position: Position | None) -> None:
+        super().__init__(
+            f"{subject} is encrypted with SOPS, which kplay does not decrypt",
+            "Keep the file where kplay does not load it, and pass its plain text: "
+            "`-e @<(sops decrypt --output-type yaml FILE)`. Or encrypt it with ansible-vault, "
+            "whose values kplay also masks.",
             position,
         )
+
+
+class Ciphertexts:
+    """The vault text that the author wrote without a `!vault` tag. It loads, since `unvault` may open it."""
+
+    def __init__(self) -> None:
+        self._untagged: dict[str, Position | None] = {}
+
+    def authored(self, text: str, position: Position | None) -> Authored:
+        """A value of the author's, as it is loaded. Nothing opens a SOPS value, so that is refused here."""
+        if _SOPS_VALUE.fullmatch(text):
+            raise SopsError("this value", position)
+        if vault := _UNTAGGED_VAULT.match(text):
+            self._untagged.setdefault(vault[1], position)
+        return Authored(text, position)
+
+    def refuse_in(self, *values: object) -> None:
+        """Raises if such text is anywhere in these values. A file that is sent by its path is not read."""
+        for value in values if self._untagged else ():
+            if isinstance(value, Mapping):
+                self.refuse_in(*value, *value.values())
+            elif isinstance(value, list | tuple):
+                self.refuse_in(*value)
+            elif isinstance(value, str | bytes):
+                # A copy, since a lookup in another thread may be loading a file.
+                for salt, position in self._untagged.copy().items():
+                    if salt in value if isinstance(value, str) else salt.encode() in value:
+                        raise _untagged_error(position)
 
 
 def refuse_sops_ini(text: str, name: str) -> None:
     """SOPS also writes INI and dotenv files, which would fail to parse for a reason that misleads."""
     if "ENC[" in text and (mac := _SOPS_MAC_IN_INI.search(text)):
-        raise _sops_error("this file", Position(name, text.count("\n", 0, mac.start()) + 1, 1))
+        raise SopsError("this file", Position(name, text.count("\n", 0, mac.start()) + 1, 1))
 
 
-def _sops_error(subject: str, position: Position | None) -> KplayError:
+def _untagged_error(position: Position | None) -> KplayError:
     return KplayError(
-        f"{subject} is encrypted with SOPS, which kplay does not decrypt",
-        "Keep the file where kplay does not load it, and pass its plain text: "
-        "`-e @<(sops decrypt --output-type yaml FILE)`. Or encrypt it with ansible-vault, "
-        "whose values kplay also masks.",
+        "this value is encrypted with Ansible Vault but has no `!vault` tag, so it would not be opened",
+        "In a YAML file, write `name: !vault |` above it, or open it with the `unvault` filter. To send the "
+        "ciphertext itself, write `name: !unsafe |`. A file that is a vault as a whole must start with "
+        "`$ANSIBLE_VAULT`.",
         position,
     )

@@ -7,7 +7,6 @@ from typing import Any
 
 from runner.model.errors import KplayError
 from runner.model.source import Authored, Position
-from runner.playbook.ciphertext import refuse_ciphertext
 from runner.playbook.files import Files
 from runner.playbook.key_values import parse_key_values
 from runner.playbook.keywords import check_variable_name, expect
@@ -28,6 +27,6 @@ def read_extra_vars(texts: Iterable[str], files: Files) -> dict[str, Any]:
                 raise KplayError(f"-e: `{rest.strip()}` is not a `name=value` pair", _FORMS)
             for name, value in pairs.items():
                 check_variable_name(name)
-                refuse_ciphertext(value, Position("-e", 1, text.find(name) + 1))
+                files.ciphertexts.authored(value, Position("-e", 1, text.find(name) + 1))
             found |= pairs
     return found

@@ -10,7 +10,7 @@ from runner.model.errors import KplayError
 from runner.model.secrets import Secrets
 from runner.model.source import AuthoredMap, Encrypted, Position, position_of
 from runner.playbook import vault
-from runner.playbook.ciphertext import refuse_sops_ini
+from runner.playbook.ciphertext import Ciphertexts, refuse_sops_ini
 from runner.playbook.yaml_errors import position_at
 from runner.playbook.yaml_reader import read_yaml
 
@@ -26,6 +26,7 @@ class Files:
     def __init__(self, secrets: Secrets, passwords: Sequence[str] = ()) -> None:
         self.secrets = secrets
         self.paths: dict[Path, None] = {}  # Every file read so far, in order.
+        self.ciphertexts = Ciphertexts()
         self._passwords = passwords
         self._documents: dict[Path, Any] = {}
 
@@ -57,7 +58,7 @@ class Files:
 
     def parse_yaml(self, text: str, name: str) -> Any:
         try:
-            document = read_yaml(text, name, self._encrypted)
+            document = read_yaml(text, name, self._encrypted, self.ciphertexts)
         except UnicodeEncodeError:
             raise KplayError(f"{name} is not UTF-8 text", "Write it as UTF-8.") from None
         if self.secrets.is_secret_file(name):
@@ -70,6 +71,7 @@ class Files:
         for file in variable_files(path):
             document = self.load_yaml(file)
             if document is not None and not isinstance(document, dict):
+                self.ciphertexts.refuse_in(document)  # A vault file with a line above its header.
                 raise KplayError(
                     "a variables file must hold a mapping",
                     "Write one `name: value` a line, with a space after the colon and no `- ` in front.",

@@ -95,7 +95,7 @@ class _PlayReader:
         roles = []
         for role in expect(list, entry.get("roles"), "`roles`", entry):
             with self._problems.collecting():
-                roles.append(reader.roles.read_entry(role, self._around))
+                roles.append(reader.role_entry(role, self._around))
         as_handlers = replace(self._around, handlers=True, optional=True)
         reader.handlers += reader.read_handlers(
             reader.steps(entry.get("handlers"), as_handlers, "`handlers`")
@@ -184,6 +184,7 @@ class _PlayReader:
         return Task(
             action="gather_facts",
             module="setup",
+            traits=self._reader.loader.modules.traits("setup"),
             args={name: self._entry[name] for name in options if name in self._entry},
             include_context=self._around,
             keywords=replace(inherited, tags=(*inherited.tags, "always"), run_once=None),

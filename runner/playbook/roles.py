@@ -1,20 +1,19 @@
-"""Reads a role: its variables, dependencies, argument spec, tasks and handlers."""
+"""Reads what describes a role: its variables, dependencies, argument spec, and where its tasks are."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from runner.model.errors import KplayError, near_miss
 from runner.model.source import derived, position_of
-from runner.model.tasks import IncludeContext, Role, RoleRun, Step, Task, Variables
+from runner.model.tasks import IncludeContext, Role, Task, Variables
 from runner.playbook import keywords
 from runner.playbook.files import Files
 from runner.playbook.imports import check_import
+from runner.playbook.invocation import Modules
 from runner.playbook.keywords import expect, inherit, refuse_unknown, typed
-
-if TYPE_CHECKING:
-    from runner.playbook.steps import StepReader
+from runner.playbook.search import RoleSearch
 
 _META = keywords.ROLE_ENTRY | {"dependencies", "allow_duplicates", "galaxy_info", "argument_specs"}
 _GALAXY_ONLY = {"src", "scm", "version"}  # In a dependency, these tell ansible-galaxy what to install.
@@ -33,37 +32,26 @@ class RoleUse:
 
 
 class RoleReader:
-    def __init__(self, reader: "StepReader") -> None:
-        self._reader = reader
-        self._files = reader.loader.files
+    def __init__(
+        self, files: Files, search: RoleSearch, render: Callable[[Any, IncludeContext], Any]
+    ) -> None:
+        self._files = files
+        self._search = search
+        self._render = render
 
-    def read_entry(self, entry: Any, around: IncludeContext, *, of: RoleUse | None = None) -> RoleRun:
-        """An entry of a play's `roles`, or of the `dependencies` of another role."""
-        use, inside = self._use(entry, around, of)
-        return self.read(use, inside)
-
-    def read(self, use: RoleUse, around: IncludeContext) -> RoleRun:
-        path, collection = self._find(use, around)
-        self._reader.loader.modules.local.add_beside(path)
+    def enter(
+        self, use: RoleUse, around: IncludeContext, path: Path, collection: str | None
+    ) -> IncludeContext:
+        """Where the tasks of the role that was found at `path` stand."""
         meta = self._meta(path)
         role = self._role(use, around, path, collection, meta)
-        if use.public:
-            self._reader.public_roles.append(role)
         named = (*([collection] if collection else []), *keywords.as_tuple(meta.get("collections")))
-        inside = replace(around, role=role, folders=(), keywords=replace(around.keywords, collections=named))
-        marked = replace(inside, imports=(*around.imports, path / "meta"))
-        dependencies = []
-        for entry in self._dependencies(meta):
-            with self._reader.problems.collecting():
-                dependencies.append(self.read_entry(entry, marked, of=use))
-        as_handlers = replace(
-            inside, handlers=True, optional=True, keywords=replace(inside.keywords, notify=None)
-        )
-        self._reader.handlers += self._reader.read_handlers(self._steps("handlers", use, as_handlers))
-        check = self._argument_check(use, inside) if use.validate else ()
-        return RoleRun(role, check + self._steps("tasks", use, inside), tuple(dependencies))
+        return replace(around, role=role, folders=(), keywords=replace(around.keywords, collections=named))
 
-    def _use(self, entry: Any, around: IncludeContext, of: RoleUse | None) -> tuple[RoleUse, IncludeContext]:
+    def read_entry(
+        self, entry: Any, around: IncludeContext, of: RoleUse | None
+    ) -> tuple[RoleUse, IncludeContext]:
+        """An entry of a play's `roles`, or of the `dependencies` of another role."""
         if not isinstance(entry, dict):
             entry = {"role": entry}
         name = entry.get("role") or entry.get("name") or (entry.get("src") if of else None)
@@ -73,7 +61,7 @@ class RoleReader:
         own = {key: value for key, value in entry.items() if key in known}
         inside = replace(around, keywords=inherit(around.keywords, own))
         use = RoleUse(
-            name=derived(str(self._reader.render(name, inside)), name),
+            name=derived(str(self._render(name, inside)), name),
             params={key: value for key, value in entry.items() if key not in known},
             variant=repr([entry.get(key) for key in ("when", "tags", "vars")]),
             public=of.public if of else True,
@@ -81,10 +69,11 @@ class RoleReader:
         )
         return use, inside
 
-    def _find(self, use: RoleUse, around: IncludeContext) -> tuple[Path, str | None]:
+    def find(self, use: RoleUse, around: IncludeContext) -> tuple[Path, str | None]:
         beside = around.role.path.parent if around.role else None
-        search = self._reader.loader.roles
-        path, collection = search.find(use.name, around.playbook_dir, beside, around.keywords.collections)
+        path, collection = self._search.find(
+            use.name, around.playbook_dir, beside, around.keywords.collections
+        )
         if use.dependency:
             check_import(path / "meta", around.imports, position_of(use.name))
         return path, collection
@@ -128,10 +117,10 @@ class RoleReader:
         inside = replace(
             around, role=Role(path.name, path), keywords=replace(around.keywords, collections=named)
         )
-        for entry in self._dependencies(meta):
+        for entry in self.dependencies(path):
             try:
-                use, _ = self._use(entry, inside, RoleUse(path.name))
-                folder, _ = self._find(use, inside)
+                use, _ = self.read_entry(entry, inside, RoleUse(path.name))
+                folder, _ = self.find(use, inside)
             except KplayError:
                 continue  # Reading the dependency itself reports this.
             if folder not in seen:
@@ -145,10 +134,11 @@ class RoleReader:
         refuse_unknown(meta, _META, "a role's meta file")
         return meta
 
-    def _dependencies(self, meta: Variables) -> list[Any]:
+    def dependencies(self, path: Path) -> list[Any]:
+        meta = self._meta(path)
         return list(expect(list, meta.get("dependencies"), "`dependencies`", meta))
 
-    def _file(self, part: str, use: RoleUse, path: Path) -> Path | None:
+    def file(self, part: str, use: RoleUse, path: Path) -> Path | None:
         name = use.files.get(part, "main")
         file = self._files.find_yaml(path / part / name)
         if file is None and name != "main":
@@ -159,15 +149,10 @@ class RoleReader:
         return file
 
     def _variables(self, part: str, use: RoleUse, path: Path) -> Variables:
-        file = self._file(part, use, path)
+        file = self.file(part, use, path)
         return self._files.load_variables(file) if file else {}
 
-    def _steps(self, part: str, use: RoleUse, inside: IncludeContext) -> tuple[Step, ...]:
-        assert inside.role
-        file = self._file(part, use, inside.role.path)
-        return self._reader.steps_in(file, inside, position_of(use.name)) if file else ()
-
-    def _argument_check(self, use: RoleUse, inside: IncludeContext) -> tuple[Step, ...]:
+    def argument_check(self, use: RoleUse, inside: IncludeContext, modules: Modules) -> tuple[Task, ...]:
         assert inside.role
         entry_point = use.files.get("tasks", "main")
         spec = argument_specs(inside.role.path, self._files).get(entry_point)
@@ -183,6 +168,7 @@ class RoleReader:
         task = Task(
             action="validate_argument_spec",
             module="validate_argument_spec",
+            traits=modules.traits("validate_argument_spec"),
             args={
                 "argument_spec": spec.get("options") or {},
                 "provided_arguments": use.params,

@@ -3,13 +3,14 @@
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from runner.agent.result import Failure
 from runner.model.errors import KplayError, TemplateError, near_miss
 from runner.model.source import Position, derived, is_template, position_of
-from runner.model.tasks import Block, Fragment, IncludeContext, Role, Step, Task, Variables, merged
+from runner.model.tasks import Block, Fragment, IncludeContext, Role, RoleRun, Step, Task, Variables, merged
 from runner.playbook import keywords
 from runner.playbook.files import Files
 from runner.playbook.imports import check_import
@@ -43,7 +44,7 @@ class StepReader:
         self.problems = problems
         self.handlers: list[Task] = []
         self.public_roles: list[Role] = []
-        self.roles = RoleReader(self)
+        self._roles = RoleReader(loader.files, loader.roles, self.render)
         self._play_vars = play_vars
         self._count = 0
 
@@ -59,15 +60,19 @@ class StepReader:
                     found += self._step(entry, around, entries)
         return tuple(found)
 
-    def steps_in(self, path: Path, around: IncludeContext, asked_at: Position | None) -> tuple[Step, ...]:
+    def _steps_in(self, path: Path, around: IncludeContext, asked_at: Position | None) -> tuple[Step, ...]:
         check_import(path, around.imports, asked_at)
         inside = replace(around, folders=(path.parent, *around.folders), imports=(*around.imports, path))
         return self.steps(self.loader.files.load_yaml(path), inside, f"the tasks in {path.name}")
 
+    def role_entry(self, entry: Any, around: IncludeContext, *, of: RoleUse | None = None) -> RoleRun:
+        """An entry of a play's `roles`, or of the `dependencies` of another role."""
+        return self._role(*self._roles.read_entry(entry, around, of))
+
     def read_handlers(self, steps: Sequence[Step]) -> Iterator[Task]:
         remedy = "Put it in a tasks file, and make the handler an `include_tasks` of that file."
         for step in steps:
-            if isinstance(step, Task) and step.module != "include_role":
+            if isinstance(step, Task) and step.traits.includes != "role":
                 yield step
             elif isinstance(step, Block):
                 yield from self.read_handlers(step.body)
@@ -99,23 +104,12 @@ class StepReader:
             raise
 
     def included(self, task: Task, args: Mapping[str, Any]) -> Fragment:
-        """What an `include_tasks` or `include_role` brings, given its rendered arguments."""
-        applied = expect(dict, task.args.get("apply"), "`apply`", task.action)
-        refuse_unknown(applied, keywords.BLOCK - {"block", "rescue", "always"}, "`apply`")
-        outer = task.include_context
-        own_vars = task.keywords.vars[len(outer.keywords.vars) :]
-        around = replace(
-            outer,
-            keywords=inherit(outer.keywords, applied),
-            include_params=outer.include_params + own_vars,
-            imports=(),
-            handlers=False,
-            optional=True,
+        """Only the engine still calls this. Use `IncludeReader`."""
+        includes = import_module("runner.playbook.includes")
+        fragment: Fragment = includes.IncludeReader(self.loader, self._play_vars).preview(
+            task, args, self.problems
         )
-        steps = self._brought(task, args, around)
-        if task.module == "include_role":
-            self.loader.check_plugins(self.problems)
-        return Fragment(steps, tuple(self.handlers), tuple(self.public_roles))
+        return fragment
 
     def _step(self, entry: Any, around: IncludeContext, near: object) -> Sequence[Step]:
         if not isinstance(entry, dict):
@@ -124,10 +118,10 @@ class StepReader:
         if entry.keys() & {"block", "rescue", "always"}:
             return [self._block(entry, around)]
         task = read_task(entry, around, self.loader.modules, self.problems)
-        if task.module in ("import_tasks", "import_role"):
+        if task.traits.imports:
             inside = replace(around, keywords=task.keywords)
             args = {name: self.render(value, inside) for name, value in task.args.items()}
-            steps = self._brought(task, args, inside)
+            steps = self.brought_by(task, args, inside)
             return [_listening(step, task.listen) for step in steps]
         return [task]
 
@@ -143,14 +137,15 @@ class StepReader:
         )
         return Block(body, rescue, always, entry.get("name"))
 
-    def _brought(self, task: Task, args: Mapping[str, Any], around: IncludeContext) -> tuple[Step, ...]:
+    def brought_by(self, task: Task, args: Mapping[str, Any], around: IncludeContext) -> tuple[Step, ...]:
+        """The steps that an import or include names with these rendered arguments."""
         assert task.module
         try:
             params: Any = self.loader.modules.parameters(task.module).parse(args)
         except Failure as failure:
             raise KplayError(f"`{task.module}`: {failure}", position=task.position) from None
-        if task.module.endswith("_tasks"):
-            return self.steps_in(_find_tasks(params.file, task), around, task.position)
+        if "tasks" in (task.traits.imports, task.traits.includes):
+            return self._steps_in(_find_tasks(params.file, task), around, task.position)
         use = RoleUse(
             name=derived(params.name, task.action),
             files={
@@ -160,7 +155,31 @@ class StepReader:
             allow_duplicates=params.allow_duplicates,
             validate=params.rolespec_validate,
         )
-        return (self.roles.read(use, around),)
+        return (self._role(use, around),)
+
+    def _role(self, use: RoleUse, around: IncludeContext) -> RoleRun:
+        path, collection = self._roles.find(use, around)
+        self.loader.modules.local.add_beside(path)
+        inside = self._roles.enter(use, around, path, collection)
+        assert inside.role
+        if use.public:
+            self.public_roles.append(inside.role)
+        in_meta = replace(inside, imports=(*around.imports, path / "meta"))
+        dependencies = []
+        for entry in self._roles.dependencies(path):
+            with self.problems.collecting():
+                dependencies.append(self.role_entry(entry, in_meta, of=use))
+
+        def steps_of(part: str, context: IncludeContext) -> tuple[Step, ...]:
+            file = self._roles.file(part, use, path)
+            return self._steps_in(file, context, position_of(use.name)) if file else ()
+
+        as_handlers = replace(
+            inside, handlers=True, optional=True, keywords=replace(inside.keywords, notify=None)
+        )
+        self.handlers += self.read_handlers(steps_of("handlers", as_handlers))
+        check = self._roles.argument_check(use, inside, self.loader.modules) if use.validate else ()
+        return RoleRun(inside.role, check + steps_of("tasks", inside), tuple(dependencies))
 
 
 def tasks_of(steps: Sequence[Step]) -> Iterator[Task]:

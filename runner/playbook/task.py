@@ -30,6 +30,7 @@ def read_task(entry: Mapping[str, Any], around: IncludeContext, modules: Modules
     task = Task(
         action=invocation.action,
         module=invocation.module,
+        traits=modules.traits(invocation.module),
         args=invocation.args,
         bulk_args=invocation.bulk_args,
         include_context=around,

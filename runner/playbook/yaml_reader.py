@@ -9,8 +9,8 @@ from typing import Any
 import yaml
 
 from runner.model.errors import KplayError
-from runner.model.source import Authored, AuthoredList, AuthoredMap, Encrypted, Position
-from runner.playbook.ciphertext import refuse_ciphertext
+from runner.model.source import AuthoredList, AuthoredMap, Encrypted, Position
+from runner.playbook.ciphertext import Ciphertexts
 from runner.playbook.yaml_errors import QUOTE_TEMPLATE, explain_syntax_error
 
 MAX_DEPTH = 100
@@ -30,12 +30,12 @@ _constructor: Any = yaml.constructor.SafeConstructor()
 OpenVault = Callable[[str, Position], Encrypted]
 
 
-def read_yaml(text: str, name: str, open_vault: OpenVault) -> Any:
+def read_yaml(text: str, name: str, open_vault: OpenVault, ciphertexts: Ciphertexts) -> Any:
     """The one document in `text`, or None if there is none. `name` goes into positions."""
     text = text.removeprefix("\ufeff")
     events = _json_events(text) if _is_json(text) else yaml.parse(text, yaml.CSafeLoader)
     try:
-        return _Builder(events, name, open_vault, uses_unvault="unvault" in text).document()
+        return _Builder(events, name, open_vault, ciphertexts).document()
     except yaml.YAMLError as error:
         raise explain_syntax_error(error, text, name) from None
 
@@ -53,11 +53,13 @@ class _Anchored:
 class _Builder:
     """Works from the parser's events, so that a limit stops the parse as soon as it is passed."""
 
-    def __init__(self, events: Iterator[Any], name: str, open_vault: OpenVault, uses_unvault: bool) -> None:
+    def __init__(
+        self, events: Iterator[Any], name: str, open_vault: OpenVault, ciphertexts: Ciphertexts
+    ) -> None:
         self._events = events
         self._name = name
         self._open_vault = open_vault
-        self._uses_unvault = uses_unvault
+        self._ciphertexts = ciphertexts
         self._anchors: dict[str, _Anchored | None] = {}  # None while the value is still being read.
         self._values = self._characters = self._deepest = 0
         self._aliased_values = self._aliased_characters = 0
@@ -125,9 +127,7 @@ class _Builder:
             raise self._error(event, f"this is not a valid {kind}", "Quote it if it is text.") from None
         if not (trusted and isinstance(value, str)):
             return value
-        position = self._position(event)
-        refuse_ciphertext(value, position, for_unvault=self._uses_unvault)
-        return Authored(value, position)
+        return self._ciphertexts.authored(value, self._position(event))
 
     def _sequence(self, depth: int, trusted: bool) -> AuthoredList:
         members = AuthoredList()

@@ -2,38 +2,32 @@
 
 Nothing is rendered, since a lookup may have effects. A template stands for the plain values that its
 variable or loop has, or else for any text.
+
+What is found here makes up a playbook's digest, which nodes keep in their records: to find one file more or
+less makes every node due again. That is why templates are matched as text. Jinja's parser sees other names,
+such as none in a comment.
 """
 
 import glob
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import islice, product
 from pathlib import Path
 from typing import Any
 
-from runner.model.errors import KplayError
 from runner.model.source import Position, position_of
-from runner.model.tasks import Block, Play, Role, Step, Task, Variables
+from runner.model.tasks import Play, Role, Task, Variables
+from runner.playbook.includes import IncludeReader
 from runner.playbook.problems import Problems
 from runner.playbook.search import search_path
-from runner.playbook.steps import StepReader
 from runner.project.project import Project
 from runner.template.file_search import candidates
 
 ANY = "*"
 MAX_SPELLINGS = 1000
 
-# The arguments that name a file on the controller, and the folder in which it is looked for first.
-_SOURCES = {
-    **dict.fromkeys(("assemble", "copy", "unarchive", "uri"), (("src",), "files")),
-    "script": (("cmd",), "files"),
-    "template": (("src",), "templates"),
-    "include_vars": (("file", "dir"), "vars"),
-    "include_tasks": (("file",), "tasks"),
-}
 _FILE_LOOKUPS = ("file", "fileglob", "first_found", "template", "unvault")
 _LOOKUP = re.compile(rf"""\(\s*['"](?:[\w.]+\.)?(?:{"|".join(_FILE_LOOKUPS)})['"]\s*,\s*['"]([^'"]+)['"]""")
 _JINJA_IMPORT = re.compile(r"""\{%[-+]?\s*(?:include|import|from|extends)\s+['"]([^'"]+)['"]""")
@@ -46,52 +40,38 @@ class References:
     def __init__(self, project: Project, play: Play) -> None:
         self.paths: dict[Path, None] = {}
         self.roles: list[Role] = []
-        self.modules: set[str] = set()
+        self.needs_rollout_permissions = False
         self.tags: set[str] = set()
         self.follows_every_include = True
         self.doubts: dict[str, Position | None] = {}  # Names that cannot be followed.
         self._project, self._play = project, play
-        # A role that only might be included must not bring its modules into the run's own registry.
-        self._loader = replace(
-            project.loader, modules=project.registry.copy(), check_plugins=lambda problems: None
-        )
-        self._followed: set[object] = set()
         self._near = [str(play.directory)]
         if play.position:
             self.paths[Path(play.position.path)] = None
         for name in _texts(play.vars_files):
             self._find(name, "vars", None)
         self._looked_up(play.vars, None)
-        self._visit(play.pre_tasks + play.roles + play.tasks + play.post_tasks + play.handlers)
-
-    def _visit(self, steps: Sequence[Step]) -> None:
-        for step in steps:
+        # A role that only might be included must not bring its modules into the run's own registry.
+        loader = replace(project.loader, modules=project.registry.copy(), check_plugins=lambda problems: None)
+        faults = Problems()  # A host that reaches the include reports them.
+        for step in IncludeReader(loader, play.vars).walk(play.steps + play.handlers, self._guess, faults):
             if isinstance(step, Task):
                 self._task(step)
-            elif isinstance(step, Block):
-                self._visit(step.body + step.rescue + step.always)
             else:
                 self.roles.append(step.role)
-                self._visit(step.dependencies + step.body)
 
     def _task(self, task: Task) -> None:
-        self.modules.add(task.module or "")
+        self.needs_rollout_permissions |= task.traits.needs_rollout_permissions
         self._note_tags(task)
         self.paths |= dict.fromkeys(filter(os.path.isfile, task.include_context.imports))
         self._looked_up([task.args, task.keywords.vars, task.loop and task.loop.terms], task)
+        folder = "tasks" if task.traits.includes == "tasks" else task.traits.search_folder or "files"
         if task.loop and (task.loop.lookup or "").rpartition(".")[2] in _FILE_LOOKUPS:
             for name in _texts(task.loop.terms):
-                self._find(name, _SOURCES.get(task.module or "", ((), "files"))[1], task)
-        if task.module == "include_role":
-            self._include_roles(task)
-        elif task.module in _SOURCES and not task.args.get("remote_src"):
-            arguments, folder = _SOURCES[task.module]
-            for name in _texts([task.args.get(argument) for argument in arguments]):
-                paths = self._find(name, folder, task)
-                if task.module == "include_tasks":
-                    self.follows_every_include &= bool(paths) and self._overridden(name) == name
-                    for path in paths:
-                        self._follow(task, {"file": str(path)})
+                self._find(name, folder, task)
+        if not task.traits.includes and not task.args.get("remote_src"):
+            for name in _texts([task.args.get(argument) for argument in task.traits.source_files]):
+                self._find(name, folder, task)
 
     def _note_tags(self, task: Task) -> None:
         for tag in _texts(task.keywords.tags):
@@ -103,7 +83,17 @@ class References:
         given = self._project.loader.extra_vars
         return _EXPRESSION.sub(lambda found: ",".join(_texts(given.get(found[1]))) or found[0], written)
 
-    def _include_roles(self, task: Task) -> None:
+    def _guess(self, include: Task) -> Iterator[Variables]:
+        guess = self._guess_roles if include.traits.includes == "role" else self._guess_files
+        return guess(include)
+
+    def _guess_files(self, task: Task) -> Iterator[Variables]:
+        for name in _texts(task.args.get("file")):
+            paths = self._find(name, "tasks", task)
+            self.follows_every_include &= bool(paths) and self._overridden(name) == name
+            yield from ({"file": str(path)} for path in paths)
+
+    def _guess_roles(self, task: Task) -> Iterator[Variables]:
         args = {key: value for key, value in task.args.items() if key.endswith("_from")}
         plain = {key: value for key, value in args.items() if "{{" not in str(value)}
         written = str(task.args.get("name") or task.args.get("role") or "")
@@ -115,16 +105,7 @@ class References:
             beside = [self._play.directory / "roles", self._play.directory.parent / "roles"]
             matching = [path.name for folder in beside for path in _matches(folder, name)]
             for each in matching if ANY in name else [name]:
-                self._follow(task, plain | {"name": each})
-
-    def _follow(self, task: Task, args: Mapping[str, Any]) -> None:
-        key = (task.role and task.role.path, repr(args))
-        if key not in self._followed:
-            self._followed.add(key)
-            with suppress(KplayError):  # A host that reaches the include reports it.
-                reader = StepReader(self._loader, Problems(), self._play.vars)
-                fragment = reader.included(task, args)
-                self._visit(fragment.steps + fragment.handlers)
+                yield plain | {"name": each}
 
     def _looked_up(self, value: object, task: Task | None) -> None:
         for text in _texts(value):
@@ -134,7 +115,7 @@ class References:
     def _find(self, written: str, folder: str, task: Task | None) -> list[Path]:
         found: list[Path] = []
         for name in self._spellings(written, task):
-            if task and task.module == "script":
+            if task and task.traits.takes_command_line and task.traits.source_files:
                 name = name.partition(" ")[0]
             if name.startswith(("/", "~")) and not _FROM_A_KNOWN_FOLDER.match(written):
                 self.doubts[written] = position_of(written)

@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+from runner.inventory import Inventory
 from runner.model.errors import KplayError
+from runner.model.hosts import Node
 from runner.playbook import vault
 
 ENC = "ENC[AES256_GCM,data:Tr7o+w==,iv:1/9vYQ==,tag:k0Zp3A==,type:str]"
@@ -22,7 +24,7 @@ PLAY = "- {hosts: all, gather_facts: false, roles: [web], vars_files: [listed.ym
 @pytest.mark.parametrize(
     "place",
     [
-        *("group_vars/all.yml", "group_vars/all.sops.yml", "host_vars/a/secrets", "inventory/hosts"),
+        *("group_vars/all.yml", "group_vars/all.sops.yml", "group_vars/all/secrets", "inventory/hosts"),
         *("listed.yml", "roles/web/vars/main.yml", "roles/web/defaults/main.yml", "extra"),
     ],
 )
@@ -62,14 +64,47 @@ def test_a_sops_file_may_be_copied_but_not_included(rig):
         *(f"password: {style}\n  " + VAULT.replace("\n", "\n  ") for style in ("|", ">-", "")),
         json.dumps({"password": VAULT}),
         json.dumps({"password": f"!vault |\n{VAULT}"}),
-        f"---\n{VAULT}",
     ],
-    ids=["literal", "folded", "plain", "json", "quoted tag", "a line above a vault file"],
+    ids=["literal", "folded", "plain", "json", "quoted tag"],
 )
-def test_a_vault_without_its_tag_is_refused(rig, text):
+def test_a_vault_without_its_tag_loads_but_may_not_be_sent(rig, text):
     rig.write("group_vars/all.yml", text)
+    files = rig.load("- hosts: all").loader.files
+    written = files.load_variables(rig.folder / "group_vars/all.yml")["password"]
+    for sent in ({"argv": ["login", f"--password={written}"]}, {"src": json.dumps([written]).encode()}):
+        with pytest.raises(KplayError, match="no `!vault` tag") as caught:
+            files.ciphertexts.refuse_in({"dest": "/f"}, sent)
+        assert caught.value.position.path.endswith("group_vars/all.yml")
+    files.ciphertexts.refuse_in({"content": vault.encrypt(b"another", "key"), "mode": 0o600})
+
+
+def test_a_line_above_a_vault_file_is_refused(rig):
+    rig.write("group_vars/all.yml", f"---\n{VAULT}")
     with pytest.raises(KplayError, match="no `!vault` tag"):
         rig.load("- hosts: all", passwords=("key",))
+
+
+def test_a_vault_in_group_vars_may_be_opened_by_a_task_or_a_template(rig):
+    rig.write("group_vars/all.yml", json.dumps({"locked": VAULT}))
+    rig.write("t.j2", "{{ locked | unvault('key') }}")
+    ran = rig.tasks(
+        """
+- copy: {dest: '{{ dir }}/f', content: "{{ locked | unvault('key') }}"}
+- template: {dest: '{{ dir }}/t', src: t.j2}"""
+    )
+    assert [(rig.dir / name).read_text() for name in "ft"] == ["hunter2"] * 2, ran.steps()
+
+
+@pytest.mark.parametrize("place", ["host_vars/b.yml", "host_vars/b/secrets", "host_vars/b.sops.yml"])
+def test_a_sops_file_is_an_error_only_for_the_host_that_needs_it(rig, place):
+    rig.write(place, FORMS["yaml"])
+    if ".sops" in place:
+        rig.write("host_vars/b.yml", "plain: 1")
+    inventory = Inventory(rig.load("- hosts: all").sources, [Node("a", "1"), Node("b", "2")])
+    assert "db" not in inventory.variables(inventory.hosts["a"])
+    with pytest.raises(KplayError, match="encrypted with SOPS") as caught:
+        inventory.variables(inventory.hosts["b"])
+    assert caught.value.position.path.endswith(place)
 
 
 def test_ciphertext_that_is_meant_as_such_passes(rig):
