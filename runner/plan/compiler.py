@@ -6,7 +6,6 @@ from runner.model.tasks import Block, Play, RoleRun, Step, Task
 from runner.plan.dataflow import add_data_edges
 from runner.plan.graph import Edge, Graph, JobSegment, Kind, Vertex
 from runner.plan.job_per import JobPer
-from runner.playbook.task import DYNAMIC
 
 _Exits = list[tuple[Vertex, Edge]]  # Edges that wait for their target.
 
@@ -82,13 +81,13 @@ class _Builder:
                 self.steps(step.body)
 
     def task(self, task: Task) -> Vertex:
-        if task.module == "meta" and task.args.get("action") == "flush_handlers":
+        if task.traits.steers_play and task.args.get("action") == "flush_handlers":
             vertex = self._fallible(Kind.FLUSH, task.name or "run handlers")
         else:
-            vertex = self._fallible(Kind.INCLUDE if task.module in DYNAMIC else Kind.TASK, task.title)
+            vertex = self._fallible(Kind.INCLUDE if task.traits.includes else Kind.TASK, task.title)
             vertex.segment = JobSegment(task.title) if self._job_per is JobPer.TASK else self._segment
         vertex.task = task
-        if task.module == "reboot" and self._segment:
+        if task.traits.reboots and self._segment:
             self._segment = JobSegment(f"{self._segment.title}, after the reboot")
         return vertex
 

@@ -9,7 +9,6 @@ from runner.plan.graph import Edge, Graph, Vertex
 from runner.playbook.keywords import as_tuple
 from runner.template import Reads, reads
 
-_EXPRESSION = {"assert": "that", "debug": "var"}
 _UNNAMED = ""  # Stands for variables whose names only the run will tell.
 
 
@@ -30,9 +29,9 @@ def add_data_edges(graph: Graph, play: Play) -> None:
 def produced(task: Task) -> Iterator[str]:
     if task.register:
         yield task.register
-    if task.module == "set_fact":
+    if task.traits.sets_variables == "from_arguments":
         yield from (_UNNAMED if is_template(name) else name for name in task.args if name != "cacheable")
-    elif task.module == "include_vars":
+    elif task.traits.sets_variables == "from_files":
         yield _UNNAMED
 
 
@@ -41,7 +40,7 @@ def templates_of(task: Task) -> tuple[list[Any], list[Any]]:
     keywords = task.keywords
     args = dict(task.args)
     args.pop("argument_spec", None)  # Its descriptions may show `{{ }}`, and are never rendered.
-    expressions = as_tuple(args.pop(_EXPRESSION[task.module], None)) if task.module in _EXPRESSION else ()
+    expressions = [each for name in task.traits.expressions for each in as_tuple(args.pop(name, None))]
     values = [task.action, args, list(task.bulk_args), list(keywords.environment), keywords.notify]
     values += [keywords.delegate_to, keywords.become_user, keywords.ignore_errors, task.retries, task.delay]
     conditions = [*keywords.when, *task.changed_when, *task.failed_when, *task.until, *expressions]

@@ -13,8 +13,6 @@ from runner.playbook.invocation import Modules, mistakes, objections, read_invoc
 from runner.playbook.keywords import as_tuple, check_variable_name, expect, inherit, refuse_unknown
 from runner.playbook.problems import Problems
 
-DYNAMIC = ("include_tasks", "include_role")
-STATIC = ("import_tasks", "import_role")
 _LOOP_CONTROL = {field.name for field in fields(Loop)} - {"terms", "lookup"}
 
 
@@ -74,11 +72,11 @@ def _read_loop(entry: Mapping[str, Any]) -> Loop | None:
 
 
 def _check_include(task: Task, entry: Mapping[str, Any]) -> None:
-    if task.module in STATIC and task.loop:
-        dynamic = task.module.replace("import", "include")
+    if task.traits.imports and task.loop:
+        dynamic = f"include_{task.traits.imports}"
         raise KplayError(f"`{task.module}` cannot loop", f"Use `{dynamic}`.", task.position)
     misplaced = [key for key in entry if key in keywords.TASK - keywords.DYNAMIC_INCLUDE]
-    if task.module in DYNAMIC and misplaced:
+    if task.traits.includes and misplaced:
         remedy = "To give it to the included tasks, put it under `apply`, or put the include in a block."
         raise LoadErrors(
             KplayError(f"`{key}` cannot be set on `{task.module}`", remedy, position_of(key))
