@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from runner.actions.support.context import ActionContext
+from runner.actions.support.context import CallContext
 from runner.actions.support.uploads import upload
 from runner.agent.modules.assemble import EXAMPLE, RETURNS, Params
 from runner.agent.traits import Traits
@@ -13,7 +13,7 @@ TRAITS = Traits(source_files=("src",), diff_shape="mapping")
 __all__ = ["EXAMPLE", "RETURNS", "Params", "prepare"]
 
 
-def prepare(params: Params, context: ActionContext) -> ModuleCall:
+def prepare(params: Params, context: CallContext) -> ModuleCall:
     if params.remote_src:
         return context.call_for("assemble", params.given)
     folder = context.find("files", params.src)

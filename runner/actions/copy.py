@@ -6,7 +6,7 @@ import stat
 from pathlib import Path
 from typing import Any
 
-from runner.actions.support.context import ActionContext
+from runner.actions.support.context import CallContext
 from runner.actions.support.uploads import upload
 from runner.agent.host.files.copying import PLACED, CopyParameters, Entry, list_tree
 from runner.agent.result import Failure
@@ -38,7 +38,7 @@ class Params(CopyParameters):
     rules = (one_of("src", "content"), exclusive("src", "content"), required_if("remote_src", True, "src"))
 
 
-def prepare(params: Params, context: ActionContext) -> ModuleCall:
+def prepare(params: Params, context: CallContext) -> ModuleCall:
     args = {name: value for name, value in params.given.items() if name not in ("content", "decrypt")}
     if params.src == "":
         raise Failure("`src` is empty", "See whether the variable that it comes from is set.")

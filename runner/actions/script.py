@@ -6,7 +6,7 @@ Check mode can predict it only by `creates` or `removes`, and skips it otherwise
 import io
 import shlex
 
-from runner.actions.support.context import ActionContext
+from runner.actions.support.context import CallContext
 from runner.agent.host.command_params import OUTPUT_RETURNS
 from runner.agent.result import Failure
 from runner.agent.spec import Parameters, param
@@ -34,7 +34,7 @@ class Params(Parameters):
     decrypt: bool = param("Decrypt the script if it is a vault file.", True)
 
 
-def prepare(params: Params, context: ActionContext) -> ModuleCall:
+def prepare(params: Params, context: CallContext) -> ModuleCall:
     name, arguments = _split(params.cmd)
     path = context.find("files", name)
     if not path.is_file():

@@ -1,6 +1,6 @@
 """Render a Jinja2 template, and put the result on the node."""
 
-from runner.actions.support.context import ActionContext
+from runner.actions.support.context import CallContext
 from runner.agent.host.files.copying import PLACED, CopyParameters, Entry
 from runner.agent.result import Failure
 from runner.agent.spec import param
@@ -34,7 +34,7 @@ class Params(CopyParameters):
     comment_end_string: str = param("What closes a comment.", "#}")
 
 
-def prepare(params: Params, context: ActionContext) -> ModuleCall:
+def prepare(params: Params, context: CallContext) -> ModuleCall:
     args = {name: value for name, value in params.given.items() if name in CopyParameters.declared()}
     options = {name: params.given[name] for name in params.given.keys() - {*args, "src", "output_encoding"}}
     if "newline_sequence" in options:

@@ -1,6 +1,6 @@
 """Unpack a tar or zip archive into a folder. Only the files that differ are written."""
 
-from runner.actions.support.context import ActionContext
+from runner.actions.support.context import CallContext
 from runner.actions.support.uploads import upload
 from runner.agent.modules.unarchive import EXAMPLE, RETURNS, Params
 from runner.agent.result import Failure
@@ -12,7 +12,7 @@ TRAITS = Traits(source_files=("src",))
 __all__ = ["EXAMPLE", "RETURNS", "Params", "prepare"]
 
 
-def prepare(params: Params, context: ActionContext) -> ModuleCall:
+def prepare(params: Params, context: CallContext) -> ModuleCall:
     if params.is_remote:
         return context.call_for("unarchive", params.given)
     if "://" in params.src:

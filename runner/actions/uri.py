@@ -1,6 +1,6 @@
 """Send an HTTP request from the node, and check the answer's status."""
 
-from runner.actions.support.context import ActionContext
+from runner.actions.support.context import CallContext
 from runner.actions.support.uploads import upload
 from runner.agent.host.http.bodies import named_files
 from runner.agent.modules.uri import EXAMPLE, RETURNS, Params
@@ -12,7 +12,7 @@ TRAITS = Traits(source_files=("src",))
 __all__ = ["EXAMPLE", "RETURNS", "Params", "prepare"]
 
 
-def prepare(params: Params, context: ActionContext) -> ModuleCall:
+def prepare(params: Params, context: CallContext) -> ModuleCall:
     if params.remote_src:
         return context.call_for("uri", params.given)
     names = (

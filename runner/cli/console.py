@@ -18,7 +18,7 @@ from runner.model.events import Event, ExitCode, Notice, Progress
 from runner.model.interruption import Interrupted, Interruption
 from runner.project.options import RunOptions
 from runner.project.project import Project
-from runner.report.record import Recorder, write_json
+from runner.report.json_report import JsonReport, write_json
 from runner.report.screen import Screen
 from runner.report.style import line
 from runner.report.text import TextReport
@@ -34,7 +34,7 @@ class Console:
         self.interruption = Interruption()
         self._project, self._options = project, options
         self._text = None if as_json else TextReport(sys.stdout, options.verbosity)
-        self._recorder = Recorder() if as_json or reports else None
+        self._json = JsonReport() if as_json or reports else None
         self._writers = []
         if reports:
             from runner.report.files import report_writer
@@ -83,8 +83,8 @@ class Console:
             self._text(event)
         elif isinstance(event, Progress) and event.lasting:
             Screen(sys.stderr).print([line(f"[{event.host}] {event.message}", "quiet")])
-        if self._recorder:
-            self._recorder(event)
+        if self._json:
+            self._json(event)
 
     async def ask(self, prompt: str, echo: bool) -> str | None:
         with self._text.paused() if self._text else nullcontext():
@@ -126,9 +126,9 @@ class Console:
                 raise KplayError("nothing was run", "Select nodes with -l, or answer with -y.")
 
     def _write_records(self) -> None:
-        if self._recorder is None:
+        if self._json is None:
             return
-        document = self._recorder.document()
+        document = self._json.document()
         if self._text is None:
             write_json(document, sys.stdout)
             sys.stdout.flush()

@@ -32,10 +32,12 @@ class OneTask(Console):
         timeout: int | None = None,
     ) -> None:
         here, name = Path.cwd(), title.partition(" ")[0]
-        task = Task(module, module, args, IncludeContext(here), Keywords(timeout=timeout), name=title)
+        project = load_project(variables, SECRETS)
+        keywords, traits = Keywords(timeout=timeout), project.registry.traits(module)
+        task = Task(module, module, args, IncludeContext(here), keywords, name=title, traits=traits)
         play = Play(name, name, "all", lambda _groups: Targets("all"), here, tasks=(task,))
         project = replace(
-            load_project(variables, SECRETS),
+            project,
             options=replace(variables, playbooks=(title,)),
             paths=[Path(name)],
             plays=[play],

@@ -15,7 +15,7 @@ from runner.launch import Launch
 from runner.model.errors import KplayError
 from runner.model.events import Event, Notice, RunFinished, RunStarted
 from runner.report.grouping import name_some
-from runner.report.record import Recorder
+from runner.report.json_report import JsonReport
 from runner.report.screen import Screen
 from runner.report.style import line
 from runner.template.scheduler import scheduling_templates
@@ -43,8 +43,8 @@ class WatchConsole(Console):
                     self._text.close()
 
     def tell(self, event: Event) -> None:
-        if isinstance(event, RunStarted) and self._recorder:
-            self._recorder = Recorder()
+        if isinstance(event, RunStarted) and self._json:
+            self._json = JsonReport()
         if isinstance(event, Notice) and not self._text:
             self._say((), f"warning: {event.message}")
         super().tell(event)

@@ -115,9 +115,9 @@ class Strategy:
         task, position = host.cursor.vertex.task, host.cursor.position
         if task is None:
             return await self._flush(host)
-        if host.run.registry.traits(task.module).steers_play:
+        if task.traits.steers_play:
             return await self._meta(host)
-        if host.run.registry.traits(task.module).runs_once or self._setting(host, "run_once", False):
+        if task.traits.runs_once or self._setting(host, "run_once", False):
             return await self._run_once(host)
         if task.keywords.throttle is not None and position not in self._throttles:
             limit = self._setting(host, "throttle", 0)

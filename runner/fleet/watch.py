@@ -39,7 +39,7 @@ class Watch:
         self._launch, self._taint, self._tell = launch, options.startup_taint, tell
         self._digests = digests(launch.project)
         self._queue = WorkQueue(options.interval)
-        self._holds = Quarantine(self._digests)
+        self._quarantine = Quarantine(self._digests)
         self._nodes = LiveNodes(self._on_change)
         self._changed = asyncio.Event()
         self._has_run = False
@@ -93,7 +93,7 @@ class Watch:
         return Selection(inventory, limit.hosts, limit.reading)
 
     def _is_halted(self, selection: Selection) -> bool:
-        if halt := self._holds.halt(host.node for host in selection.hosts if host.node):
+        if halt := self._quarantine.halt(host.node for host in selection.hosts if host.node):
             self._announce_halt(f"run {halt.run} of {halt.time} halted with this same content")
         return halt is not None
 
@@ -101,7 +101,7 @@ class Watch:
         self._tell(
             (),
             f"halted: {reason}. To go on, change the playbook, or get `kplay run` through on these nodes, "
-            f"or drop their records: {self._holds.release_command('--all')}",
+            f"or drop their records: {self._quarantine.release_command('--all')}",
         )
 
     def _survey(self) -> tuple[Selection, dict[str, Hashable]] | None:
@@ -124,33 +124,35 @@ class Watch:
         if not (survey := self._survey()):
             await self._wait(inf)
             return None
-        selection, standings = survey
+        selection, assignments = survey
         nodes = {host.node.uid: host.node for host in selection.hosts if host.node}
-        held, absent = self._pass_over([nodes[uid] for uid in standings])
-        self._queue.update({uid: each for uid, each in standings.items() if uid not in held}, absent)
+        quarantined, absent = self._pass_over([nodes[uid] for uid in assignments])
+        self._queue.update({uid: each for uid, each in assignments.items() if uid not in quarantined}, absent)
         due, retry = self._queue.due(time.monotonic())
         if not due:
             await self._wait(self._queue.next_due() - time.monotonic())
             return None
         chosen = set(due)
         hosts = [host for host in selection.hosts if not host.node or host.node.uid in chosen]
-        return await self._converge(replace(selection, hosts=hosts), standings, retry)
+        return await self._converge(replace(selection, hosts=hosts), assignments, retry)
 
     def _pass_over(self, nodes: Sequence[Node]) -> tuple[set[str], set[str]]:
         """The nodes that wait for a person, and those that are not Ready."""
-        reasons, held = {}, set()
+        reasons, quarantined = {}, set()
         for node in nodes:
-            if hold := self._holds.reason(node):
-                remedy = "Look at it, then use `kplay run` on it, or " + self._holds.release_command("NODE")
-                reasons[node.uid] = f"left alone, since {hold}. {remedy}"
-                held.add(node.uid)
+            if reason := self._quarantine.reason(node):
+                remedy = "Look at it, then use `kplay run` on it, or " + self._quarantine.release_command(
+                    "NODE"
+                )
+                reasons[node.uid] = f"left alone, since {reason}. {remedy}"
+                quarantined.add(node.uid)
             elif not node.ready:
                 reasons[node.uid] = "waiting until it is Ready"
         news = {uid: reason for uid, reason in reasons.items() if self._said.get(uid) != reason}
         for reason in set(news.values()):
             self._tell([node.name for node in nodes if news.get(node.uid) == reason], reason)
         self._said = reasons
-        return held, reasons.keys() - held
+        return quarantined, reasons.keys() - quarantined
 
     async def _wait(self, seconds: float) -> None:
         """For the time to pass, or for a change and those that follow closely on it."""
@@ -168,7 +170,7 @@ class Watch:
         return changed
 
     async def _converge(
-        self, selection: Selection, standings: dict[str, Hashable], retry: bool
+        self, selection: Selection, assignments: dict[str, Hashable], retry: bool
     ) -> ExitCode | None:
         launch = self._launch
         nodes = [host.node for host in selection.hosts if host.node]
@@ -189,7 +191,7 @@ class Watch:
         current = survey[1] if self._taint and (survey := self._survey()) else {}
         prepared = [node for node in nodes if (verdict := outcomes[node.uid]) and verdict.succeeded]
         stuck = await self._untaint(
-            [node for node in prepared if current.get(node.uid) == standings[node.uid]]
+            [node for node in prepared if current.get(node.uid) == assignments[node.uid]]
         )
         if may_halt and finished.halted:
             self._announce_halt(finished.halted)
@@ -212,7 +214,7 @@ class Watch:
             if verdict is None or verdict.succeeded:
                 self._queue.succeeded(node.uid, now)
             elif verdict.needs_a_person:
-                self._holds.remember(node, verdict)
+                self._quarantine.remember(node, verdict)
             elif verdict is not Verdict.UNFINISHED or not explained:
                 failed.append(node)
         self._back_off(failed)

@@ -3,14 +3,13 @@
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from runner.agent.result import Failure
 from runner.model.errors import KplayError, TemplateError, near_miss
 from runner.model.source import Position, derived, is_template, position_of
-from runner.model.tasks import Block, Fragment, IncludeContext, Role, RoleRun, Step, Task, Variables, merged
+from runner.model.tasks import Block, IncludeContext, Role, RoleRun, Step, Task, Variables, merged
 from runner.playbook import keywords
 from runner.playbook.files import Files
 from runner.playbook.imports import check_import
@@ -102,14 +101,6 @@ class StepReader:
                 "Use a play variable or -e, or `include_tasks` or `include_role` in place of an import."
             )
             raise
-
-    def included(self, task: Task, args: Mapping[str, Any]) -> Fragment:
-        """Only the engine still calls this. Use `IncludeReader`."""
-        includes = import_module("runner.playbook.includes")
-        fragment: Fragment = includes.IncludeReader(self.loader, self._play_vars).preview(
-            task, args, self.problems
-        )
-        return fragment
 
     def _step(self, entry: Any, around: IncludeContext, near: object) -> Sequence[Step]:
         if not isinstance(entry, dict):

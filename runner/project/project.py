@@ -35,7 +35,6 @@ class Project:
     sources: Sources
     loader: LoaderContext
     registry: Registry
-    services: LookupBackend
     warnings: Sequence[KplayError]
     playbooks: Mapping[Path, Sequence[Play]]  # The plays of each path.
 
@@ -50,8 +49,8 @@ def load_project(
     """Raises LoadErrors with all that is wrong. The project takes `registry` for its own."""
     problems = Problems()
     files = Files(secrets, options.vault_passwords)
-    services, registry = LookupBackend(files), registry or Registry()
-    templar = Templar(services, registry)
+    registry = registry or Registry()
+    templar = Templar(LookupBackend(files), registry)
     loader = LoaderContext(
         files=files,
         modules=registry,
@@ -79,7 +78,7 @@ def load_project(
     problems.raise_errors()
     graphs = [compile_play(play, options.job_per, options.force_handlers) for play in plays]
     warnings = problems.distinct_warnings()
-    return Project(options, paths, plays, graphs, sources, loader, registry, services, warnings, playbooks)
+    return Project(options, paths, plays, graphs, sources, loader, registry, warnings, playbooks)
 
 
 def inventory_paths(given: Sequence[Path], playbooks: Sequence[Path]) -> Sequence[Path]:

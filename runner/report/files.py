@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from runner.model.errors import KplayError
+from runner.report.json_report import Document, write_json
 from runner.report.junit import write_junit
 from runner.report.page import write_page
-from runner.report.record import Document, write_json
 
 Graphs = Sequence[Mapping[str, Any]]
 

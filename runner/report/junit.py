@@ -6,8 +6,8 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from runner.report.details import details
 from runner.report.escape import printable
+from runner.report.json_report import Document
 from runner.report.plain import outcome_from_fields
-from runner.report.record import Document
 from runner.report.style import paint
 
 _VERDICTS = {"failed": "failure", "unreachable": "error", "unknown": "error", "skipped": "skipped"}

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from runner.actions.support.context import ActionContext
+from runner.actions.support.context import CallContext
 from runner.agent.result import Failure
 
 
-def upload(context: ActionContext, path: Path, decrypt: bool = True) -> bytes | Path:
+def upload(context: CallContext, path: Path, decrypt: bool = True) -> bytes | Path:
     """A vault's plain content, as bytes. Any other file stays a path, and is streamed if it is needed."""
     if not path.is_file():
         raise Failure(f"{path} is not a file")

@@ -56,7 +56,7 @@ class HostContext:
             return start is None or start.found
         if self.cursor.frame.handlers:
             return task in self.handlers.notified
-        if task is not self.play.play.gather_facts and self.is_before_start(vertex):
+        if task.action != "gather_facts" and self.is_before_start(vertex):
             return False
         return self.cursor.in_handler or self.run.options.tags.wants(self._tags(task))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,9 +15,8 @@ from runner.model.tasks import Play, Task, Variables
 from runner.plan.compiler import compile_steps
 from runner.plan.graph import Graph, JobSegment
 from runner.plan.handlers import HandlerIndex
+from runner.playbook.includes import IncludeReader
 from runner.playbook.keywords import as_tuple
-from runner.playbook.problems import Problems
-from runner.playbook.steps import StepReader, tasks_of
 from runner.template import OMIT, NotYetKnown, Scope
 from runner.template.suspension import RenderLock
 
@@ -36,7 +36,10 @@ class PlayContext:
         self._handler_index: HandlerIndex | None = None
         self._handler_graph: Graph | None = None
         self._included: dict[tuple[Task, str], Graph] = {}
-        self._behind: dict[Task, list[Task]] = {}
+        loader = replace(
+            run.project.loader, render=lambda value, known: run.templar.scope(known).render(value)
+        )
+        self._includes = IncludeReader(loader, self.variables.early)
         self._filling = RenderLock()  # Of the four caches above.
 
     def begin_batch(self, batch: Sequence[HostState]) -> None:
@@ -87,12 +90,9 @@ class PlayContext:
         key = task, repr(args)
         with self._filling:
             if key not in self._included:
-                problems = Problems()
-                project = self.run.project
-                fragment = StepReader(project.loader, problems, self.variables.early).included(task, args)
-                problems.raise_errors()
+                fragment = self._includes.read(task, args)
                 self._included[key] = compile_steps(
-                    fragment.steps, self.play, project.options.job_per, segment
+                    fragment.steps, self.play, self.run.project.options.job_per, segment
                 )
                 if fragment.public_roles:
                     self.variables.add_roles(fragment.public_roles)
@@ -104,12 +104,7 @@ class PlayContext:
     def tasks_behind(self, include: Task) -> list[Task]:
         """What an include will bring, as far as can be told without running it."""
         with self._filling:
-            if include not in self._behind:
-                self._behind[include] = []
-                with suppress(KplayError):
-                    reader = StepReader(self.run.project.loader, Problems(), self.variables.early)
-                    self._behind[include] += tasks_of(reader.included(include, include.args).steps)
-        return self._behind[include]
+            return self._includes.tasks_behind(include)
 
     def _handler_name(self, handler: Task) -> str | None:
         return handler.name and rendered_name(handler, partial(self.variables.scope, None))

@@ -184,7 +184,7 @@ class RenderedTask:
         self, module: str, args: Mapping[str, Any], uploads: Mapping[str, bytes | Path] | None = None
     ) -> ModuleCall:
         task, scope = self.task, self.scope
-        return ModuleCall(
+        call = ModuleCall(
             module=module,
             args=args,
             uploads=uploads or {},
@@ -199,6 +199,8 @@ class RenderedTask:
             notifies=self.notifies,
             clears=self.clears,
         )
+        self.files.ciphertexts.refuse_in(call.args, call.uploads, call.environment)
+        return call
 
     def find(self, folder: str, name: str) -> Path:
         folders = search_path(self.task)

@@ -83,9 +83,7 @@ class TaskExecutor:
 
     async def _run_loop(self, loop: Loop, scope: Scope) -> Outcome:
         try:
-            self._items = self._pipeline.items_sent() or loop_items(
-                loop, self._run.registry.traits(self._task.module), scope
-            )
+            self._items = self._pipeline.items_sent() or loop_items(loop, self._task.traits, scope)
         except KplayError as error:
             return self._without_items(scope, error)
         done: list[Outcome] = []

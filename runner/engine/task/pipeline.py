@@ -300,7 +300,7 @@ class _Planner:
             raise _End(f"`{ahead.task.title}` cannot be rendered yet{cause}") from None
 
     def _add_task(self, task: Task) -> None:
-        if self._stopped and self._registry.traits(task.module).only_prints:
+        if self._stopped and task.traits.only_prints:
             self._check_printing(task)  # It needs no node, and runs in its turn.
             return
         keywords = task.keywords
@@ -312,9 +312,7 @@ class _Planner:
             raise _End(f"`{task.title}` waits for other hosts")
         self._unknown.update(produced(task))
         with self._host.run.events.hiding(lambda: keywords.no_log is not None):
-            items = (
-                loop_items(task.loop, self._registry.traits(task.module), self._scope()) if task.loop else []
-            )
+            items = loop_items(task.loop, task.traits, self._scope()) if task.loop else []
         if items or not task.loop:
             self._add_items(items, 0)
 
@@ -370,7 +368,7 @@ class _Planner:
     def _check_node_decides(self, task: Task, items: list[Item]) -> None:
         """The agent goes on unless a module fails, so the controller must have nothing to add to that."""
         if (
-            self._registry.traits(task.module).brings_facts
+            task.traits.brings_facts
             or task.failed_when not in ((), (False,))
             or (items and is_template(task.keywords.ignore_errors))
             or (task.keywords.notify and self._ahead.cursor.frame.handlers)
@@ -388,7 +386,7 @@ class _Planner:
         """It must not fail in its turn, when the tasks after it have run."""
         with suppress(NotYetKnown), self._host.run.events.hiding(lambda: task.keywords.no_log is not None):
             scope = self._scope_with_results()
-            items = loop_items(task.loop, self._registry.traits(task.module), scope) if task.loop else []
+            items = loop_items(task.loop, task.traits, scope) if task.loop else []
             for each in [scope.with_variables(item.variables) for item in items] if task.loop else [scope]:
                 if not tolerance_of(task, each).ignore_errors:
                     evaluate(self._ahead, each)

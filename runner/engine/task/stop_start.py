@@ -100,8 +100,8 @@ def _due_at_next_flush(host: HostContext) -> list[Task]:
 
 
 def _may_start(host: HostContext, task: Task, units: set[str]) -> bool:
-    if not host.run.registry.traits(task.module).controls_service:
-        return bool(_started_with(host.run.registry.traits(task.module), task.args) & units)
+    if not task.traits.controls_service:
+        return bool(_started_with(task.traits, task.args) & units)
     state = task.args.get("state")
     if task.bulk_args or not (state in _STARTING or is_template(state)):
         return bool(task.bulk_args)

@@ -10,8 +10,8 @@ from typing import Any, TextIO
 
 from runner.report.details import details
 from runner.report.escape import printable
+from runner.report.json_report import Document
 from runner.report.plain import outcome_from_fields
-from runner.report.record import Document
 
 _SCRIPTS = ("common.js", "grid.js", "sections.js", "graph.js", "main.js")
 

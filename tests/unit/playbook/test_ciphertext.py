@@ -114,3 +114,12 @@ def test_ciphertext_that_is_meant_as_such_passes(rig):
         play=f"vars: {json.dumps({'locked': VAULT})}",
     )
     assert (rig.dir / "f").read_text() == f"{ENC} hunter2", ran.steps()
+
+
+@pytest.mark.parametrize("source", ["copy: {content: '{{ locked }}'", "template: {src: t.j2"])
+def test_a_task_that_would_send_an_untagged_vault_fails(rig, source):
+    rig.write("group_vars/all.yml", json.dumps({"locked": VAULT}))
+    rig.write("t.j2", "password={{ locked }}")
+    ran = rig.tasks("\n- " + source + ", dest: '{{ dir }}/f'}")
+    assert "no `!vault` tag" in ran.of(source.partition(":")[0]).message
+    assert not (rig.dir / "f").exists()

@@ -19,7 +19,7 @@ from runner.model.events import (
     Unconverged,
 )
 from runner.model.source import Position
-from runner.report.record import Recorder
+from runner.report.json_report import JsonReport
 
 OK = Outcome(Status.OK)
 DIFF = {
@@ -128,7 +128,7 @@ def awkward_run(text=AWKWARD):
 
 
 def document_of(events):
-    recorder = Recorder()
+    recorder = JsonReport()
     for event in events:
         recorder(event)
     return recorder.document()

@@ -45,7 +45,7 @@ class _Play:
         return self.tasks.setdefault((key, self.executions[key][host]), _Task(info))
 
 
-class Recorder:
+class JsonReport:
     """A listener that keeps the latest run. Equal results are stored once."""
 
     def __init__(self) -> None:
@@ -68,7 +68,7 @@ class Recorder:
                 self._notices[event] = None
             case RunStarted():
                 if self._end:
-                    vars(self).update(vars(Recorder()))
+                    vars(self).update(vars(JsonReport()))
                 self._start = event
             case RunFinished():
                 self._end = event
