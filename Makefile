@@ -1,14 +1,18 @@
 BIN := .venv/bin
 READY := .venv/ready
+PARALLEL := --dist loadgroup --no-loadscope-reorder  # tests/scheduling.py gives the groups and the order
+
+# Without bytecode, each of the tests' many commands would compile kplay afresh.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: bench soak docs demo test programs quick lint format lock
 
 test: lint programs  ## Everything; boots the lab and stops it again
-	$(BIN)/pytest -n 3 --dist loadgroup --no-loadscope-reorder -m "not alone"
+	$(BIN)/pytest -n 4 $(PARALLEL) -m "not alone"
 	$(BIN)/pytest -m alone
 
 quick: lint programs  ## What needs neither the lab nor Ansible
-	$(BIN)/pytest -n auto -m "not cluster and not oracle and not browser"
+	$(BIN)/pytest -n 3 $(PARALLEL) -m "not cluster and not oracle and not browser"
 
 demo: $(READY)  ## Check, apply and apply again on lab nodes; stops what it started
 	$(BIN)/python -m tests.lab.demo

@@ -2,22 +2,29 @@
 
 import pytest
 
-# Tests that use one of these fixtures take turns with it. Any other test stays with its file.
-SHARED = ("vm", "twins")
+# The tests that use one of these fixtures go to one worker, so that its nodes exist once.
+SHARED = ("vm", "twins", "scratch_nodes")
 
 
-def _group(item):
-    return next((name for name in SHARED if name in item.fixturenames), item.path.stem)
+def _shared_fixture(item):
+    return next((name for name in SHARED if name in item.fixturenames), None)
 
 
-def _turn(item):
-    uses = item.fixturenames
-    return _group(item) not in SHARED, "lab" not in uses, "spare_vm" in uses  # it removes the node
+def _rank(item):
+    """Long groups come first and quick single tests last, so that all workers end together."""
+    return (
+        not _shared_fixture(item),
+        "lab" not in item.fixturenames,
+        "spare_vm" in item.fixturenames,  # It removes the node.
+        "lab" not in item.fixturenames and not item.get_closest_marker("oracle"),
+    )
 
 
 def pytest_itemcollected(item):
-    item.add_marker(pytest.mark.xdist_group(_group(item)))
+    if "lab" in item.fixturenames:  # A file's tests share its nodes.
+        group = _shared_fixture(item) or f"{item.path.parent.name}.{item.path.stem}"
+        item.add_marker(pytest.mark.xdist_group(group))
 
 
 def pytest_collection_modifyitems(items):
-    items.sort(key=_turn)
+    items.sort(key=_rank)

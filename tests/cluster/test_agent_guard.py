@@ -10,6 +10,8 @@ from tests.support.local_agents import PING, copy, in_loop, results, shell, wait
 from tests.support.waiting import until
 
 CONFIG = "/etc/containerd/config.toml"
+# The wait ends at the crash, so a long one costs nothing, and a busy machine is slow to crash.
+AWAITS_CRASH = BRISK._replace(unit_settle=30)
 BAD_KUBELET = ModuleCall("lineinfile", {"path": "/etc/kubernetes/kubelet.yaml", "line": "not: [yaml"})
 
 
@@ -110,7 +112,7 @@ async def test_a_runtime_that_does_not_come_back_gets_the_runs_files_back(lab, n
     async with agent_on(lab, node, run) as connection:
         await results(connection, copy(b"[broken", CONFIG), copy(b"new", "/etc/added"))
         await connection.close(CloseReason.NEXT_JOB)
-    async with agent_on(lab, node, run) as connection:
+    async with agent_on(lab, node, run, AWAITS_CRASH) as connection:
         (result,) = await results(connection, restart("containerd"), shell("touch /etc/added"))
     assert (result.failed, result.rolled_back) == (True, True)
     assert "failed to load TOML" in result.values["msg"]
@@ -122,7 +124,7 @@ async def test_a_runtime_that_does_not_come_back_gets_the_runs_files_back(lab, n
 async def test_so_does_a_kubelet_that_dies_a_moment_later(lab, node):
     drop_in = b"[Service]\nExecStart=\nExecStart=/bin/sh -c 'sleep 1; echo bad flag; exit 1'\n"
     folder = "/etc/systemd/system/kubelet.service.d"
-    async with agent_on(lab, node) as connection:
+    async with agent_on(lab, node, timing=AWAITS_CRASH) as connection:
         *_, result = await results(
             connection,
             ModuleCall("file", {"path": folder, "state": "directory"}),
@@ -177,7 +179,7 @@ async def test_a_pipeline_may_move_the_runtimes_data_and_with_it_the_agents_imag
 @in_loop
 async def test_the_rollback_depends_on_nothing_that_the_play_changed(lab, node, sabotage):
     restart = "SYSTEMD_OFFLINE=0 /usr/bin/systemctl restart kubelet"
-    async with agent_on(lab, node) as connection:
+    async with agent_on(lab, node, timing=AWAITS_CRASH) as connection:
         *_, result = await results(connection, sabotage, BAD_KUBELET, shell(restart))
         assert result.rolled_back, result.values
         assert "It is running again." in result.values["msg"]
@@ -189,7 +191,7 @@ async def test_the_undo_is_kept_elsewhere_when_its_disk_is_full(lab, node):
     node.sh("mkdir -p /var/lib/kplay; mount -t tmpfs -o size=8k t /var/lib/kplay")
     node.sh("cat /dev/zero > /var/lib/kplay/fill", check=False)
     try:
-        async with agent_on(lab, node) as connection:
+        async with agent_on(lab, node, timing=AWAITS_CRASH) as connection:
             _, result = await results(connection, BAD_KUBELET, restart("kubelet"))
     finally:
         node.sh("umount /var/lib/kplay")

@@ -35,6 +35,7 @@ def test_a_child_that_containerd_has_just_forked_is_not_taken_for_it(new_node):
 
 
 def test_containerd_restarts_once_and_then_asks_the_mirror(kplay, lab, new_nodes):
+    kplay.shorten(unit_settle=1)
     *plain, prepared = nodes = new_nodes(*FAMILIES)
     prepared.sh(f"cat >> {CONFIG}", input=f'{REGISTRY}\n  config_path = "/srv/hosts"\n')
     prepared.sh("systemctl restart containerd")

@@ -6,6 +6,7 @@ import pytest
 
 from tests.lab.system import wait_for
 from tests.support.gates import Gate, delete_jobs_on, statuses
+from tests.support.local_agents import waiting_for
 from tests.support.node_pools import play
 
 KUBELET_CONFIG = "/etc/kubernetes/kubelet.yaml"
@@ -56,10 +57,12 @@ def test_a_run_and_doctor_say_when_a_node_has_no_guard(kplay, new_node):
 
 
 def test_a_rollback_after_a_batchs_last_task_stops_the_rollout(kplay, pair):
+    restart = f"{waiting_for('/run/go')}; systemctl restart kubelet; touch /run/restarted"
+    release = [*map(str, pair[0].exec_argv), "sh", "-c", f"touch /run/go; {waiting_for('/run/restarted')}"]
     playbook = play(
         {"lineinfile": {"path": KUBELET_CONFIG, "line": "not: [yaml"}},
-        {"shell": "(sleep 0.3; systemctl restart kubelet; touch /run/restarted) >/dev/null 2>&1 &"},
-        {"pause": {"seconds": 2}},
+        {"shell": f"({restart}) >/dev/null 2>&1 &"},
+        {"command": {"argv": release}, "delegate_to": "localhost"},  # So the node runs no further task.
         serial=1,
     )
     ran = kplay.play(playbook, "-l", ",".join(node.name for node in pair), "-o", "json")

@@ -29,6 +29,7 @@ def states(node, *units):
 
 
 def test_two_nodes_in_lockstep_stop_containerd_move_its_data_and_start_it(lab, kplay, new_nodes):
+    kplay.shorten(unit_settle=1)
     nodes = new_nodes("debian", "debian")
     move = "mkdir {{ root }} && mv /var/lib/containerd/* {{ root }}"
     playbook = play(

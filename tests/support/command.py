@@ -57,6 +57,10 @@ class Kplay:
         self.env = os.environ | env
         self._started = []
 
+    def shorten(self, **seconds):
+        """Sets fields of `Timing` for the commands that follow."""
+        self.env["KPLAY_TEST_TIMING"] = json.dumps(seconds)
+
     def write(self, name, text):
         path = self.folder / name
         path.parent.mkdir(parents=True, exist_ok=True)

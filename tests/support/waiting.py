@@ -7,10 +7,11 @@ import time
 
 async def until(condition, seconds=60):
     """Polls a function, or a coroutine function, until it returns something true."""
-    deadline = time.monotonic() + seconds
+    start = time.monotonic()
     while True:
         answer = condition()
         if await answer if inspect.isawaitable(answer) else answer:
             return
-        assert time.monotonic() < deadline, f"it did not happen within {seconds} s"
-        await asyncio.sleep(0.03)
+        waited = time.monotonic() - start
+        assert waited < seconds, f"it did not happen within {seconds} s"
+        await asyncio.sleep(min(0.01 + waited / 10, 0.25))  # A look at a node starts several processes.
