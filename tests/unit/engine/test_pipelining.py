@@ -1,27 +1,19 @@
 """Tasks that are sent ahead give what they would give one by one."""
 
-import os
-
 import pytest
 import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from runner.agent.guard.units import WELL_KNOWN
-from runner.model.events import ExitCode, TaskFinished
+from runner.model.events import ExitCode, Status, TaskFinished
+
+pytestmark = pytest.mark.usefixtures("systemd")
 
 PIPELINED = pytest.mark.parametrize("pipelining", [True], ids=["pipelined"])
 FREE = "strategy: free"
 STOP = "\n- {name: stop, systemd: {name: containerd, state: stopped}}"
 START = "\n- {name: start, service: {name: containerd.service, state: started}}"
-
-
-@pytest.fixture(autouse=True)
-def systemctl(rig, monkeypatch):
-    """A stand-in: these nodes are this machine, whose own units no test may touch."""
-    program = rig.write("bin/systemctl", "#!/bin/sh\n")
-    program.chmod(0o755)
-    monkeypatch.setenv("PATH", f"{program.parent}:{os.environ['PATH']}")
 
 
 @PIPELINED
@@ -157,3 +149,98 @@ def test_so_is_a_stop_whose_start_is_a_handler_or_a_command(rig, tasks):
 )
 def test_a_stop_is_sent_if_no_start_is_parted_from_it(rig, tasks, trip):
     assert rig.tasks(tasks, HANDLERS, nodes="ab").trips[0] == trip
+
+
+WRITE = '\n- {name: write, shell: "touch {{ dir }}/written"}'
+ONE_NODE_AND_TWO = pytest.mark.parametrize("nodes", ["a", "ab"])
+UNITS_APART = 'environment: {UNITS: "{{ dir }}/{{ inventory_hostname }}"}'
+
+
+def between_stop_and_start(rig, tasks, nodes, play=""):
+    """The run, and what systemd was told on the first node."""
+    for node in nodes:
+        rig.write(f"scratch/{node}/log", "")
+    ran = rig.tasks(STOP + tasks + WRITE + START, f"{UNITS_APART}\n{play}", nodes=nodes)
+    return ran, (rig.dir / "a/log").read_text().splitlines()
+
+
+@ONE_NODE_AND_TWO
+@pytest.mark.parametrize(
+    "broken",
+    [
+        "debug: {msg: '{{ nothing }}'}",
+        "debug: {msg: '{{ item.nothing }}'}, loop: [1]",
+        "debug: , when: nothing",
+        "debug: , failed_when: true",
+        "debug: , changed_when: nothing",
+        "ping: , changed_when: nothing.here",
+        "ping: , register: r, changed_when: r.nothing == 1",
+        "ping: , loop: [1, 2], changed_when: item.nothing",
+    ],
+)
+def test_nothing_runs_after_a_failure_between_a_stop_and_its_start(rig, broken, nodes):
+    ran, told = between_stop_and_start(rig, f"\n- {{name: t, {broken}}}", nodes)
+    assert not (rig.dir / "written").exists()
+    assert ran.end.exit_code is ExitCode.FAILED
+    if told:
+        assert ran.steps() == ["stop: changed", "t: failed"]
+        assert ran.end.hosts["a"].tally.changed == 1
+    else:
+        assert ran.steps() == ["stop: failed"]
+        assert "Nothing was stopped" in ran.of("stop").message
+        assert "`t`" in ran.of("stop").message
+
+
+@ONE_NODE_AND_TWO
+@pytest.mark.parametrize(
+    ("sound", "status"),
+    [
+        ("debug: {msg: 'on {{ inventory_hostname }}'}", "ok"),
+        ("debug: {var: nothing}", "ok"),
+        ("debug: {msg: '{{ nothing }}'}, when: false", "skipped"),
+        ("debug: {msg: '{{ nothing }}'}, ignore_errors: true", "failed"),
+        ("debug: {msg: '{{ item }}'}, loop: [1, 2]", "ok"),
+        ("ping: , changed_when: inventory_hostname == 'a'", "changed"),
+        ("command: echo new, register: r, changed_when: \"'new' in r.stdout\"", "changed"),
+        ("command: echo old, register: r, changed_when: r.rc != 0", "ok"),
+    ],
+)
+def test_a_sound_debug_or_changed_when_may_stand_between_a_stop_and_its_start(rig, sound, status, nodes):
+    ran, told = between_stop_and_start(rig, f"\n- {{name: t, {sound}}}", nodes)
+    assert ran.steps() == ["stop: changed", f"t: {status}", "write: changed", "start: changed"]
+    assert told == ["stop containerd", "start containerd"]
+    assert any({"stop", "write", "start"} <= set(trip) for trip in ran.trips)
+
+
+@ONE_NODE_AND_TWO
+def test_a_debug_there_may_show_the_result_of_a_task_before_it(rig, nodes):
+    tasks = "\n- {command: echo said, register: r}\n- {name: t, debug: {msg: '{{ r.stdout }}'}}"
+    ran, told = between_stop_and_start(rig, tasks, nodes)
+    assert ran.of("t").values["msg"] == "said"
+    assert told == ["stop containerd", "start containerd"]
+    assert ran.end.exit_code is ExitCode.OK
+
+
+@ONE_NODE_AND_TWO
+def test_a_tag_may_read_the_result_of_an_earlier_task(rig, nodes):
+    ran = rig.tasks(
+        """
+        - {name: ask, command: echo chosen, register: r}
+        - {name: tagged, ping: , tags: ["{{ r.stdout }}"]}
+        """,
+        nodes=nodes,
+    )
+    assert ran.steps() == ["ask: changed", "tagged: ok"]
+
+
+def test_the_limit_on_arguments_is_for_one_item_and_not_for_its_loop(rig):
+    ran = rig.tasks(
+        """
+        - name: t
+          command: {cmd: wc -c, stdin: "{{ 'x' * 1000000 }}", stdin_add_newline: false}
+          loop: "{{ range(70) | list }}"
+        """
+    )
+    assert ran.of("t").status is Status.CHANGED
+    assert [item.values["stdout"] for item in ran.of("t").items] == ["1000000"] * 70
+    assert bool(ran.pipelines) == rig.pipelining
