@@ -10,6 +10,7 @@
 
 Each task's status and values are compared, then the recap, the exit code and the files in `dir`.
 Every key that Ansible returns must have the same value in kplay, unless it is named in `ignore`.
+Ansible runs once. kplay runs as the command, on local hosts, and then on nodes with pipelining on and off.
 """
 
 import json
@@ -19,9 +20,11 @@ import stat
 import subprocess
 import sys
 import textwrap
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from runner.model.events import TaskFinished
+from tests.oracle.on_nodes import run_on_nodes
 from tests.support.command import parse_recap
 
 # Times and Ansible's own workings; and diffs, which the module cases check.
@@ -39,6 +42,7 @@ class Trace:
     recap: dict
     code: int
     output: str
+    pipelines: tuple = ()  # The titles of the calls in each, where they are known.
 
 
 def ansible_trace(folder, args, env=None, timeout=280):
@@ -55,6 +59,18 @@ def ansible_trace(folder, args, env=None, timeout=280):
 def kplay_trace(folder, args, env=None, timeout=280):
     command = [sys.executable, "-P", Path(__file__).with_name("traced_kplay.py"), "run", *args]
     return _trace(command, folder / "kplay.jsonl", env or {}, timeout)
+
+
+def node_trace(folder, args, pipelining):
+    ran = run_on_nodes(folder, args, pipelining)
+    results = {}
+    for event in ran.events:
+        if isinstance(event, TaskFinished):
+            values = json.loads(json.dumps(event.outcome.values, default=str))
+            results.setdefault(event.host, []).append((event.task.name, event.outcome.status, values))
+    tallies = {host: asdict(summary.tally) for host, summary in ran.end.hosts.items()}
+    recap = {host: counts for host, counts in tallies.items() if any(counts.values())}
+    return Trace(results, recap, ran.end.exit_code, "\n".join(ran.warnings), tuple(ran.pipelines))
 
 
 def _trace(command, results_file, env, timeout):
@@ -100,35 +116,36 @@ def differences(theirs, ours, ignore=()):
     return found
 
 
-def same_in_both(tmp_path, playbook, *, files=None, given="", args=(), hosts=(), runs=1, ignore=()):
-    """`files` go beside the playbook; `hosts` are local hosts for it. Returns kplay's last trace."""
+def same_in_both(tmp_path, playbook, *, files=None, given="", args=(), ignore=(), pipelines=True):
+    """`files` go beside the playbook. `pipelines` says whether any can form. Returns the command's trace."""
     project, scratch = tmp_path / "project", tmp_path / "scratch"
     content = {"play.yml": playbook, **(files or {})}
-    if hosts:
-        content["hosts.ini"] = "".join(f"{host} ansible_connection=local\n" for host in hosts)
     for name, text in content.items():
         (project / name).parent.mkdir(parents=True, exist_ok=True)
         (project / name).write_bytes(text if isinstance(text, bytes) else textwrap.dedent(text).encode())
-    args = [
-        "play.yml",
-        "-e",
-        f"dir={scratch}",
-        *(["-i", "hosts.ini"] if "hosts.ini" in content else []),
-        *args,
-    ]
-    sides = []
-    for trace in (ansible_trace, kplay_trace):
+    inventory = ["-i", "hosts.ini"] if "hosts.ini" in content else []
+    args = ["play.yml", "-e", f"dir={scratch}", *inventory, *args]
+
+    def from_scratch(trace, setting):
         shutil.rmtree(scratch, ignore_errors=True)
         scratch.mkdir()
         subprocess.run(["sh", "-ec", given], cwd=scratch, check=True)
-        env = {"KUBECONFIG": str(tmp_path / "no-kubeconfig")}
-        sides.append([(trace(project, args, env), files_in(scratch)) for _ in range(runs)])
-    for (theirs, their_files), (ours, our_files) in zip(*sides, strict=True):
-        assert theirs.results, theirs.output
+        return trace(project, args, setting), files_in(scratch)
+
+    def same_as_ansible(how, trace, setting):
+        ours, our_files = from_scratch(trace, setting)
         found = differences(theirs, ours, ignore)
-        assert not found, "\n".join([*found, "" if ours.results else ours.output])
-        assert our_files == their_files
-    return ours
+        assert not found, "\n".join([how, *found, "" if ours.results else ours.output])
+        assert our_files == their_files, how
+        return ours
+
+    env = {"KUBECONFIG": str(tmp_path / "no-kubeconfig")}
+    theirs, their_files = from_scratch(ansible_trace, env)
+    assert theirs.results, theirs.output
+    local = same_as_ansible("On local hosts:", kplay_trace, env)
+    assert bool(same_as_ansible("On nodes, pipelined:", node_trace, True).pipelines) == pipelines
+    assert not same_as_ansible("On nodes, one by one:", node_trace, False).pipelines
+    return local
 
 
 def files_in(folder):

@@ -47,4 +47,5 @@ def test_types_nulls_choices_and_rules(tmp_path):
         for option, value in cases()
     ]
     play = {"hosts": "localhost", "gather_facts": False, "ignore_errors": True, "tasks": tasks}
-    same_in_both(tmp_path, json.dumps([play]), ignore=("argument_errors", "argument_spec_data"))
+    ignore = ("argument_errors", "argument_spec_data")
+    same_in_both(tmp_path, json.dumps([play]), ignore=ignore, pipelines=False)

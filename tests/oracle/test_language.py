@@ -1,5 +1,6 @@
 """The language, as ansible-core reads it. Each folder of `language/` is a small project."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -29,10 +30,31 @@ CASES = {
     "untagged": ("tags", ("-t", "untagged")),
     "start-at-task": ("tags", ("--start-at-task", "in a block*")),
 }
+# The others have hosts in lockstep, or no two calls to a node in a row.
+WITH_PIPELINES = ("tasks", "tasks in check mode", "no tags", "tags", "skip-tags", "untagged")
 
 
-@pytest.mark.parametrize(("project", "args"), CASES.values(), ids=CASES.keys())
-def test_means_what_it_means_in_ansible(tmp_path, project, args):
+def files_of(project):
     folder = PROJECTS / project
-    files = {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-    same_in_both(tmp_path, files.pop("play.yml"), files=files, args=args, ignore=IN_OUR_OWN_WORDS)
+    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def compare(tmp_path, files, args, pipelines):
+    playbook = files.pop("play.yml")
+    same_in_both(tmp_path, playbook, files=files, args=args, ignore=IN_OUR_OWN_WORDS, pipelines=pipelines)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_means_what_it_means_in_ansible(tmp_path, case):
+    project, args = CASES[case]
+    compare(tmp_path, files_of(project), args, pipelines=case in WITH_PIPELINES)
+
+
+@pytest.mark.parametrize(("project", "host"), [("blocks", "b"), ("handlers", "a")])
+def test_and_so_it_does_in_pipelines_to_one_node(tmp_path, project, host):
+    """Each bare `debug` becomes a `ping`, and each bare `fail` a command that fails on the node."""
+    files = files_of(project)
+    for name in files:
+        files[name] = re.sub(rb"debug: ?(?=[,}\n])", b"ping: ", files[name])
+        files[name] = re.sub(rb"fail: ?(?=[,}\n])", b"command: /bin/false", files[name])
+    compare(tmp_path, files, ("-l", host), pipelines=True)

@@ -26,9 +26,10 @@ TASKS = [
 
 
 def test_registered_diffs(tmp_path):
-    tasks = []
-    for module, args, read in TASKS:
-        tasks += [{module: args, "register": "r"}, {"debug": {"msg": f"{{{{ {read} }}}}"}}]
-    play = {"hosts": "localhost", "gather_facts": False, "tasks": tasks}
+    tasks, readers = [], []
+    for number, (module, args, read) in enumerate(TASKS):
+        tasks.append({module: args, "register": f"r{number}"})
+        readers.append({"debug": {"msg": f"{{{{ {read} }}}}"}, "vars": {"r": f"{{{{ r{number} }}}}"}})
+    play = {"hosts": "localhost", "gather_facts": False, "tasks": tasks + readers}
     ours = same_in_both(tmp_path, yaml.safe_dump([play]), given=GIVEN, args=["--diff"], ignore=["src"])
     assert ours.code == 0, ours.output

@@ -4,18 +4,18 @@
   roles:
     - {role: plain, tags: b}
   tasks:
-    - {name: untagged, debug: }
-    - {name: a, debug: , tags: a, changed_when: true, notify: handler}
-    - {name: a and b, debug: , tags: "a, b"}
-    - {name: always, debug: , tags: always}
-    - {name: never, debug: , tags: [never, rare]}
-    - {name: templated, debug: , tags: "{{ computed }}"}
+    - {name: untagged, ping: }
+    - {name: a, ping: , tags: a, changed_when: true, notify: handler}
+    - {name: a and b, ping: , tags: "a, b"}
+    - {name: always, ping: , tags: always}
+    - {name: never, ping: , tags: [never, rare]}
+    - {name: templated, ping: , tags: "{{ computed }}"}
     - tags: a
       block:
-        - {name: in a block, debug: }
+        - {name: in a block, ping: }
         - include_tasks: more.yml
     - {import_tasks: more.yml, tags: a}
     - {include_tasks: more.yml, tags: a}
     - {include_tasks: {file: more.yml, apply: {tags: a}}, tags: always}
   handlers:
-    - {name: handler, debug: , tags: b}
+    - {name: handler, ping: , tags: b}
