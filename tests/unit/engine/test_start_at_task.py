@@ -3,7 +3,7 @@ import pytest
 from runner.model.errors import KplayError
 
 THREE = "\n- {name: one, ping: }\n- {name: two, ping: }\n- {name: three, ping: }"
-OWING = """
+LEAVES_A_HANDLER = """
 - hosts: all
   gather_facts: false
   handlers: [{name: restart, file: {path: "{{ dir }}/restarted", state: touch}}]
@@ -44,12 +44,12 @@ def test_a_name_may_hold_a_fact(rig):
 @pytest.mark.parametrize(
     ("start", "said"), [("Confgure", "did you mean `Configure`"), ("Check Plan9", "no task `Check Plan9`")]
 )
-def test_a_mistyped_name_runs_no_owed_handler(rig, start, said):
-    rig.run(OWING)
+def test_a_mistyped_name_runs_no_pending_handler(rig, start, said):
+    rig.run(LEAVES_A_HANDLER)
     with pytest.raises(KplayError, match=said):
-        rig.run(OWING, start_at=start)
+        rig.run(LEAVES_A_HANDLER, start_at=start)
     assert not (rig.dir / "restarted").exists()
-    rig.run(OWING.replace("fail: ", "debug: "), start_at="Check*")
+    rig.run(LEAVES_A_HANDLER.replace("fail: ", "debug: "), start_at="Check*")
     assert (rig.dir / "restarted").exists()
 
 

@@ -81,20 +81,20 @@ def test_a_delegate_outside_the_limit_gets_a_job_but_no_recap_line(rig):
 
 
 @pytest.mark.parametrize(
-    ("job_per", "links"),
+    ("job_per", "segments"),
     [
         (JobPer.PLAY, ["all"]),
         (JobPer.ROLE, ["all", "one", "two", "all"]),
         (JobPer.TASK, ["before", "one : ping", "one : ping", "two : ping", "after"]),
     ],
 )
-def test_facts_and_handlers_ride_in_their_neighbours_jobs(rig, job_per, links):
+def test_facts_and_handlers_ride_in_their_neighbours_jobs(rig, job_per, segments):
     rig.write("roles/one/tasks/main.yml", "[ping: , ping: ]")
     rig.write("roles/two/tasks/main.yml", "[ping: ]")
-    assert [link for _, link in rig.run(ROLES, load={"job_per": job_per}).jobs] == links
+    assert [segment for _, segment in rig.run(ROLES, load={"job_per": job_per}).jobs] == segments
 
 
-def test_a_link_with_nothing_to_do_on_a_node_gets_no_job(rig):
+def test_a_segment_with_nothing_to_do_on_a_node_gets_no_job(rig):
     assert rig.tasks("\n- {ping: , when: inventory_hostname == 'b'}\n- debug:", nodes="ab").jobs == [
         ("b", "all")
     ]
