@@ -21,9 +21,9 @@ READS = (
     "indirect",
     "hostvars[inventory_hostname].s is defined",
     "lookup('vars', 'r', default={}).rc | default('none')",
-    "lookup('file', dir ~ '/' ~ inventory_hostname ~ '/log') | length",
     "ansible_failed_task.name | default('none')",
 )
+READS_THE_LOG = "lookup('file', dir ~ '/' ~ inventory_hostname ~ '/log') | length"
 CONDITIONS = (
     False,
     "inventory_hostname == 'a'",
@@ -155,8 +155,8 @@ class _Generator:
             throttle=(0.02, [1]),
         )
 
-    def value(self):
-        return self.pick(["red"] * 20 + ["{{ " + read + " }}" for read in (*READS, *READS, BROKEN)])
+    def value(self, reads=(*READS, READS_THE_LOG)):
+        return self.pick(["red"] * 20 + ["{{ " + read + " }}" for read in (*reads, *reads, BROKEN)])
 
     def node_task(self):
         name, register = self.name(), self.some(register=(0.35, REGISTERS))
@@ -174,7 +174,8 @@ class _Generator:
         return {"name": name, **action, **register, **retries, **self.keywords(register)}
 
     def debug(self):
-        return {"name": self.name(), "debug": {"msg": self.pick([self.value()] * 7 + ["{{ nothing }}"])}}
+        """It never reads the log: between a stop and its start, it is shown while the node works on."""
+        return {"name": self.name(), "debug": {"msg": self.pick([self.value(READS)] * 7 + ["{{ nothing }}"])}}
 
     def controller_task(self):
         actions = [self.debug(), {"set_fact": {"fact": self.value()}}] * 3 + [{"fail": None}]
