@@ -1,1 +1,1 @@
-"""Walks a play's graph for each host."""
+"""Runs plays: takes each host through a play's graph."""

@@ -1,1 +1,1 @@
-"""Compiles plays into graphs, cut into links of the Job chain."""
+"""Compiles plays into graphs, cut into the segments that one Job serves."""
