@@ -27,7 +27,8 @@ from runner.engine.task.evaluator import (
     tolerance_of,
 )
 from runner.engine.task.loops import Item, label_of, loop_items
-from runner.engine.task.pipeline import Answered, LoopProgress, Pipeline
+from runner.engine.task.pipeline import Answered, Pipeline
+from runner.engine.task.pipeline_planner import LoopProgress
 from runner.model.errors import KplayError, TemplateError, UndefinedVariable
 from runner.model.events import Outcome, Status, TaskFinished, TaskInfo, TaskStarted
 from runner.model.interruption import Interrupted
@@ -99,7 +100,7 @@ class TaskExecutor:
                     raise
                 cut_short = KplayError("the run was interrupted in the middle of this loop")
                 return outcomes.of_loop([*done, outcomes.from_error(cut_short)])
-            self._an_item_failed |= outcome.status is Status.FAILED
+            self._an_item_failed |= outcome.status is Status.FAILED and not self._ignores_failure
             values = {**outcome.values, **item.variables}
             done.append(replace(outcome, values=values, label=label_of(loop, item, inner)))
             latest = {self._task.register: values} if self._task.register else {}
