@@ -5,8 +5,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from runner.config import AnsibleConfig
 from runner.playbook.folders import walk_files
-from runner.playbook.search import RoleSearch
 
 # Each folder beside a playbook or in a role is also a setting of ansible.cfg.
 _FOLDERS = {
@@ -27,9 +27,9 @@ class LocalPlugins:
         self.homes: dict[Path, None] = {}
         self._seen: set[Path] = set()
 
-    def add_configured(self, search: RoleSearch) -> None:
+    def add_configured(self, config: AnsibleConfig) -> None:
         for setting, kind in _FOLDERS.items():
-            for folder in search.setting(setting):
+            for folder in getattr(config, setting):
                 self._add(folder, kind)
 
     def add_beside(self, home: Path) -> None:

@@ -1,11 +1,11 @@
 """Where playbooks, roles and collections are looked for."""
 
-import configparser
 import glob
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from runner.config import AnsibleConfig
 from runner.model.errors import KplayError, near_miss
 from runner.model.source import position_of
 from runner.model.tasks import Task
@@ -38,19 +38,9 @@ def find_playbook(name: str) -> Path:
 class RoleSearch:
     """Ansible's search path for roles, then the `roles` folder beside `playbooks`, then kplay's own."""
 
-    def __init__(self) -> None:
-        self.config_file = _config_file()
-        home = Path(os.environ.get("ANSIBLE_HOME", "~/.ansible")).expanduser()
-        shared = Path("/usr/share/ansible")
-        self._roles = self.setting("roles_path") or [
-            home / "roles",
-            shared / "roles",
-            Path("/etc/ansible/roles"),
-        ]
-        self._collections = self.setting("collections_path") or [
-            home / "collections",
-            shared / "collections",
-        ]
+    def __init__(self, config: AnsibleConfig) -> None:
+        self._roles = config.search_path("roles_path")
+        self._collections = config.search_path("collections_path")
 
     def find(
         self, name: str, playbook_dir: Path, beside: Path | None, collections: Sequence[str]
@@ -90,34 +80,6 @@ class RoleSearch:
         for root in [playbook_dir / "collections", *self._collections]:
             base = root if root.name == "ansible_collections" else root / "ansible_collections"
             yield base.joinpath(*collection.split("."))
-
-    def setting(self, name: str) -> list[Path]:
-        """A list of folders from Ansible's environment variable of that name, or else from ansible.cfg."""
-        base, value = Path.cwd(), os.environ.get(f"ANSIBLE_{name.upper()}")
-        if value is None and self.config_file:
-            base, value = (
-                self.config_file.parent,
-                _read_config(self.config_file).get("defaults", name, fallback=""),
-            )
-        return [
-            base / os.path.expanduser(os.path.expandvars(part)) for part in (value or "").split(":") if part
-        ]
-
-
-def _config_file() -> Path | None:
-    # As in Ansible, a folder that anyone may write to is not trusted to say where roles come from.
-    here = "" if Path.cwd().stat().st_mode & 0o002 else "ansible.cfg"
-    names = (os.environ.get("ANSIBLE_CONFIG", ""), here, "~/.ansible.cfg", "/etc/ansible/ansible.cfg")
-    return next((path for name in names if os.path.isfile(path := Path(name).expanduser().absolute())), None)
-
-
-def _read_config(path: Path) -> configparser.ConfigParser:
-    config = configparser.ConfigParser(interpolation=None, inline_comment_prefixes=(";",), strict=False)
-    try:
-        config.read(path, encoding="utf-8-sig")
-    except (configparser.Error, UnicodeError) as error:
-        raise KplayError(f"cannot read {path}: {error}", "Mend the file, or set ANSIBLE_CONFIG.") from None
-    return config
 
 
 def search_path(task: Task) -> list[str]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from runner.agent.result import Failure
+from runner.config import AnsibleConfig
 from runner.model.errors import KplayError, TemplateError, near_miss
 from runner.model.source import Position, derived, is_template, position_of
 from runner.model.tasks import Block, IncludeContext, Role, RoleRun, Step, Task, Variables, merged
@@ -27,6 +28,7 @@ MAX_TASKS = 20_000
 class LoaderContext:
     """What loading needs from outside."""
 
+    config: AnsibleConfig
     files: Files
     modules: Modules
     roles: RoleSearch

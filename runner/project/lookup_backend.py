@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from runner.config import AnsibleConfig
 from runner.model.errors import TemplateError
 from runner.model.queries import ObjectQuery
 from runner.model.secrets import Secrets
@@ -24,10 +25,12 @@ class LookupBackend:
     def __init__(
         self,
         files: Files,
+        config: AnsibleConfig,
         match_hosts: Callable[[str], list[str]] = needs_cluster,
         read_objects: Callable[[ObjectQuery], list[dict[str, Any]]] = needs_cluster,
         warn: Callable[[str], None] = lambda message: None,
     ) -> None:
+        self.config = config
         self._files = files
         self._match_hosts, self._read_objects, self._warn = match_hosts, read_objects, warn
 

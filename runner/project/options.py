@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from runner.config import AnsibleConfig, load_config
 from runner.plan.job_per import JobPer
 from runner.plan.selection import TagSelection
 
@@ -17,6 +18,7 @@ class ProjectOptions:
     vault_passwords: tuple[str, ...] = ()
     job_per: JobPer = JobPer.ROLE
     force_handlers: bool = False
+    config: AnsibleConfig = field(default_factory=load_config)  # With what flags such as -b change in it.
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from runner.config import AnsibleConfig
 from runner.inventory import Sources, load_sources
 from runner.model.errors import KplayError
 from runner.model.secrets import Secrets
@@ -38,6 +39,10 @@ class Project:
     warnings: Sequence[KplayError]
     playbooks: Mapping[Path, Sequence[Play]]  # The plays of each path.
 
+    @property
+    def config(self) -> AnsibleConfig:
+        return self.options.config
+
     def outlines(self, os_family: str | None = None) -> list[dict[str, Any]]:
         pairs = zip(self.plays, self.graphs, strict=True)
         return [outline(play, graph, self.loader, self.options.job_per, os_family) for play, graph in pairs]
@@ -50,16 +55,17 @@ def load_project(
     problems = Problems()
     files = Files(secrets, options.vault_passwords)
     registry = registry or Registry()
-    templar = Templar(LookupBackend(files), registry)
+    templar = Templar(LookupBackend(files, options.config), registry)
     loader = LoaderContext(
+        config=options.config,
         files=files,
         modules=registry,
-        roles=RoleSearch(),
+        roles=RoleSearch(options.config),
         render=lambda value, variables: templar.scope(variables).render(value),
         extra_vars=read_extra_vars(options.extra_vars, files),
         check_plugins=lambda found: check_shadowing(registry.local, registry, list(files.paths), found),
     )
-    registry.local.add_configured(loader.roles)
+    registry.local.add_configured(options.config)
     paths: list[Path] = []
     for name in options.playbooks:
         with problems.collecting():

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any, Protocol
 
+from runner.config import AnsibleConfig
 from runner.model.queries import ObjectQuery
 from runner.model.secrets import Secrets
 
@@ -10,6 +11,9 @@ from runner.model.secrets import Secrets
 class TemplateBackend(Protocol):
     @property
     def secrets(self) -> Secrets: ...
+
+    @property
+    def config(self) -> AnsibleConfig: ...
 
     def read_bytes(self, path: Path) -> bytes:
         """A file's content, opened if it is a vault."""

@@ -56,6 +56,7 @@ class RunContext:
         self.files = self.project.loader.files
         backend = LookupBackend(
             self.files,
+            self.project.config,
             match_hosts=lambda pattern: [host.name for host in self.inventory.match(pattern)],
             read_objects=self.dependencies.read_objects,
             warn=lambda message: self.events.warn(KplayError(message)),

@@ -172,7 +172,7 @@ def _task_magic(task: Task) -> Variables:
 
 
 def _run_magic(run: RunContext, play: Play) -> dict[str, Any]:
-    options, config_file = run.options, run.project.loader.roles.config_file
+    options, config_file = run.options, run.project.config.file
     magic = {
         "groups": run.inventory.groups,
         "playbook_dir": str(play.directory),

@@ -4,6 +4,7 @@ import fnmatch
 
 import yaml
 
+from runner.config import AnsibleConfig
 from runner.model.secrets import Secrets
 from runner.model.source import Authored, Position
 from runner.playbook import vault
@@ -13,6 +14,7 @@ from runner.template import Templar
 
 class LocalBackend:
     def __init__(self, hosts=(), objects=None):
+        self.config = AnsibleConfig()
         self.secrets = Secrets()
         self.warnings = []
         self.warn = self.warnings.append

@@ -1,0 +1,85 @@
+"""Gives each entry of ansible.cfg, and each of Ansible's environment variables, its due."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from runner.config import values
+from runner.config.config_file import Entry, find_config, read_entries
+from runner.config.other_settings import UNSUPPORTED, WITHOUT_EFFECT, has_no_effect, is_for_a_plugin
+from runner.config.settings import SETTINGS, AnsibleConfig
+from runner.model.errors import KplayError, LoadErrors, near_miss
+
+_KNOWN = [*(key for setting in SETTINGS.values() for key in setting.keys), *UNSUPPORTED, *WITHOUT_EFFECT]
+_COMMENT_REMEDY = "Put the comment on a line of its own, or start it with `;`."
+
+
+def load_config() -> AnsibleConfig:
+    """Raises LoadErrors for the settings that would give other results than kplay can."""
+    search = find_config()
+    entries = read_entries(search.found) if search.found else {}
+    errors: list[KplayError] = []
+    warnings = [*search.warnings, *_unknown(entries)]
+    chosen: dict[str, Any] = {}
+    origins = {}
+    for name, setting in SETTINGS.items():
+        if entry := _winner(entries, setting.keys, setting.variable):
+            try:
+                chosen[name], origins[name] = setting.read(entry), entry
+            except ValueError as error:
+                remedy = _COMMENT_REMEDY if _has_comment(entry) else "Change it, or remove it."
+                errors.append(KplayError(f"`{entry.key}` must be {error}", remedy, entry.position))
+            else:
+                warnings += _misread(entry, chosen[name])
+    for key, unsupported in UNSUPPORTED.items():
+        if (entry := _winner(entries, [key], unsupported.variable)) and unsupported.matters(entry):
+            verdict = "would change results, and is refused" if unsupported.refused else "has no effect"
+            way_out = "Remove it, or name another file with ANSIBLE_CONFIG." if unsupported.refused else None
+            message = f"`{entry.key}` {verdict}: kplay {unsupported.instead}"
+            problem = KplayError(message, way_out, entry.position)
+            (errors if unsupported.refused else warnings).append(problem)
+    if errors:
+        raise LoadErrors(errors)
+    return AnsibleConfig(
+        search.found, entries, origins, warnings, _names_inventory(search.untrusted), **chosen
+    )
+
+
+def _winner(entries: Mapping[str, Entry], keys: Sequence[str], variable: str | None) -> Entry | None:
+    if variable and variable in os.environ:
+        return Entry(variable, os.environ[variable])
+    return next((entries[key] for key in reversed(keys) if key in entries), None)
+
+
+def _has_comment(entry: Entry) -> bool:
+    return bool(entry.position and re.search(r"\s#", entry.text))
+
+
+def _misread(entry: Entry, value: object) -> Iterator[KplayError]:
+    """For a value that Ansible, and so kplay, reads otherwise than its author meant."""
+    if value is False and entry.text.partition("#")[0].strip().lower() not in values.FALSE:
+        remedy = _COMMENT_REMEDY if _has_comment(entry) else "Write true or false, with no quotes."
+        yield KplayError(f"`{entry.key}` counts as false, as it does in Ansible", remedy, entry.position)
+    elif value is not False and _has_comment(entry) and entry.key != "ansible_managed":
+        message = f"the `#` and what follows it are part of `{entry.key}`, as they are in Ansible"
+        yield KplayError(message, _COMMENT_REMEDY, entry.position)
+
+
+def _unknown(entries: Mapping[str, Entry]) -> Iterator[KplayError]:
+    for entry in entries.values():
+        if entry.name not in _KNOWN and not has_no_effect(entry) and not is_for_a_plugin(entry):
+            homes = [name.rpartition(".")[0] for name in _KNOWN if name.endswith(f".{entry.key}")]
+            beside = [name.rpartition(".")[2] for name in _KNOWN if name.startswith(f"{entry.section}.")]
+            hint = f"; it belongs in [{homes[0]}]" if homes else near_miss(entry.key, beside)
+            message = f"`{entry.key}` in [{entry.section}] is no setting of Ansible 2.19, and has no effect"
+            # No position, whose excerpt would show the value: it may be some tool's token.
+            yield KplayError(f"{entry.position}: {message}{hint}")
+
+
+def _names_inventory(untrusted: Path | None) -> bool:
+    with suppress(KplayError):
+        return untrusted is not None and "defaults.inventory" in read_entries(untrusted)
+    return False
