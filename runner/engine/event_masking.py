@@ -37,10 +37,10 @@ _TEXTS: dict[type, tuple[str, ...]] = {
     PlayStarted: ("name",),
     TaskInfo: ("name",),
     Outcome: ("message", "remedy", "values", "shown", "label", "warnings"),
-    HostSummary: ("reason", "remedy", "notices"),
+    HostSummary: ("reason", "remedy", "notices", "stats"),
     Progress: ("message",),
     Notice: ("message", "remedy"),
-    RunFinished: ("halted",),
+    RunFinished: ("halted", "stats"),
 }
 _is_hidden: ContextVar[Callable[[], bool]] = ContextVar("is_hidden", default=lambda: False)
 

@@ -65,7 +65,8 @@ class Run:
         hosts = {name: self._summary(name) for name in sorted(self._recapped())}
         objections = self._idempotence.objections()
         code = self._exit_code(list(hosts.values()), bool(objections))
-        return run.events.masked(RunFinished(hosts, code, time.monotonic() - started, objections, run.halted))
+        seconds = time.monotonic() - started
+        return run.events.masked(RunFinished(hosts, code, seconds, objections, run.halted, run.stats.of_run))
 
     async def _verify(self, prompted: Sequence[Variables]) -> None:
         first = self._run
@@ -95,7 +96,7 @@ class Run:
         host = run.inventory.host(name)
         assert host
         state = run.state(host)
-        summary = replace(state.summary, notices=list(state.notices.values()))
+        summary = replace(state.summary, notices=list(state.notices.values()), stats=run.stats.by_host[name])
         if state.out:
             return summary
         if name in self._unfinished:

@@ -76,6 +76,7 @@ class HostSummary:
     remedy: str | None = None
     rolled_back: bool = False
     notices: list[str] = field(default_factory=list)  # Such as "still cordoned; run ...".
+    stats: Mapping[str, Any] = field(default_factory=dict)  # From `set_stats` with `per_host`.
 
 
 @dataclass(frozen=True, slots=True)
@@ -167,6 +168,7 @@ class RunFinished:
     seconds: float
     unconverged: Sequence[Unconverged] = ()
     halted: str | None = None  # Why a play stopped the run, such as `max_fail_percentage`.
+    stats: Mapping[str, Any] = field(default_factory=dict)  # From `set_stats`.
 
 
 Event = (

@@ -93,6 +93,7 @@ class JsonReport:
                     "seconds": round(end.seconds, 3) if end else None,
                     "exit_code": int(end.exit_code) if end else None,
                     "halted": end.halted if end else None,
+                    "stats": end.stats if end else {},
                 },
                 "hosts": {name: _host_fields(summary) for name, summary in sorted(hosts.items())},
                 "unconverged": [
@@ -131,6 +132,7 @@ def _host_fields(summary: HostSummary) -> Document:
         "remedy": summary.remedy,
         "rolled_back": summary.rolled_back,
         "notices": summary.notices,
+        "stats": summary.stats,
     }
 
 

@@ -1,9 +1,11 @@
 """The first and last words of a run: its header, and what needs attention, then the recap."""
 
+import json
 from collections.abc import Iterator
 
 from runner.model.events import ExitCode, HostSummary, RunFinished, RunStarted, Status, Tally
 from runner.report.grouping import count_of, name_some
+from runner.report.plain import plain
 from runner.report.style import BLANK, Line, indented, line, paragraph
 
 NOT_FINISHED = "not finished"
@@ -39,6 +41,15 @@ def ending(run: RunFinished, verbosity: int) -> Iterator[Line]:
     )
     for host, summary in sorted(run.hosts.items()):
         yield line(f"{host} : {_counts(summary.tally)}", _recap_style(summary))
+    if stats := list(_custom_stats(run)):
+        yield from (BLANK, Line("CUSTOM STATS", "heading"), *stats)
+
+
+def _custom_stats(run: RunFinished) -> Iterator[Line]:
+    by_host = [(host, summary.stats) for host, summary in sorted(run.hosts.items())]
+    for owner, stats in (*by_host, ("RUN", run.stats)):
+        if stats:
+            yield line(f"{owner}: {json.dumps(plain(stats), ensure_ascii=False, sort_keys=True)}")
 
 
 def _attention(run: RunFinished, verbosity: int) -> Iterator[Line]:

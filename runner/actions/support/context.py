@@ -77,5 +77,8 @@ class ActionContext(CallContext, Protocol):
     def set_variables(self, variables: Mapping[str, Any], *, from_file: bool = False) -> None:
         """Keep variables for the rest of the run, at the rank of `set_fact` or of `include_vars`."""
 
+    def set_stats(self, data: Mapping[str, Any], *, per_host: bool, aggregate: bool) -> None:
+        """Keep values for the end of the run."""
+
     def add_to_group(self, group: str, parents: list[str]) -> bool:
         """Put the host in a group, and say whether that was new."""

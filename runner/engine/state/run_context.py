@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from runner.engine.event_masking import EventMasker
 from runner.engine.state.blockers import Blockers
 from runner.engine.state.connections import Connections
+from runner.engine.state.custom_stats import CustomStats
 from runner.engine.state.host_state import HostState
 from runner.engine.state.pending_handlers import PendingHandlers
 from runner.engine.state.start_at_task import StartAtTask
@@ -63,6 +64,7 @@ class RunContext:
         )
         self.templar = Templar(backend, self.registry)
         self.blockers = Blockers()
+        self.stats = CustomStats()
         self.states: dict[str, HostState] = {}
         self.forks = asyncio.Semaphore(self.options.forks or max(len(self.selected), 1))
         self.start = None if self.options.start_at is None else StartAtTask(self.options.start_at)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from runner.agent.result import Result
+from runner.engine.event_masking import HIDDEN
 from runner.engine.state.host_context import HostContext
 from runner.engine.state.host_state import HostState
 from runner.engine.task.evaluator import RenderedTask
@@ -96,6 +97,13 @@ class RunningAction:
         for state in self._fact_hosts:
             (state.included if from_file else state.assigned).update(variables)
             (state.unsure.update if guesswork else state.unsure.difference_update)(variables)
+
+    def set_stats(self, data: Mapping[str, Any], *, per_host: bool, aggregate: bool) -> None:
+        if self.no_log:
+            data, aggregate = dict.fromkeys(data, HIDDEN), False
+        names: list[str | None] = [state.host.name for state in self._fact_hosts] if per_host else [None]
+        for name in names:
+            self._run.stats.set(data, name, aggregate)
 
     def add_to_group(self, group: str, parents: list[str]) -> bool:
         return self._run.inventory.add_to_group(self.host, group, parents)

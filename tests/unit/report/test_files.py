@@ -48,6 +48,7 @@ def test_the_json_shape(tmp_path):
         "seconds": 4.2,
         "exit_code": 0,
         "halted": None,
+        "stats": {},
     }
     recap = {"ok": 1, "changed": 1, "unreachable": 0, "failed": 0, "skipped": 0, "rescued": 0, "ignored": 0}
     host = {
@@ -57,6 +58,7 @@ def test_the_json_shape(tmp_path):
         "remedy": None,
         "rolled_back": False,
         "notices": [],
+        "stats": {},
     }
     task = {"name": "Configure", "action": "command", "position": "site.yml:1:3", "handler": False}
     task["results"] = {"a": {"status": "changed", "values": {"rc": 0}, "diffs": [DIFF], "seconds": 0}}
