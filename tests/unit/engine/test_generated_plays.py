@@ -12,7 +12,7 @@ import pytest
 import yaml
 
 from runner.model.errors import KplayError
-from runner.model.events import Notice, Status, TaskSettled, TaskStarted
+from runner.model.events import Notice, PlayEndedEarly, Status, TaskSettled, TaskStarted
 from runner.plan.job_per import JobPer
 from runner.plan.selection import TagSelection
 from tests.support.rig import Rig
@@ -47,7 +47,7 @@ class Observed:
             for node in self.nodes:
                 yield from (_plain(event) for event in ran.events if getattr(event, "host", None) == node)
             shared = [event for event in ran.events if not hasattr(event, "host")]
-            unordered = Notice | TaskSettled
+            unordered = Notice | PlayEndedEarly | TaskSettled
             yield from (_plain(event) for event in shared if not isinstance(event, unordered))
             yield sorted(str(_plain(event)) for event in shared if isinstance(event, unordered))
             yield _plain(replace(ran.end, unconverged=()))
