@@ -5,7 +5,7 @@ PARALLEL := --dist loadgroup --no-loadscope-reorder  # tests/scheduling.py gives
 # Without bytecode, each of the tests' many commands would compile kplay afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: bench soak docs demo test programs quick lint format lock
+.PHONY: bench public-roles soak docs demo test programs quick lint format lock
 
 test: lint programs  ## Everything; boots the lab and stops it again
 	$(BIN)/pytest -n 4 $(PARALLEL) -m "not alone"
@@ -19,6 +19,9 @@ demo: $(READY)  ## Check, apply and apply again on lab nodes; stops what it star
 
 soak: $(READY)  ## 300 runs under random faults; SEED=2 draws others
 	$(BIN)/python -m tests.soak --seed $(or $(SEED),1)
+
+public-roles: $(READY)  ## Compare with Ansible on public roles; ARGS="FOLDER [ROLE...]"
+	$(BIN)/python -m tests.public_roles $(ARGS)
 
 bench: $(READY) .venv/peers/ready  ## Time kplay and its peers; ARGS="steady --runs 3" picks cases
 	$(BIN)/python -m bench $(ARGS)

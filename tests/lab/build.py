@@ -101,6 +101,7 @@ def _make(step):
         variables |= {
             "STEP": step.name,
             "RECIPES": str(RECIPES),
+            "READS": " ".join(str(SOURCE / name) for name in step.reads),
             "BASH_ENV": str(RECIPES / "common.sh"),
             "PYTHON": sys.executable,
             "PYTHONPATH": str(SOURCE.parents[1]),

@@ -23,7 +23,7 @@ import pytest
 from tests.oracle.compare import ansible_trace, differences, kplay_trace
 
 # systemd-timedated would step the clock of the machine that the nodes run on.
-_PREPARATION = """
+PREPARATION = """
     systemctl mask --now systemd-timedated
     apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -yqq python3 python3-apt
 """
@@ -49,7 +49,7 @@ class Twins:
                 content if isinstance(content, bytes) else textwrap.dedent(content).encode()
             )
         host = self.kplay_node.name  # Ansible knows its node by this name too, so that results line up.
-        reach = self._ssh_to(self.kplay_node if one_node else self.ansible_node)
+        reach = ssh_to(self.kplay_node if one_node else self.ansible_node, self._folders.mktemp("ssh"))
         with ThreadPoolExecutor(2) as both:
             theirs = both.submit(ansible_trace, project, ["play.yml", "-i", f"{host},", *args], reach)
             ours = both.submit(kplay_trace, project, ["play.yml", "-l", host, *args], self._lab.env)
@@ -64,22 +64,23 @@ class Twins:
             assert not found, "\n".join(found)
         return ours
 
-    def _ssh_to(self, node):
-        """Ansible's settings for an `ssh` that runs its last argument on the node."""
-        ssh = self._folders.mktemp("ssh") / "ssh"
-        enter = shlex.join(map(str, node.exec_argv))
-        ssh.write_text(f'#!/bin/sh\nfor last; do :; done\nexec {enter} /bin/sh -c "cd; $last"\n')
-        ssh.chmod(0o755)
-        return {
-            "ANSIBLE_SSH_EXECUTABLE": str(ssh),
-            "ANSIBLE_SSH_TRANSFER_METHOD": "piped",
-            "ANSIBLE_PYTHON_INTERPRETER": node.sh("readlink -f /usr/bin/python3").strip(),
-        }
+
+def ssh_to(node, folder):
+    """Ansible's settings for an `ssh`, written to `folder`, that runs its last argument on the node."""
+    ssh = folder / "ssh"
+    enter = shlex.join(map(str, node.exec_argv))
+    ssh.write_text(f'#!/bin/sh\nfor last; do :; done\nexec {enter} /bin/sh -c "cd; $last"\n')
+    ssh.chmod(0o755)
+    return {
+        "ANSIBLE_SSH_EXECUTABLE": str(ssh),
+        "ANSIBLE_SSH_TRANSFER_METHOD": "piped",
+        "ANSIBLE_PYTHON_INTERPRETER": node.sh("readlink -f /usr/bin/python3").strip(),
+    }
 
 
 @pytest.fixture(scope="session")
 def twins(lab, tmp_path_factory):
     with lab.temporary_nodes("debian", "debian") as nodes:
         pair = Twins(lab, nodes, tmp_path_factory)
-        pair.sh(_PREPARATION)
+        pair.sh(PREPARATION)
         yield pair

@@ -1,5 +1,5 @@
-# A flat apt repository: the packages of debian-packages.txt and the lab's own.
-sed '/^#/d' "$RECIPES/debian-packages.txt" | awk -v RS= '{ $1 = $1; print }' | while read -r names; do
+# A flat apt repository: the packages in the list that the step reads, and the lab's own.
+sed '/^#/d' "$READS" | awk -v RS= '{ $1 = $1; print }' | while read -r names; do
     download_for "$BASE/root" . $names < /dev/null
 done
 rm -f lock

@@ -1,0 +1,1 @@
+"""Public roles under Ansible and under kplay, compared: `make public-roles`."""
