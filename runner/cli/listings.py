@@ -19,13 +19,19 @@ from runner.project.unknown_tags import tag_warnings
 from runner.report.escape import one_line
 
 
-def syntax_check(options: ProjectOptions, run: RunOptions) -> ExitCode:
+def syntax_check(options: ProjectOptions, run: RunOptions, *, strict: bool) -> ExitCode:
     try:
         project = load_project(options, SECRETS, thorough=True)
     except ProblemsFound as problems:
         _warn(problems.warnings)
         raise
-    _warn([*project.warnings, *tag_warnings(project, run.tags)])
+    warnings = [*project.warnings, *tag_warnings(project, run.tags)]
+    _warn(warnings)
+    if strict and warnings:
+        raise KplayError(
+            f"{', '.join(options.playbooks)}: --strict allows none of the warnings above ({len(warnings)})",
+            "Mend each as it says. Without --strict, the playbook loads.",
+        )
     verdict = "kplay can run all of it"
     if project.warnings:
         verdict = f"it loads; a node fails only if it reaches what is listed above ({len(project.warnings)})"

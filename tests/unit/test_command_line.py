@@ -89,6 +89,24 @@ def test_the_listings_and_the_syntax_check_run_nothing(offline):
     assert (checked.code, "no module `zfs`" in checked.err) == (0, True)
 
 
+@pytest.mark.parametrize(
+    ("task", "flags", "code", "said"),
+    [
+        ("ping:", ["--syntax-check"], 0, "can run all of it"),
+        ("nonesuch: , when: a", ["--syntax-check"], 1, "`nonesuch`"),
+        ("include_tasks: absent.yml", ["--syntax-check"], 1, "absent.yml"),
+        ("include_role: {name: absent}", ["--syntax-check"], 1, "absent"),
+        ("debug: {msg: '{{ 1 | nonesuch }}'}", ["--syntax-check"], 1, "'nonesuch'"),
+        ("ping: , notify: absent, when: a", ["--syntax-check"], 1, "absent"),
+        ("ping:", ["--syntax-check", "-t", "absent"], 1, "absent"),
+        ("ping:", [], 1, "belongs to --syntax-check"),
+    ],
+)
+def test_a_strict_syntax_check_fails_for_whatever_is_lacking(offline, task, flags, code, said):
+    ran = offline.play(f"- {{hosts: all, tasks: [{{{task} }}]}}", "--strict", *flags)
+    assert (ran.code, said in ran.text) == (code, True), ran
+
+
 def test_help_loads_no_heavy_library():
     script = (
         "import sys, runner.cli as c; c.kplay.main(['--help'], standalone_mode=False); print(*sys.modules)"

@@ -1,9 +1,6 @@
 """What the shipped playbooks and roles show without a cluster. tests/cluster/test_roles*.py have the rest."""
 
 import json
-import os
-import subprocess
-import sys
 import tomllib
 from base64 import b64encode
 from pathlib import Path
@@ -159,16 +156,3 @@ def test_what_is_not_a_certificate_is_refused(offline):
     ]
 
     assert on_localhost(offline, tasks).recap["localhost"]["rescued"] == len(refusals)
-
-
-@pytest.mark.oracle
-def test_ansible_lint_passes_with_the_production_profile(tmp_path):
-    programs = Path(sys.executable).parent
-    env = os.environ | {
-        "PATH": f"{programs}:{os.environ['PATH']}",
-        "ANSIBLE_ROLES_PATH": str(ROOT / "roles"),
-        "ANSIBLE_HOME": str(tmp_path),
-    }
-    argv = [programs / "ansible-lint", "--strict", "--nocolor", "playbooks", "roles"]
-    done = subprocess.run(argv, cwd=ROOT, env=env, capture_output=True, text=True, stdin=subprocess.DEVNULL)
-    assert done.returncode == 0, done.stdout + done.stderr

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 @click.option(
     "--syntax-check", is_flag=True, help="Only check the playbook, and list what kplay lacks for it."
 )
+@click.option("--strict", is_flag=True, help="With --syntax-check, exit with 1 for a warning too.")
 @click.option("--list-hosts", is_flag=True, help="Only list each play's nodes.")
 @click.option("--list-tasks", is_flag=True, help="Only list the tasks.")
 @click.option("--list-tags", is_flag=True, help="Only list the tags.")
@@ -35,6 +36,7 @@ def command(
     reports: tuple[Path, ...],
     yes: bool,
     syntax_check: bool,
+    strict: bool,
     **listed: bool,
 ) -> int:
     """Run playbooks on nodes. A PLAYBOOK is a file, or a name from `kplay list`.
@@ -51,7 +53,9 @@ def command(
     from runner.project.unknown_tags import with_tag_warnings
 
     if syntax_check:
-        return listings.syntax_check(project_options, run_options)
+        return listings.syntax_check(project_options, run_options, strict=strict)
+    if strict:
+        raise click.UsageError("--strict belongs to --syntax-check: add that, or leave --strict out.")
     project = with_tag_warnings(load_project(project_options, SECRETS), run_options.tags)
     if any(listed.values()):
         asyncio.run(listings.print_lists(project, run_options, cluster_settings, **listed))
