@@ -50,17 +50,13 @@ class ClusterAccess:
             await self.connected.close()
 
     async def cluster(self) -> "Cluster":
-        if self.connected is None:
-            from runner.kube.client.cluster import Cluster
-
-            self.connected = await Cluster.connect(self._settings)
-        pinned = self._sources.context
-        if pinned and pinned != self.connected.context:
+        cluster, pinned = await self._connect(), self._sources.context
+        if pinned and pinned != cluster.context:
             raise KplayError(
-                f"the inventory is for the context `{pinned}`, not for `{self.connected.context}`",
+                f"the inventory is for the context `{pinned}`, not for `{cluster.context}`",
                 f"Add `--context {pinned}`, or use another inventory.",
             )
-        return self.connected
+        return cluster
 
     async def user(self) -> str:
         """Who the cluster takes us for."""
@@ -69,9 +65,14 @@ class ClusterAccess:
     def read_objects(self, query: ObjectQuery) -> list[dict[str, Any]]:
         """For the `k8s` lookup. A template cannot await, so this blocks, on a connection of its own."""
 
+        from runner.kube.client.objects import read_objects
+
         async def read() -> list[dict[str, Any]]:
-            async with ClusterAccess(self._settings, self._sources) as cluster_access:
-                return await (await cluster_access.cluster()).read_objects(query)
+            async with ClusterAccess(self._settings.with_choice(query.choice), self._sources) as access:
+                names_cluster = query.choice.kubeconfig or query.choice.context
+                return await read_objects(
+                    await (access._connect() if names_cluster else access.cluster()), query
+                )
 
         with self._reading, ThreadPoolExecutor(1) as thread:
             until, found = self._objects.get(query, (0.0, []))
@@ -79,6 +80,10 @@ class ClusterAccess:
                 found = thread.submit(asyncio.run, read()).result()
                 self._objects[query] = time.monotonic() + OBJECT_SECONDS, found
         return found
+
+    def forget_objects(self) -> None:
+        """A task has ended, which may have changed them."""
+        self._objects.clear()
 
     async def inventory(self) -> Inventory:
         return Inventory(self._sources, await (await self.cluster()).nodes())
@@ -93,6 +98,13 @@ class ClusterAccess:
             remedy = "`kplay nodes` shows the nodes and their groups."
             raise KplayError(f"no node matches {patterns}{within}", remedy)
         return selection
+
+    async def _connect(self) -> "Cluster":
+        if self.connected is None:
+            from runner.kube.client.cluster import Cluster
+
+            self.connected = await Cluster.connect(self._settings)
+        return self.connected
 
     def _ask_user(self, cluster: "Cluster") -> asyncio.Task[str]:
         self._user = self._user or asyncio.create_task(cluster.user())

@@ -16,7 +16,7 @@ from runner.engine.state.run_context import RunDependencies
 from runner.kube.settings import JobSettings
 from runner.model.calls import RunIdentity, Transport
 from runner.model.errors import ClusterError, Unreachable
-from runner.model.events import Event, Listener, Notice, Progress, RunFinished, RunStarted
+from runner.model.events import Event, Listener, Notice, Progress, RunFinished, RunStarted, TaskSettled
 from runner.model.hosts import Host
 from runner.model.interruption import Interruption
 from runner.project.options import RunOptions
@@ -82,6 +82,8 @@ class Launch:
         recording = None
 
         def tell(event: Event) -> None:
+            if isinstance(event, TaskSettled):
+                self.cluster_access.forget_objects()
             recorder(event)
             self.listener(event)
 

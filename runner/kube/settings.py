@@ -1,11 +1,12 @@
 """Which cluster to use, and how to run Jobs on it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from runner.model.errors import KplayError
+from runner.model.queries import ClusterChoice
 
 DEFAULT_NAMESPACE = "kplay"
 DEFAULT_IMAGE = "python:3.13-slim"
@@ -19,6 +20,16 @@ class ClusterSettings:
     as_user: str | None = None
     as_groups: tuple[str, ...] = ()
     warn: Callable[[KplayError], None] = lambda _: None  # Gets the troubles that fail no request.
+
+    def with_choice(self, choice: ClusterChoice) -> Self:
+        """The run's context belongs to its kubeconfig, and its groups to its user."""
+        return replace(
+            self,
+            kubeconfig=choice.kubeconfig or self.kubeconfig,
+            context=choice.context or (None if choice.kubeconfig else self.context),
+            as_user=choice.as_user or self.as_user,
+            as_groups=choice.as_groups or (() if choice.as_user else self.as_groups),
+        )
 
 
 @dataclass(frozen=True, slots=True)

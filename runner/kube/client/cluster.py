@@ -16,7 +16,6 @@ from runner.kube.client.watch_retries import WatchRetries
 from runner.kube.settings import ClusterSettings
 from runner.model.errors import ClusterError, KplayError
 from runner.model.hosts import Node
-from runner.model.queries import READABLE_KINDS, ObjectQuery
 
 Object = dict[str, Any]
 
@@ -70,15 +69,6 @@ class Cluster:
     async def patch_node(self, name: str, patch: Object) -> Node:
         """Apply a JSON merge patch."""
         return Node.from_object(self._checked(await self.request("PATCH", node_path(name), patch)))
-
-    async def read_objects(self, query: ObjectQuery) -> builtins.list[Object]:
-        version, resource = READABLE_KINDS[query.kind]
-        path = namespaced_path(version, query.namespace, resource)
-        if query.name:
-            found = await self.find(f"{path}/{quote(query.name, safe='')}")
-            return [found] if found else []
-        listed = await self.list(path, {"labelSelector": query.label_selector})
-        return [{"apiVersion": version, "kind": query.kind, **each} for each in listed]
 
     async def request(self, method: str, path: str, body: Any = None, params: Params | None = None) -> Object:
         """PATCH takes a merge patch, or a list for a JSON patch.

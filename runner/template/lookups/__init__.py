@@ -7,11 +7,12 @@ from runner.template.lookups import (
     controller_files,
     csv_and_ini,
     external,
+    k8s,
     passwords,
     reshaping,
     vars_and_config,
 )
 
 LOOKUPS: dict[str, Callable[..., list[Any]]] = {}
-for module in (controller_files, reshaping, external, passwords, csv_and_ini, vars_and_config):
+for module in (controller_files, reshaping, external, k8s, passwords, csv_and_ini, vars_and_config):
     LOOKUPS.update(module.LOOKUPS)

@@ -1,4 +1,4 @@
-"""The slow lookups: commands on the controller, URLs and the cluster."""
+"""The slow lookups: commands on the controller, and URLs."""
 
 import math
 import os
@@ -9,9 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from runner.model.queries import READABLE_KINDS, ObjectQuery
 from runner.template.blocking import in_thread
-from runner.template.filters.formats import b64decode
 from runner.template.scope import Scope
 from runner.template.values import to_text
 
@@ -111,30 +109,4 @@ def url(
     return [line for text in texts for line in text.splitlines()] if split_lines else texts
 
 
-def k8s(
-    scope: Scope,
-    terms: list[Any],
-    *,
-    kind: str | None = None,
-    resource_name: str | None = None,
-    label_selector: str | None = None,
-    namespace: str | None = None,
-    api_version: str = "v1",
-) -> list[Any]:
-    kind = {known.lower(): known for known in READABLE_KINDS}.get(str(kind).lower())
-    if terms or not kind or api_version not in ("v1", READABLE_KINDS[kind][0]):
-        raise ValueError(f"give one of these as `kind`: {', '.join(READABLE_KINDS)}")
-    if bool(resource_name) == bool(label_selector) or (label_selector and not namespace):
-        raise ValueError("give either `resource_name`, or `label_selector` and `namespace`")
-    scope.reads_outside("the cluster")
-    query = ObjectQuery(
-        kind, str(namespace or "default"), str(resource_name or ""), str(label_selector or "")
-    )
-    found = in_thread(partial(scope.backend.read_objects, query))
-    for secret in found if kind == "Secret" else ():
-        for encoded in (secret.get("data") or {}).values():
-            scope.backend.secrets.add([encoded, b64decode(encoded)])
-    return list(found)
-
-
-LOOKUPS: dict[str, Any] = {"k8s": k8s, "lines": lines, "pipe": pipe, "url": url}
+LOOKUPS: dict[str, Any] = {"lines": lines, "pipe": pipe, "url": url}

@@ -11,8 +11,8 @@ from tests.unit.template.support import LocalBackend, scope_of
 
 
 def test_k8s_reads_a_secret_and_masks_it():
-    secret = {"data": {"token": "aHVudGVyMg=="}}
-    backend = LocalBackend(objects={ObjectQuery("Secret", "infra", "join"): [secret]})
+    secret = {"kind": "Secret", "data": {"token": "aHVudGVyMg=="}}
+    backend = LocalBackend(objects={ObjectQuery("secret", "infra", "join"): [secret]})
     call = "query('kubernetes.core.k8s', kind='secret', namespace='infra', resource_name='{}')".format
     assert scope_of(backend).evaluate(Authored(call("join"))) == [secret]
     assert scope_of(backend).evaluate(Authored(call("absent"))) == []
@@ -22,11 +22,11 @@ def test_k8s_reads_a_secret_and_masks_it():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("kind='Pod', resource_name='a'", "ConfigMap"),
-        ("kind='Secret', api_version='apps/v1', resource_name='a'", "ConfigMap"),
-        ("kind='Secret', field_selector='a'", "field_selector"),
-        ("kind='Secret', namespace='a'", "either"),
-        ("kind='Secret', label_selector='a'", "and `namespace`"),
+        ("'Pod'", "with `kind`"),
+        ("namespace='a'", "with `kind`"),
+        ("cluster_info='nodes'", "api_groups"),
+        ("kind='Pod', labels='a'", "labels"),
+        ("resource_definition='Pod'", "one object"),
         ("kind='Secret', namespace='a', resource_name='a', label_selector='a'", "either"),
     ],
 )
