@@ -1,5 +1,6 @@
 """Only a new pod proves that a restarted unit works, and only the node's own fault undoes a change."""
 
+import asyncio
 import json
 from contextlib import contextmanager
 
@@ -8,6 +9,7 @@ import pytest
 from runner.model.calls import ModuleCall
 from runner.model.errors import UnknownOutcome
 from tests.support.cluster_agents import BRISK, agent_on, pod_of, running
+from tests.support.gates import objects_on
 from tests.support.local_agents import PING, in_loop, results, shell, waiting_for
 from tests.support.waiting import until
 
@@ -131,11 +133,33 @@ async def test_if_the_cluster_makes_no_pod_the_change_stays_until_the_next_runs_
 
 @in_loop
 async def test_a_healthy_restart_whose_agent_lost_its_pod_is_not_undone(lab, node):
-    async with agent_on(lab, node, timing=TIMING) as connection:
+    """The runtime stays down until the first canary has failed."""
+    steps = (
+        waiting_for("/run/lost"),
+        "systemctl stop containerd",
+        "touch /run/down",
+        waiting_for("/run/again"),
+    )
+    canaries = set()
+
+    def second_canary():
+        jobs = objects_on(lab, node, "jobs")
+        canaries.update(job["metadata"]["name"] for job in jobs if "canary" in json.dumps(job["metadata"]))
+        return len(canaries) > 1
+
+    async def start_for_the_second_canary():
+        await until(second_canary, 120)
+        node.sh("touch /run/again")
+
+    # A kubelet tries a pod that met a stopped runtime again only after 10 to 15 s.
+    async with agent_on(lab, node, timing=TIMING._replace(confirm=25)) as connection:
         await connection.call(HEALTHY)
-        task = await running(connection, node, f"{waiting_for('/run/lost')}; systemctl restart containerd")
+        task = await running(connection, node, "; ".join([*steps, "systemctl start containerd"]))
         lab.kubectl("delete", "pod", "-n", "kplay", pod_of(lab, node), "--wait=false")
         with pytest.raises(UnknownOutcome):
             await task
-        node.sh("touch /run/lost")
+        node.sh(f"touch /run/lost; {waiting_for('/run/down')}")
+        starting = asyncio.create_task(start_for_the_second_canary())
+    assert starting.done()
+    await starting
     assert "# healthy" in node.sh(f"flock -w 60 /run/kplay/hold cat {CONFIG}")

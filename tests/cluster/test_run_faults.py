@@ -119,14 +119,16 @@ def test_what_was_sent_with_an_unknown_task_is_never_sent_again(lab, kplay, node
         ignore_unreachable=True,
     )
     process = gate.start(kplay, tasks, "-o", "json")
+    (job,) = (each["metadata"]["name"] for each in objects_on(lab, node, "jobs"))
     lab.kubectl("delete", "pods", "-n", "kplay", "-l", f"{names.NODE}={node.name}", "--wait=false")
-    wait_for("the Job to go", lambda: not objects_on(lab, node, "jobs"))
+    wait_for("the Job to go", lambda: not lab.kubectl("get", "job", job, "-n", "kplay", "--ignore-not-found"))
     gate.open()
     report = kplay.finish(process).json
     assert [statuses(report, node)[name] for name in ("once", "gate", "start")] == ["unknown"] * 3
     wait_for("containerd", lambda: node.sh("systemctl is-active containerd", check=False) == "active\n")
     assert gate.lines() == ["once", "started", "finished"]
     wait_for("the pod to go", lambda: not objects_on(lab, node))
+    lab.wait_until_ready(node.name)
 
 
 def test_a_handler_is_pending_after_kill_9_during_the_task_that_notifies_it(lab, kplay, node, gate):

@@ -42,13 +42,18 @@ class Canaries:
         deadline = time.monotonic() + self._timing.reach_idle
         while time.monotonic() < deadline:
             answer, still_at_work = await self._start(host, node)
-            if not (still_at_work or (answer.outcome == "not-created" and self._is_present(node))):
+            if not (still_at_work or self._may_yet_start(answer, node)):
                 return
             await asyncio.sleep(2 * self._timing.canary_pause)
 
-    def _is_present(self, node: Node) -> bool:
+    def _may_yet_start(self, answer: Answer, node: Node) -> bool:
         informer = self._shared.informer
-        return not informer.failure and (node.name in informer.nodes or not informer.nodes_listed.is_set())
+        current = informer.nodes.get(node.name, None if informer.nodes_listed.is_set() else node)
+        if informer.failure or not current:
+            return False
+        # While the kubelet reports, it may be the lost agent's own task that keeps the runtime down.
+        reports = current.conditions.get("Ready", {}).get("status") != "Unknown"
+        return answer.outcome == "not-created" or (answer.outcome == "failed" and reports)
 
     async def _start(self, host: str, node: Node) -> tuple[Answer, bool]:
         """Also says whether another agent of this run holds the node, and has changed files."""
