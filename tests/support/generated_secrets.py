@@ -5,7 +5,8 @@ import random
 
 from runner.playbook import vault
 
-MARK = "zqx"  # In every word of every secret, and in no ordinary output.
+# In every word of every secret, and in no ordinary output. The random end of a pod's name has no vowel.
+MARK = "zqo"
 NUMBER = 31337.4242
 _AWKWARD = [*"\\'\"<>&%#=:;*?!/ä€😀\x1b\x7f", "\\n", "\\u00e4", "%41", "&amp;", "$HOME", "''", "\\\\"]
 

@@ -32,7 +32,7 @@ SPELLINGS = {
     "form": quote_plus,
     "html": html.escape,
     "terminal": one_line,
-    "lower case": lambda text: text.replace("ZQX", "zqx"),
+    "lower case": lambda text: text.replace("ZQO", "zqo"),
     "folded yaml": lambda text: yaml.dump([text], Dumper=yaml.CSafeDumper, width=20, allow_unicode=True),
 }
 
