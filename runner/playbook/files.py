@@ -3,6 +3,7 @@
 import codecs
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -65,6 +66,15 @@ class Files:
             self.secrets.add(document)
         return document
 
+    def open_vault(self, envelope: str | bytes) -> bytes:
+        """For a vault that one of Ansible's plugins has read, which may hold text or variables."""
+        plain = self._decrypt(envelope, None)
+        text = plain.decode(errors="surrogateescape")
+        self.secrets.add(text)
+        with suppress(KplayError, UnicodeError):
+            self.secrets.add(read_yaml(text, "a vault", self._encrypted, Ciphertexts()))
+        return plain
+
     def load_variables(self, path: Path) -> dict[Any, Any]:
         """The mapping in a file, or those of a folder's files, where a later name wins."""
         variables = AuthoredMap()
@@ -112,7 +122,7 @@ class Files:
 
         return Encrypted(reveal, position)
 
-    def _decrypt(self, envelope: str | bytes, position: Position) -> bytes:
+    def _decrypt(self, envelope: str | bytes, position: Position | None) -> bytes:
         try:
             return vault.decrypt(envelope, self._passwords)
         except KplayError as error:

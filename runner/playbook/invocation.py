@@ -8,6 +8,7 @@ from typing import Any, Protocol
 from runner.agent.convert import convert
 from runner.agent.spec import REQUIRED, Parameters
 from runner.agent.traits import Traits
+from runner.ansible.client import Bridge
 from runner.model.errors import KplayError, LoadErrors, near_miss
 from runner.model.source import derived, is_template, position_of
 from runner.model.tasks import Role
@@ -23,6 +24,7 @@ _FIRST_WORD = re.compile(r"\s*((?:\{\{.*?\}\}|\S)+)\s*(.*)", re.DOTALL)
 
 
 class Modules(Protocol):
+    bridge: Bridge
     local: LocalPlugins
 
     def names(self) -> Collection[str]: ...

@@ -36,6 +36,7 @@ def _plays_in(
 ) -> Iterator[Play]:
     check_import(path, outer.imports, asked_at)
     loader.modules.local.add_beside(path.parent)
+    loader.modules.bridge.add_playbook_folder(path.parent)
     around = IncludeContext(
         path.parent, outer.keywords, folders=(path.parent,), imports=(*outer.imports, path)
     )

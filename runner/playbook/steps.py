@@ -153,6 +153,7 @@ class StepReader:
     def _role(self, use: RoleUse, around: IncludeContext) -> RoleRun:
         path, collection = self._roles.find(use, around)
         self.loader.modules.local.add_beside(path)
+        self.loader.modules.bridge.add_role_folder(path)
         inside = self._roles.enter(use, around, path, collection)
         assert inside.role
         if use.public:

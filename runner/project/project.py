@@ -55,6 +55,8 @@ def load_project(
     problems = Problems()
     files = Files(secrets, options.vault_passwords)
     registry = registry or Registry()
+    registry.bridge.warn = lambda message: problems.add(KplayError(message), fatal=False)
+    registry.bridge.callbacks["decrypt"] = files.open_vault
     templar = Templar(LookupBackend(files, options.config), registry)
     loader = LoaderContext(
         config=options.config,

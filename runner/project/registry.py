@@ -13,7 +13,9 @@ from runner import actions
 from runner.agent import modules
 from runner.agent.spec import Parameters
 from runner.agent.traits import NO_TRAITS, Traits
+from runner.ansible.client import Bridge
 from runner.playbook.local_plugins import LocalPlugins
+from runner.template.blocking import wait_for
 from runner.template.plugins import Function, PluginTable
 
 _OWN = "kplay.builtin"
@@ -25,6 +27,7 @@ class Registry:
     """Starts with kplay's own, and imports each only when it is used."""
 
     def __init__(self) -> None:
+        self.bridge = Bridge(wait_for)
         self.filters = PluginTable("filter", _own_filters)
         self.tests = PluginTable("test", _own_tests)
         self.lookups = PluginTable("lookup", _own_lookups)
@@ -38,6 +41,7 @@ class Registry:
     def copy(self) -> Self:
         """One for reading roles that may never run. It forgets the files that roles have brought."""
         other = copy(self)
+        other.bridge = self.bridge.copy()
         other.filters, other.tests, other.lookups = (
             self.filters.copy(),
             self.tests.copy(),

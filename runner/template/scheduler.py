@@ -12,12 +12,13 @@ import threading
 from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, nullcontext
-from contextvars import ContextVar, copy_context
+from contextvars import ContextVar
 from time import monotonic
 from traceback import walk_stack
 from types import FrameType
 from typing import Any, TypeVar
 
+from runner.model.background import in_background
 from runner.template import blocking, suspension
 from runner.template.blocking import SCHEDULER, TemplateStopped
 from runner.template.render_stack import STACK
@@ -66,7 +67,13 @@ class _Scheduler:
 
     def in_thread(self, work: Callable[[], T]) -> T:
         render = _RENDER.get()
-        return render.wait_for(work) if render else work()
+        return render.in_thread(work) if render else work()
+
+    def wait_for(self, future: Future[T]) -> T:
+        if not can_suspend():
+            return future.result()
+        render = _RENDER.get()
+        return render.wait_for(future) if render else suspend_for(asyncio.wrap_future(future))
 
     async def let_loop_turn(self, pause: float = 0) -> None:
         await asyncio.sleep(pause)
@@ -100,8 +107,12 @@ class _Render:
         self._slow_since = self._slow_since or monotonic()
         self._suspend_for(self._give_way())
 
-    def wait_for(self, work: Callable[[], T]) -> T:
-        return self._suspend_for(self._wait_for(work))
+    def in_thread(self, work: Callable[[], T]) -> T:
+        return self._suspend_for(self._in_thread(work))
+
+    def wait_for(self, future: Future[T]) -> T:
+        self._slow_since = self._slow_since or monotonic()
+        return self._suspend_for(self._wait_for(future))
 
     def _suspend_for(self, waiting: Coroutine[Any, Any, T]) -> T:
         token = _RENDER.set(None)
@@ -116,20 +127,23 @@ class _Render:
         await self._scheduler.let_loop_turn(_PAUSE)
         self._obey_interruption()
 
-    async def _wait_for(self, work: Callable[[], T]) -> T:
+    async def _in_thread(self, work: Callable[[], T]) -> T:
         queued = monotonic()
         async with self._scheduler.threads:
             self._slow_since = self._slow_since or queued
             self._obey_interruption()
             self._slow_since += monotonic() - queued
-            result = asyncio.wrap_future(_start_thread(work))
-            try:
-                while not (await asyncio.wait([result], timeout=_POLL))[0]:
-                    self._obey_limit()
-                    self._obey_interruption()
-            finally:
-                result.cancel()
-            return result.result()
+            return await self._wait_for(in_background(work))
+
+    async def _wait_for(self, future: Future[T]) -> T:
+        result = asyncio.wrap_future(future)
+        try:
+            while not (await asyncio.wait([result], timeout=_POLL))[0]:
+                self._obey_limit()
+                self._obey_interruption()
+        finally:
+            result.cancel()
+        return result.result()
 
     def _obey_limit(self) -> None:
         if self._limit is None:
@@ -177,21 +191,6 @@ def _timer(tick: Callable[[int, FrameType | None], None]) -> Iterator[None]:
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, signal.SIG_IGN)
-
-
-def _start_thread(work: Callable[[], T]) -> Future[T]:
-    result: Future[T] = Future()
-    result.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            result.set_result(work())
-        except BaseException as error:
-            result.set_exception(error)
-
-    # A daemon, which an executor's thread is not: abandoned work must not delay the exit.
-    threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
-    return result
 
 
 def _is_safe_to_suspend(frame: FrameType | None) -> bool:

@@ -62,6 +62,7 @@ class RunContext:
             read_objects=self.dependencies.read_objects,
             warn=lambda message: self.events.warn(KplayError(message)),
         )
+        self.registry.bridge.warn = backend.warn
         self.templar = Templar(backend, self.registry)
         self.blockers = Blockers()
         self.stats = CustomStats()

@@ -1,0 +1,71 @@
+"""A worker's link to kplay."""
+
+import socket
+import threading
+from collections.abc import Iterable, Mapping
+from os import PathLike, fspath
+from typing import Any
+
+from ansible.errors import AnsibleError, AnsibleUndefinedVariable
+from ansible.parsing.vault import EncryptedString
+from ansible.template import is_trusted_as_template, trust_as_template
+
+from . import wire
+
+warnings: list[str] = []  # They travel with the next message.
+
+_link: socket.socket
+_turn = threading.Lock()  # A plugin may have threads.
+
+
+class CallbackFailed(AnsibleError):  # type: ignore[misc]
+    number: int  # By which kplay knows its own error again.
+
+
+class CallbackUndefined(CallbackFailed, AnsibleUndefinedVariable):  # type: ignore[misc]
+    pass
+
+
+def connect(link: socket.socket) -> None:
+    global _link
+    _link = link
+
+
+def ask(callback: str, *arguments: Any) -> Any:
+    """The result of one of the request's callbacks."""
+    message = {"ask": callback, "arguments": encode(list(arguments))}
+    with _turn:
+        send(message)
+        answer = receive()
+    if "error" in answer:
+        kind = CallbackUndefined if answer["kind"] == "UndefinedVariable" else CallbackFailed
+        error = kind(answer["error"])
+        error.number = answer["number"]
+        raise error
+    return decode(answer["result"])
+
+
+def send(message: Mapping[str, Any]) -> None:
+    _link.sendall(wire.line({**message, "warnings": warnings}))
+    warnings.clear()
+
+
+def receive() -> Any:
+    with _link.makefile("rb") as lines:
+        return wire.parse(lines.readline())
+
+
+def encode(value: Any) -> Any:
+    return wire.encode(value, lambda text: type(text) is not str and is_trusted_as_template(text), _plain)
+
+
+def decode(data: Any) -> Any:
+    return wire.decode(data, trust_as_template)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, PathLike):
+        return fspath(value)
+    if isinstance(value, Iterable) and not isinstance(value, EncryptedString):
+        return list(value)
+    return str(value)
