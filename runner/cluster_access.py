@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from runner.engine.run import hosts_in_plays
 from runner.inventory import Inventory, Sources
+from runner.inventory.no_match import no_node_error
 from runner.inventory.patterns import LOCAL_NAMES
 from runner.kube.settings import ClusterSettings
 from runner.model.errors import KplayError
@@ -93,10 +94,10 @@ class ClusterAccess:
         inventory = await self._inventory_for(project)
         selection = select(inventory, limit)
         if not hosts_in_plays(project, inventory, selection.hosts):
-            patterns = ", ".join(dict.fromkeys(f"`hosts: {play.hosts}`" for play in project.plays))
+            subject = ", ".join(dict.fromkeys(f"`hosts: {play.hosts}`" for play in project.plays))
             within = f" within the limit ({selection.reading})" if limit else ""
-            remedy = "`kplay nodes` shows the nodes and their groups."
-            raise KplayError(f"no node matches {patterns}{within}", remedy)
+            patterns = [play.targets(inventory.groups).hosts for play in project.plays]
+            raise no_node_error(inventory, subject + within, patterns)
         return selection
 
     async def _connect(self) -> "Cluster":
@@ -130,7 +131,7 @@ def select(inventory: Inventory, limit: str | None) -> Selection:
         return Selection(inventory, list(dict.fromkeys([*inventory.hosts.values(), *filter(None, [local])])))
     found = inventory.limit(limit)
     if not found.hosts:
-        raise KplayError(f"no node matches the limit ({found.reading})", "`kplay nodes` shows the nodes.")
+        raise no_node_error(inventory, f"the limit ({found.reading})", [limit])
     return Selection(inventory, found.hosts, found.reading)
 
 

@@ -19,6 +19,7 @@ from runner.model.errors import ClusterError, Unreachable
 from runner.model.events import Event, Listener, Notice, Progress, RunFinished, RunStarted, TaskSettled
 from runner.model.hosts import Host
 from runner.model.interruption import Interruption
+from runner.model.source import short_path
 from runner.project.options import RunOptions
 from runner.project.project import Project
 
@@ -115,6 +116,8 @@ class Launch:
             limit=selection.reading,
             check=self.options.check,
             diff=self.options.diff,
+            config=short_path(file) if (file := self.project.config.file) else None,
+            inventory=self.project.sources.names,
         )
         self.emit(started)
 

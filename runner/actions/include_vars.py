@@ -4,13 +4,14 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from runner.actions.support.context import ActionContext
 from runner.agent.host.files.folders import walk
 from runner.agent.result import Failure, Result
 from runner.agent.spec import Parameters, exclusive, one_of, param
 from runner.agent.traits import Traits
+from runner.model.merging import merged
 from runner.model.source import as_data
 
 TRAITS = Traits(search_folder="vars", source_files=("file", "dir"), sets_variables="from_files")
@@ -46,14 +47,12 @@ async def run(params: Params, context: ActionContext) -> Result:
         paths = [context.find("vars", params.file)]
     else:
         paths = list(_chosen(context.find("vars", params.dir or ""), params))
-    merge = _merged if params.hash_behaviour == "merge" else lambda old, new: old | new
-    variables: dict[str, Any] = {}
-    for path in paths:
-        variables = merge(variables, context.files.load_variables(path))
+    deep = params.hash_behaviour == "merge"
+    variables = merged(map(context.files.load_variables, paths), deep or context.files.merges_hashes)
     if params.name:
         variables = {params.name: variables}
     known = context.scope.variables
-    variables = merge({name: known[name] for name in variables if name in known}, variables)
+    variables = merged([{name: known[name] for name in variables if name in known}, variables], deep)
     context.set_variables(variables, from_file=True)
     return Result(ansible_facts=as_data(variables), ansible_included_var_files=[str(path) for path in paths])
 
@@ -72,9 +71,3 @@ def _chosen(folder: Path, params: Params) -> Iterator[Path]:
         elif not params.ignore_unknown_extensions:
             remedy = "Add it to `extensions`, or set `ignore_unknown_extensions`."
             raise Failure(f"{path} has none of the extensions {', '.join(params.extensions)}", remedy)
-
-
-def _merged(old: Any, new: Any) -> Any:
-    if not (isinstance(old, dict) and isinstance(new, dict)):
-        return new
-    return {**old, **{name: _merged(old.get(name), value) for name, value in new.items()}}

@@ -42,7 +42,8 @@ def prepare(params: Params, context: CallContext) -> ModuleCall:
         if options["newline_sequence"] not in _NEWLINES.values():
             raise Failure(f"`newline_sequence` must be one of {', '.join(_NEWLINES)}")
     path = context.find("templates", params.src)
-    text = context.scope.with_variables({"template_destpath": params.dest}).render_file(path, **options)
+    scope = context.scope.with_variables({"template_destpath": params.dest})
+    text = scope.render_file(path, params.src, **options)
     try:
         content = text.encode(params.output_encoding, "surrogateescape")
     except (LookupError, UnicodeError) as error:

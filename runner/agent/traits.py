@@ -31,6 +31,7 @@ class Traits(NamedTuple):
 
     # What it does to the node.
     runs_command: bool = False  # Its `cmd` or `argv` is a command line for a program on the node.
+    runs_shell: bool = False  # Its `executable` is a shell, for which ansible.cfg has a default.
     may_change_anything: bool = False  # It runs the author's own code.
     controls_service: bool = False  # It stops and starts the unit that it names.
     manages_packages: bool = False

@@ -15,6 +15,7 @@ from runner.kube.settings import ClusterSettings, JobSettings
 from runner.launch import Launch
 from runner.model.errors import KplayError
 from runner.model.events import Event, ExitCode, Notice, Progress
+from runner.model.hosts import nodes_of
 from runner.model.interruption import Interrupted, Interruption
 from runner.project.options import RunOptions
 from runner.project.project import Project
@@ -118,8 +119,8 @@ class Console:
         if self._options.check or self._options.limit is not None or not terminal.has_user():
             return
         inventory = selection.inventory
-        nodes = [host for host in hosts_in_plays(self._project, inventory, selection.hosts) if host.node]
-        if nodes and len(nodes) == inventory.node_count:
+        nodes = nodes_of(hosts_in_plays(self._project, inventory, selection.hosts))
+        if nodes and len(nodes) == len(inventory.nodes):
             question = f"This may change every node of the cluster ({len(nodes)}). Go on? [y/N] "
             answer = await self.interruption.unless_stopped(self.ask(question, True))
             if (answer or "").strip().lower() not in ("y", "yes"):

@@ -53,6 +53,7 @@ async def print_lists(
     if list_hosts:
         async with ClusterAccess(settings, project.sources) as cluster_access:
             selection = await cluster_access.select(project, options.limit)
+        _warn(selection.inventory.warnings)
     for number, play in enumerate(project.plays, 1):
         heading = f"play #{number} ({play.hosts}): {play.name}"
         for line in (

@@ -11,6 +11,7 @@ from runner.cli.terminal import SECRETS
 from runner.model.events import Event, Notice, Outcome, Progress, RunStarted, TaskFinished
 from runner.model.tasks import IncludeContext, Keywords, Play, Targets, Task
 from runner.plan.compiler import compile_play
+from runner.playbook.play_defaults import AS_ROOT
 from runner.project.options import ProjectOptions, RunOptions
 from runner.project.project import load_project
 from runner.report.text import TextReport
@@ -33,7 +34,7 @@ class OneTask(Console):
     ) -> None:
         here, name = Path.cwd(), title.partition(" ")[0]
         project = load_project(variables, SECRETS)
-        keywords, traits = Keywords(timeout=timeout), project.registry.traits(module)
+        keywords, traits = Keywords(vars=(AS_ROOT,), timeout=timeout), project.registry.traits(module)
         task = Task(module, module, args, IncludeContext(here), keywords, name=title, traits=traits)
         play = Play(name, name, "all", lambda _groups: Targets("all"), here, tasks=(task,))
         project = replace(

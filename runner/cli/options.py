@@ -1,5 +1,6 @@
 """The flags that several commands share. Each group reaches its command as one typed argument."""
 
+import os
 from collections.abc import Callable
 from functools import partial, wraps
 from inspect import signature
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from runner.cli.ansible_options import PLAYBOOK_FLAGS, ansible_config, expand_limit_files, vault_passwords
 from runner.kube.settings import (
     DEFAULT_IMAGE,
     DEFAULT_NAMESPACE,
@@ -72,19 +74,20 @@ def _project(
     inventory: tuple[Path, ...],
     extra_vars: tuple[str, ...],
     vault_password_file: tuple[Path, ...],
+    vault_id: tuple[str, ...],
     ask_vault_pass: bool,
     playbooks: tuple[str, ...] = (),
     job_per: str = "role",
     force_handlers: bool = False,
 ) -> "ProjectOptions":
     from runner.plan.job_per import JobPer
-    from runner.playbook.vault import read_password_file
     from runner.project.options import ProjectOptions
 
-    passwords = [read_password_file(path) for path in vault_password_file]
-    if ask_vault_pass:
-        passwords.append(click.prompt("Vault password", hide_input=True, err=True).strip())
-    return ProjectOptions(playbooks, inventory, extra_vars, tuple(passwords), JobPer(job_per), force_handlers)
+    passwords = vault_passwords(vault_password_file, vault_id, ask_vault_pass)
+    inventories = tuple(Path(os.path.expanduser(path)) for path in inventory)
+    return ProjectOptions(
+        playbooks, inventories, extra_vars, passwords, JobPer(job_per), force_handlers, ansible_config()
+    )
 
 
 def _run(
@@ -105,8 +108,10 @@ def _run(
 
     if check and verify:
         raise click.UsageError("--verify applies the play and then checks it, so it cannot go with --check")
+    config = ansible_config()
     only, skip = (
-        frozenset(tag.strip() for text in texts for tag in text.split(",")) for texts in (tags, skip_tags)
+        frozenset(tag.strip() for text in texts for tag in text.split(","))
+        for texts in (config.run_tags + tags, config.skip_tags + skip_tags)
     )
     selection = TagSelection(only, skip)
     return RunOptions(
@@ -127,7 +132,7 @@ def _once(_context: click.Context, parameter: click.Parameter, given: tuple[str,
     """The last of two limits would silently win, and might select more than the user meant."""
     if len(given) > 1:
         raise click.BadParameter("give it once: `a,b` is either, and `a:&b` is both", param=parameter)
-    return given[0] if given else None
+    return expand_limit_files(given[0]) if given else None
 
 
 limit_option = click.option(
@@ -136,14 +141,16 @@ limit_option = click.option(
     multiple=True,
     callback=_once,
     metavar="LIMIT",
-    help="Which nodes: a label selector (zone=a), or groups, node names and label keys (storage:!gpu-*).",
+    help="Which nodes: a label selector (zone=a), groups, names and label keys (storage:!gpu-*), "
+    "or @FILE with one on each line.",
 )
 inventory_option = click.option(
     "-i",
     "--inventory",
+    "--inventory-file",
     multiple=True,
-    type=click.Path(exists=True, path_type=Path),
-    help="An inventory file or folder.  [default: ./inventory]",
+    type=click.Path(path_type=Path),
+    help="An inventory file or folder, or hosts as in a,b.  [default: from ansible.cfg, else ./inventory]",
 )
 namespace_option = click.option(
     "-n",
@@ -203,6 +210,9 @@ _VARIABLE_SOURCES = (
         help="A file that holds a vault's password, or a program that prints it.",
     ),
     click.option(
+        "--vault-id", multiple=True, metavar="[LABEL@]SOURCE", help="Such a file or program, or `prompt`."
+    ),
+    click.option(
         "-J", "--ask-vault-pass", "--ask-vault-password", is_flag=True, help="Ask for the password."
     ),
 )
@@ -223,6 +233,7 @@ project_options = bundle(
         help="How much work one Job serves.",
     ),
     click.option("--force-handlers", is_flag=True, help="Run notified handlers on a failed node too."),
+    *PLAYBOOK_FLAGS,
 )
 
 run_options = bundle(

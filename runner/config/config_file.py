@@ -19,11 +19,11 @@ _ELSEWHERE = ("~/.ansible.cfg", "/etc/ansible/ansible.cfg")
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """A value in the file, or that of an environment variable."""
+    """A value in the file, or that of an environment variable or a flag."""
 
-    name: str  # `section.key`, or the variable's.
+    name: str  # `section.key`, or that of the variable or the flag.
     text: str
-    position: Position | None = None  # None in the environment.
+    position: Position | None = None  # None outside the file.
 
     @property
     def section(self) -> str:

@@ -17,8 +17,8 @@ _KNOWN = [*(key for setting in SETTINGS.values() for key in setting.keys), *UNSU
 _COMMENT_REMEDY = "Put the comment on a line of its own, or start it with `;`."
 
 
-def load_config() -> AnsibleConfig:
-    """Raises LoadErrors for the settings that would give other results than kplay can."""
+def load_config(flags: Mapping[str, tuple[str, str]] | None = None) -> AnsibleConfig:
+    """`flags` override settings, each with its own name and value. Raises for what kplay cannot honour."""
     search = find_config()
     entries = read_entries(search.found) if search.found else {}
     errors: list[KplayError] = []
@@ -26,7 +26,8 @@ def load_config() -> AnsibleConfig:
     chosen: dict[str, Any] = {}
     origins = {}
     for name, setting in SETTINGS.items():
-        if entry := _winner(entries, setting.keys, setting.variable):
+        configured = _winner(entries, setting.keys, setting.variable)
+        if entry := Entry(*flags[name]) if flags and name in flags else configured:
             try:
                 chosen[name], origins[name] = setting.read(entry), entry
             except ValueError as error:
@@ -34,13 +35,10 @@ def load_config() -> AnsibleConfig:
                 errors.append(KplayError(f"`{entry.key}` must be {error}", remedy, entry.position))
             else:
                 warnings += _misread(entry, chosen[name])
-    for key, unsupported in UNSUPPORTED.items():
-        if (entry := _winner(entries, [key], unsupported.variable)) and unsupported.matters(entry):
-            verdict = "would change results, and is refused" if unsupported.refused else "has no effect"
-            way_out = "Remove it, or name another file with ANSIBLE_CONFIG." if unsupported.refused else None
-            message = f"`{entry.key}` {verdict}: kplay {unsupported.instead}"
-            problem = KplayError(message, way_out, entry.position)
-            (errors if unsupported.refused else warnings).append(problem)
+            if name == "library" and entry is not configured:  # -M adds its folders to the others.
+                chosen[name] += setting.read(configured) if configured else AnsibleConfig().search_path(name)
+    for problem, refused in _unsupported(entries):
+        (errors if refused else warnings).append(problem)
     if errors:
         raise LoadErrors(errors)
     return AnsibleConfig(
@@ -52,6 +50,15 @@ def _winner(entries: Mapping[str, Entry], keys: Sequence[str], variable: str | N
     if variable and variable in os.environ:
         return Entry(variable, os.environ[variable])
     return next((entries[key] for key in reversed(keys) if key in entries), None)
+
+
+def _unsupported(entries: Mapping[str, Entry]) -> Iterator[tuple[KplayError, bool]]:
+    for key, setting in UNSUPPORTED.items():
+        if (entry := _winner(entries, [key], setting.variable)) and setting.matters(entry):
+            verdict = "would change results, and is refused" if setting.refused else "has no effect"
+            remedy = "Remove it, or name another file with ANSIBLE_CONFIG." if setting.refused else None
+            message = f"`{entry.key}` {verdict}: kplay {setting.instead}"
+            yield KplayError(message, remedy, entry.position), setting.refused
 
 
 def _has_comment(entry: Entry) -> bool:

@@ -37,14 +37,14 @@ _DISPLAY = """
     display_args_to_stdout display_failed_stderr display_ok_hosts display_skipped_hosts display_traceback
     force_color localhost_warning log_filter log_verbosity max_diff_size no_target_syslog nocolor nocows
     show_per_host_start show_task_path_on_failure stdout_callback syslog_facility system_warnings
-    target_log_info verbose_to_stderr verbosity inventory.inventory_unparsed_warning
+    show_custom_stats target_log_info verbose_to_stderr verbosity inventory.inventory_unparsed_warning
 """
 # For Ansible's other commands; or, like `jinja2_native`, of no consequence in Ansible 2.19 itself.
 _NOT_FOR_A_RUN = """
     allow_unsafe_lookups doc_fragment_plugins docsite_root_url editor error_on_undefined_vars jinja2_native
     module_args module_name null_representation pager playbook_dir retry_files_save_path
     task_debugger_ignore_errors validate_action_group_metadata vault_encrypt_identity vault_encrypt_salt
-    vault_identity inventory.export jinja2.dont_type_filters
+    inventory.export jinja2.dont_type_filters
 """
 _FOR_THE_USERS_ANSIBLE = """
     collections_on_ansible_version_mismatch collections_scan_sys_path module_ignore_exts run_vars_plugins

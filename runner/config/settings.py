@@ -19,7 +19,7 @@ class Setting:
     keys: Sequence[str]  # In the file, as `section.key`; a later one wins.
     variable: str | None
     constant: str  # What `ansible-config` and the `config` lookup call it.
-    personal: bool  # It says where this machine keeps things, or how it shows them, and decides no result.
+    personal: bool  # It says where this machine keeps things, and decides no result.
 
 
 def _setting(
@@ -130,9 +130,6 @@ class AnsibleConfig:
     no_log: bool = _setting(False, boolean, "no_log", "NO_LOG")
     run_tags: tuple[str, ...] = _setting((), words, "tags.run", "RUN_TAGS", "TAGS_RUN")
     skip_tags: tuple[str, ...] = _setting((), words, "tags.skip", "SKIP_TAGS", "TAGS_SKIP")
-    show_custom_stats: bool = _setting(
-        False, boolean, "show_custom_stats", "SHOW_CUSTOM_STATS", "SHOW_CUSTOM_STATS", personal=True
-    )
 
     hash_behaviour: str = _setting("replace", one_of("replace", "merge"), "hash_behaviour", "HASH_BEHAVIOUR")
     private_role_vars: bool = _setting(False, boolean, "private_role_vars", "PRIVATE_ROLE_VARS")
@@ -143,7 +140,7 @@ class AnsibleConfig:
         False, boolean, "allow_broken_conditionals", "ALLOW_BROKEN_CONDITIONALS", "ALLOW_BROKEN_CONDITIONALS"
     )
     ansible_managed: str = _setting(
-        "Ansible managed", values.text, "ansible_managed", None, "DEFAULT_MANAGED_STR"
+        "Ansible managed", values.managed_text, "ansible_managed", None, "DEFAULT_MANAGED_STR"
     )
     vars_plugins_enabled: tuple[str, ...] = _setting(
         ("host_group_vars",), words, "vars_plugins_enabled", "VARS_ENABLED", "VARIABLE_PLUGINS_ENABLED"
@@ -151,6 +148,7 @@ class AnsibleConfig:
 
     vault_password_file: Path | None = _vault(None, values.path, "vault_password_file")
     vault_identity_list: tuple[str, ...] = _vault((), words, "vault_identity_list")
+    vault_identity: str = _vault("default", values.text, "vault_identity")
     ask_vault_pass: bool = _vault(False, boolean, "ask_vault_pass")
 
     # The lists of folders are empty unless they are set: `search_path` adds the defaults.

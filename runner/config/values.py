@@ -28,6 +28,16 @@ def optional_text(entry: Entry) -> str | None:
     return text(entry) or None
 
 
+def managed_text(entry: Entry) -> str:
+    """As a template, once `strftime` has had its turn."""
+    try:
+        return text(entry).format(
+            host="{{ template_host }}", uid="{{ template_uid }}", file="{{ template_path }}"
+        )
+    except (AttributeError, LookupError, TypeError, ValueError):
+        raise ValueError("text with no other braces than {file}, {host} and {uid}, or doubled ones") from None
+
+
 def words(entry: Entry) -> tuple[str, ...]:
     return tuple(_unquoted(word) for word in map(str.strip, entry.text.split(",")) if word)
 

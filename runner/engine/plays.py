@@ -40,6 +40,7 @@ async def _run_plays(run: RunContext, prompted: Sequence[Variables]) -> set[str]
 def hosts_of(play: Play, inventory: Inventory, selected: Sequence[Host]) -> list[Host]:
     allowed = set(selected)
     hosts = [host for host in inventory.match(play.targets(inventory.groups).hosts) if host in allowed]
+    _refuse_shared_nodes(play, hosts)
     if play.order.endswith("sorted"):
         hosts.sort(key=lambda host: host.name)
     elif play.order == "shuffle":
@@ -57,6 +58,18 @@ def batch_sizes(serial: Sequence[str], total: int) -> Iterator[int]:
         count = min(count, left) if count > 0 else left
         yield count
         left -= count
+
+
+def _refuse_shared_nodes(play: Play, hosts: Sequence[Host]) -> None:
+    """Every task would run twice there, and one host's `serial` batch could not spare the other."""
+    first: dict[str, Host] = {}
+    for host in hosts:
+        if host.node and (other := first.setdefault(host.node.name, host)) is not host:
+            raise KplayError(
+                f"this play has two hosts on the node {host.node.name}: `{other.name}` and `{host.name}`",
+                "Remove one from the inventory, or from the play. `kplay nodes` shows the matches.",
+                play.position,
+            )
 
 
 def _hosts(run: RunContext, play: Play) -> list[HostState]:

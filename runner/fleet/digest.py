@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from fnmatch import fnmatch
 from pathlib import Path
 
+from runner.fleet.shipped_config import deciding_settings, uses_configured_inventory
 from runner.inventory.variable_folders import GROUP_VARS, HOST_VARS
 from runner.model.errors import KplayError
 from runner.playbook.folders import walk_files
+from runner.playbook.search import SHIPPED
 from runner.project.file_discovery import References
 from runner.project.project import Project
 
@@ -37,6 +39,10 @@ class PlaybookFiles:
                 self._add(variables.base / name)
         for path in (playbook, *(path for each in self.references for path in each.paths)):
             self._add(path)
+        for path in project.sources.files if uses_configured_inventory(project) else ():
+            self._add(path)
+        # Whoever runs one of kplay's own playbooks gets one digest, whatever their ~/.ansible.cfg says.
+        self._settings = {} if playbook.parent == SHIPPED / "playbooks" else deciding_settings(project.config)
 
     def digest(self) -> str:
         """A vault counts as it is stored, so the digest says nothing of what it holds."""
@@ -46,6 +52,7 @@ class PlaybookFiles:
         lines = {
             f"{checksum} {name}" for checksum, name in named if "/" in name or checksum not in in_folders
         }
+        lines |= {f"ansible.cfg {name}={text!r}" for name, text in self._settings.items()}
         listing = "\n".join(sorted(lines)).encode(errors="surrogateescape")
         return hashlib.sha256(listing).hexdigest()[:DIGEST_LENGTH]
 

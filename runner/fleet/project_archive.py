@@ -10,13 +10,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from runner.fleet.digest import PlaybookFiles, files_under, unreadable
+from runner.fleet.shipped_config import ShippedConfig
 from runner.kube.admin.manifests import CONTENT, MAX_BYTES, SECRETS
 from runner.model.errors import KplayError
 from runner.model.source import as_data
 from runner.model.tasks import Role
 from runner.playbook.extra_vars import read_extra_vars
 from runner.playbook.files import variable_files
-from runner.project.project import Project, inventory_paths
+from runner.project.inventory_choice import inventory_paths
+from runner.project.project import Project
 
 MAX_UNPACKED_BYTES = 16 * 1024 * 1024
 # The `lookups` feature grants Secrets and ConfigMaps, which one that reads Deployments has no use for.
@@ -30,7 +32,7 @@ class ProjectArchive:
         contents = [PlaybookFiles(project, playbook) for playbook in project.playbooks]
         self._project = project
         self._references = [each for content in contents for each in content.references]
-        self._inventories = inventory_paths(project.options.inventories, project.paths)
+        self._inventories = inventory_paths(project.options, project.paths)
         self._private = [file for text in project.options.extra_vars for file in _variables_files(text)]
         wanted = [path for content in contents for path in content.files]
         wanted += [*project.sources.files, *(file for path in includes for file in files_under(path))]
@@ -41,17 +43,19 @@ class ProjectArchive:
         self._base = Path(os.path.commonpath([each.parent for each in [*self._files, *self._folders]]))
         self.secrets: dict[str, bytes] = {}
         self.secret_files: dict[str, str] = {}  # The secrets that lie among the content, by path.
-        self.arguments = [*map(self._place, project.paths), *self._flags()]
+        self._config = ShippedConfig(project, self._place_if_shipped)
+        self.arguments = [*map(self._place, project.paths), *self._flags(), *self._config.flags]
         self._data = self._read()
+        self._config_variables = self._config.environment | self._add_config()
 
     def archive(self) -> bytes:
         """The same bytes for the same content."""
         packed = io.BytesIO()
         with tarfile.open(fileobj=packed, mode="w") as archive:
-            for path in sorted({*self._folders, *self._files}):
+            for path in sorted({*self._folders, *self._data}):
                 member = tarfile.TarInfo(path.relative_to(self._base).as_posix())
                 member.type = tarfile.REGTYPE if path in self._data else tarfile.DIRTYPE
-                member.mode = 0o755 if path.stat().st_mode & 0o100 else 0o644
+                member.mode = 0o755 if path.exists() and path.stat().st_mode & 0o100 else 0o644
                 member.size = len(data := self._data.get(path, b""))
                 archive.addfile(member, io.BytesIO(data))
         compressed = lzma.compress(packed.getvalue())
@@ -60,7 +64,7 @@ class ProjectArchive:
         return compressed
 
     def environment(self) -> dict[str, str]:
-        """Where the controller finds the roles."""
+        """Where the controller finds the roles, and its settings."""
         roles = [role for role in self._roles() if not role.collection]
         homes = {
             "ANSIBLE_ROLES_PATH": [
@@ -68,7 +72,7 @@ class ProjectArchive:
             ],
             "ANSIBLE_COLLECTIONS_PATH": [role.path.parents[3] for role in self._roles() if role.collection],
         }
-        return {
+        return self._config_variables | {
             name: ":".join(
                 dict.fromkeys(self._place(path) for path in paths if path.is_relative_to(self._base))
             )
@@ -99,9 +103,23 @@ class ProjectArchive:
     def _place(self, path: Path) -> str:
         return (CONTENT / _absolute(path).relative_to(self._base)).as_posix()
 
+    def _place_if_shipped(self, path: Path) -> str | None:
+        shipped = any(each.is_relative_to(path) for each in [*self._files, *self._folders])
+        return self._place(path) if shipped and path.is_relative_to(self._base) else None
+
+    def _add_config(self) -> dict[str, str]:
+        if not (text := self._config.text()):
+            return {}
+        if self._config.is_secret:
+            return {"ANSIBLE_CONFIG": self.add_secret("ansible.cfg", text)}
+        self._data[self._base / "ansible.cfg"] = text
+        return {"ANSIBLE_CONFIG": self._place(self._base / "ansible.cfg")}
+
     def _flags(self) -> Iterator[str]:
-        options = self._project.options
-        for inventory in self._inventories:
+        options, sources = self._project.options, self._project.sources
+        if sources.why_empty and not self._inventories:
+            raise KplayError(f"the controller would have no hosts: {sources.why_empty}", "Name one with -i.")
+        for inventory in self._inventories if options.inventories or not options.config.inventory else ():
             yield f"--inventory={self._place(inventory) if inventory.exists() else inventory}"
         for number, password in enumerate(options.vault_passwords, 1):
             path = self.add_secret(f"vault-password-{number}", password.encode(errors="surrogateescape"))

@@ -1,6 +1,7 @@
 """Follows one run, and afterwards records on each node how each playbook went there."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Awaitable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,7 +19,7 @@ from runner.model.events import (
     Status,
     TaskFinished,
 )
-from runner.model.hosts import Host, Node
+from runner.model.hosts import Host, nodes_of
 from runner.project.options import RunOptions
 from runner.project.project import Project
 
@@ -106,12 +107,11 @@ class NodeRecorder:
         if self._digesting:
             self._digests = await self._digesting
         now = timestamp(cluster.api.server_time())
-        written: list[tuple[Node, list[Record]]] = [
-            (host.node, records)
-            for host in hosts
-            if host.node and host.name in finished.hosts
-            if (records := self._records(host.name, finished, run, now))
-        ]
+        by_node: defaultdict[str, list[Record]] = defaultdict(list)
+        for host in hosts:
+            if host.node and host.name in finished.hosts:
+                by_node[host.node.name] += self._records(host.name, finished, run, now)
+        written = [(node, _gravest(by_node[node.name])) for node in nodes_of(hosts) if by_node[node.name]]
 
         async def failure(request: Awaitable[None]) -> ClusterError | None:
             try:
@@ -150,3 +150,13 @@ class NodeRecorder:
             return digests(self._project)
         except KplayError:
             return {}  # A file that the run may never need is no reason to leave no record.
+
+
+def _gravest(records: Sequence[Record]) -> list[Record]:
+    """One for each playbook, where two hosts stand for one node."""
+    kept: dict[str, Record] = {}
+    for record in records:
+        kept[record.playbook] = max(
+            record, kept.get(record.playbook, record), key=lambda it: it.outcome.gravity
+        )
+    return list(kept.values())

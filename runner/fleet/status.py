@@ -9,6 +9,7 @@ from runner.engine.run import hosts_in_plays
 from runner.fleet.digest import digests
 from runner.inventory import Inventory
 from runner.kube.nodes.records import PREFIX, Record, Unreadable, record_key, records_on
+from runner.model.hosts import nodes_of
 from runner.project.project import Project
 
 
@@ -30,17 +31,18 @@ class NodeStatus:
 def against(project: Project, selection: Selection) -> Iterator[NodeStatus]:
     """For the nodes that the playbook is for, and any other that has run it."""
     [(path, digest)] = digests(project).items()
-    nodes = [host.node for host in selection.inventory.hosts.values() if host.node]
-    inventory = Inventory(project.sources, nodes)
-    meant = {host.name for host in hosts_in_plays(project, inventory, list(inventory.hosts.values()))}
-    for host in selection.hosts:
-        if host.node and ((found := records_on(host.node).get(record_key(path.stem))) or host.name in meant):
-            yield _status_of(host.name, path.stem, found, digest, State.CURRENT)
+    inventory = Inventory(project.sources, list(selection.inventory.nodes.values()))
+    meant = {
+        node.name for node in nodes_of(hosts_in_plays(project, inventory, list(inventory.hosts.values())))
+    }
+    for node in nodes_of(selection.hosts):
+        if (found := records_on(node).get(record_key(path.stem))) or node.name in meant:
+            yield _status_of(node.name, path.stem, found, digest, State.CURRENT)
 
 
 def among_themselves(selection: Selection) -> Iterator[NodeStatus]:
     """For every playbook that one of the nodes has run."""
-    nodes = {host.name: records_on(host.node) for host in selection.hosts if host.node}
+    nodes = {node.name: records_on(node) for node in nodes_of(selection.hosts)}
     keys: Sequence[str] = sorted({key for records in nodes.values() for key in records})
     for key in keys:
         readable = [found for records in nodes.values() if isinstance(found := records.get(key), Record)]

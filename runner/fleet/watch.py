@@ -21,8 +21,8 @@ from runner.kube.nodes.node_watch import LiveNodes, has_taint, remove_taint
 from runner.kube.nodes.records import Verdict
 from runner.launch import Launch
 from runner.model.errors import ClusterError, KplayError
-from runner.model.events import ExitCode, HostSummary, Notice
-from runner.model.hosts import Node
+from runner.model.events import ExitCode, HostSummary, Notice, RunFinished
+from runner.model.hosts import Host, Node, nodes_of
 from runner.model.interruption import Interrupted
 
 GATHER_SECONDS = 1.0  # Arrivals this close together share a run,
@@ -61,7 +61,7 @@ class Watch:
                     return ExitCode.FAILED
                 if confirm:
                     await confirm(selection)
-                count = sum(1 for host in selection.hosts if host.node)
+                count = len(nodes_of(selection.hosts))
                 self._tell((), f"watching {selection.reading or 'every node'}: {count or 'none'} so far")
             while not following.done():
                 launch.interruption.check()
@@ -113,11 +113,12 @@ class Watch:
         except KplayError as error:  # A new label has made the limit ambiguous, or a play's group is empty.
             self._launch.emit(Notice(f"waiting: {error.message}", error.remedy))
             return None
-        return selection, {
-            host.node.uid: (tuple(inventory.group_names(host)), tuple(host in play for play in plays))
-            for host in selection.hosts
-            if host.node and any(host in play for play in plays)
-        }
+        assignments: dict[str, Hashable] = {}
+        for host in selection.hosts:
+            if host.node and any(taken := tuple(host in play for play in plays)):
+                uid = host.node.uid  # Another host may stand for it too.
+                assignments[uid] = assignments.get(uid), tuple(inventory.group_names(host)), taken
+        return selection, assignments
 
     async def _turn(self) -> ExitCode | None:
         self._changed.clear()
@@ -173,7 +174,7 @@ class Watch:
         self, selection: Selection, assignments: dict[str, Hashable], retry: bool
     ) -> ExitCode | None:
         launch = self._launch
-        nodes = [host.node for host in selection.hosts if host.node]
+        nodes = nodes_of(selection.hosts)
         may_halt = len(nodes) > 1 and not retry  # One node's failure is always 100% of its run.
         recorder = NodeRecorder(launch.project, launch.options, self._digests, may_halt)
         self._tell([node.name for node in nodes], "trying again" if retry else "converging")
@@ -186,7 +187,7 @@ class Watch:
             self._back_off(nodes)
             return None
         self._has_run = True
-        outcomes = {node.uid: _verdict(recorder, node, finished.hosts.get(node.name)) for node in nodes}
+        outcomes = _verdicts(recorder, selection.hosts, finished)
         # A node that has meanwhile left the limit, or joined another group, is not known to be prepared.
         current = survey[1] if self._taint and (survey := self._survey()) else {}
         prepared = [node for node in nodes if (verdict := outcomes[node.uid]) and verdict.succeeded]
@@ -250,9 +251,21 @@ class Watch:
         return stuck
 
 
-def _verdict(recorder: NodeRecorder, node: Node, summary: HostSummary | None) -> Verdict | None:
+def _verdicts(
+    recorder: NodeRecorder, hosts: Sequence[Host], finished: RunFinished
+) -> dict[str, Verdict | None]:
+    """By the node's UID."""
+    verdicts: dict[str, Verdict | None] = {}
+    for host in hosts:
+        if host.node:
+            both = verdicts.get(host.node.uid), _verdict(recorder, host, finished.hosts.get(host.name))
+            verdicts[host.node.uid] = max(filter(None, both), key=lambda each: each.gravity, default=None)
+    return verdicts
+
+
+def _verdict(recorder: NodeRecorder, host: Host, summary: HostSummary | None) -> Verdict | None:
     """None for a node on which no task ran. Trying again at once would only end the same way."""
     if summary is None:
         return None
-    last = next(reversed(recorder.verdicts(node.name, summary).values()), None)
+    last = next(reversed(recorder.verdicts(host.name, summary).values()), None)
     return Verdict.UNFINISHED if summary.status is None and not (last and last.needs_a_person) else last

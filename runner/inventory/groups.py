@@ -1,7 +1,7 @@
 """Which hosts are in which groups."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
 from runner.inventory.sources import ALL, UNGROUPED, Sources
 from runner.model.errors import KplayError
@@ -13,19 +13,19 @@ Edges = defaultdict[str, dict[str, None]]  # Each name's ordered set of others.
 
 
 class Groups:
-    def __init__(self, sources: Sources, names: Sequence[str], nodes: Mapping[str, Node]) -> None:
+    def __init__(self, sources: Sources, names: Iterable[str], nodes: Mapping[str, Node]) -> None:
+        """`nodes` has the node of each host that is one."""
         self._sources = sources
-        self._names = names
+        self._names = dict.fromkeys(names)
         self._hosts: Edges = defaultdict(dict, {name: {} for name in sources.groups})
         self._groups_of: Edges = defaultdict(dict)
         self._children: Edges = defaultdict(dict)
         self._parents: Edges = defaultdict(dict)
         self._members: dict[str, list[str]] | None = None
         self._depths: dict[str, int] = {ALL: 0}
-        known = set(names)
-        labelled = {name: nodes[name].labels for name in names if name in nodes}
+        labelled = {name: nodes[name].labels for name in self._names if name in nodes}
         for name, group in sources.groups.items():
-            for host in filter(known.__contains__, group.hosts):
+            for host in filter(self._names.__contains__, group.hosts):
                 self.add(host, name)
             for host, labels in labelled.items():
                 if any(selector.matches(labels) for selector in group.selectors):
@@ -34,6 +34,9 @@ class Groups:
                 self._link(name, child)
         for host, labels in labelled.items():
             self._add_by_labels(host, labels)
+
+    def __contains__(self, host: str) -> bool:
+        return host in self._names or bool(self._groups_of.get(host))
 
     @property
     def members(self) -> Mapping[str, list[str]]:
@@ -67,6 +70,15 @@ class Groups:
         self._hosts[group][host] = self._groups_of[host][group] = None
         self._members = None
         return changed
+
+    def admit(self, host: str, node: Node | None) -> None:
+        """A host that comes during the run."""
+        self._names[host] = self._members = None
+        if node:
+            for name, group in self._sources.groups.items():
+                if any(selector.matches(node.labels) for selector in group.selectors):
+                    self.add(host, name)
+            self._add_by_labels(host, node.labels)
 
     def _link(self, parent: str, child: str) -> None:
         self._hosts.setdefault(parent, {})

@@ -43,7 +43,7 @@ def read_ini(text: str, file: Path, sources: Sources, ciphertexts: Ciphertexts) 
             elif kind == "vars":
                 sources.group(group).set_variables(dict([_assignment(line, line.position, ciphertexts)]))
             elif kind == "children":
-                sources.group(group).children[_child(line)] = line.position
+                sources.add_child(group, _child(line), line.position)
 
 
 def _read_host(line: Authored, group: str, file: Path, sources: Sources, ciphertexts: Ciphertexts) -> None:

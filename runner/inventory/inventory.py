@@ -1,21 +1,23 @@
 """The hosts, groups and variables that the sources give to a list of nodes."""
 
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from runner.inventory.groups import Groups
+from runner.inventory.host_variables import connection_defaults, magic_variables, with_both_user_names
+from runner.inventory.matching import NodeIndex
 from runner.inventory.patterns import LOCAL_NAMES, Matcher, describe
 from runner.inventory.selector import Selector, is_selector
-from runner.inventory.sources import ALL, Sources
+from runner.inventory.sources import ALL, ListedHost, Sources
 from runner.inventory.variable_folders import GROUP_VARS, HOST_VARS
-from runner.model.errors import KplayError, near_miss
+from runner.inventory.warnings import off_cluster_hosts, unknown_children
+from runner.model.errors import KplayError
 from runner.model.hosts import LOCALHOST, Host, Node
-from runner.model.source import position_of
-
-_NAMES_SHOWN = 5
+from runner.model.merging import merged
+from runner.model.source import is_template, position_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,53 +28,63 @@ class Limit:
 
 class Inventory:
     def __init__(self, sources: Sources, nodes: Sequence[Node]) -> None:
-        self._sources = sources
-        self._nodes = {node.name: node for node in nodes}
+        self.sources = sources
+        self.nodes = {node.name: node for node in nodes}
+        self.hosts: dict[str, Host] = {}  # Those that run tasks.
+        self.off_cluster: dict[str, Host] = {}
+        self.matched_by: dict[str, str] = {}  # How each listed host found its node.
+        self.warnings = list(sources.warnings)
+        self._index = NodeIndex(nodes)
+        self._listed = dict(sources.hosts)
+        self._added: list[tuple[str, str]] = []  # The hosts and groups of `add_host`.
         self._variables: dict[str, dict[Path | None, Mapping[str, Any]]] = {}
-        self._outsiders: dict[str, Host] = {}
+        self._outsiders: dict[str, Host] = {}  # localhost, and the nodes that a static inventory omits.
+        self._on_node: defaultdict[str, list[str]] = defaultdict(list)
 
-        # Whether a listed host is local can depend on its groups, so group every name first.
-        names = list(sources.hosts if sources.static else {**self._nodes, **sources.hosts})
-        self._known = set(names)
-        self._groups = Groups(sources, names, self._nodes)
-        local = set(filter(self._is_local, sources.hosts))
-        self.hosts: Mapping[str, Host] = {
-            name: Host(name, None if name in local else self._nodes[name])
-            for name in names
-            if name in local or name in self._nodes
-        }
-        self._absent = [name for name in names if name not in self.hosts]
-        if self._absent:
-            self._known = set(self.hosts)
-            self._groups = Groups(sources, list(self.hosts), self._nodes)
-        # With no nodes, the run is a local one and the cluster was not asked.
-        self.warnings: list[KplayError] = [*sources.warnings, *(self._warnings() if nodes else ())]
+        # A listed host's address and connection can come from its groups, so group every name first.
+        self._names = dict.fromkeys(sources.hosts)
+        self._groups = Groups(sources, self._names, self.nodes)
+        listed = {name: self._resolve(name) for name in sources.hosts}
+        self._names = {}
+        for host in listed.values() if sources.static else _with_other_nodes(listed, nodes):
+            self._admit(host)
+        self._regroup()
+        if nodes:  # With none, the run is a local one and the cluster was not asked.
+            self.warnings += off_cluster_hosts(list(self.off_cluster), sources, self.nodes)
+            self.warnings += unknown_children(sources, self.groups)
 
     @property
     def needs_cluster(self) -> bool:
         """False for a static inventory of local hosts. An inventory built with no nodes can tell."""
-        return (
-            not self._sources.static or bool(self._absent) or any(host.node for host in self.hosts.values())
-        )
+        on_nodes = any(host.node for host in self.hosts.values())
+        return not self.sources.static or bool(self.off_cluster) or on_nodes
+
+    @property
+    def names(self) -> Collection[str]:
+        """Of all its hosts, those that are no node too."""
+        return self._names.keys()
 
     @property
     def groups(self) -> Mapping[str, list[str]]:
         return self._groups.members
 
-    @property
-    def node_count(self) -> int:
-        return len(self._nodes)
-
     def host(self, name: str) -> Host | None:
-        """Also finds what a task may delegate to: localhost, and nodes that a static inventory omits."""
-        if name in self.hosts:
-            return self.hosts[name]
-        if name in self._nodes:
-            return self._outsiders.setdefault(name, Host(name, self._nodes[name]))
+        """Also finds localhost, a host that is no node, and a node by its own name, listed or not."""
+        if name in self._names:
+            return self.hosts.get(name) or self.off_cluster[name]
+        if name in self.nodes:
+            return self._host_on(self.nodes[name])
         if name not in LOCAL_NAMES:
             return None
         listed = next((self.hosts[alias] for alias in LOCAL_NAMES if alias in self.hosts), None)
         return listed or self._outsiders.setdefault(LOCALHOST, Host(LOCALHOST))
+
+    def delegate(self, name: str) -> Host | None:
+        """What `delegate_to` names, which may also be a node's address."""
+        if host := self.host(name):
+            return host
+        match = self._index.match(name)
+        return self._host_on(match.node) if match else None
 
     def group_names(self, host: Host) -> list[str]:
         return sorted(self._groups_of(host.name))
@@ -81,24 +93,46 @@ class Inventory:
         """Unrendered. With `playbook_dir`, other playbooks' group_vars/ and host_vars/ are left out."""
         cache = self._variables.setdefault(host.name, {})
         if playbook_dir not in cache:
-            merged = _connection_defaults(host)
+            layers: list[Mapping[str, Any]] = [connection_defaults(host)]
             for layer in self._layers(host.name, playbook_dir):
                 if isinstance(layer, KplayError):
                     raise layer
-                merged.update(layer)
-            cache[playbook_dir] = merged | self._magic_variables(host)
+                layers.append(layer)
+            magic = self._magic_variables(host.name, host.node and self.nodes[host.node.name])
+            cache[playbook_dir] = (
+                with_both_user_names(merged(layers, self.sources.config.merges_hashes)) | magic
+            )
         return cache[playbook_dir]
 
+    def listed_address(self, name: str) -> str | None:
+        """The `ansible_host` that the inventory gives a host, if it can be rendered before the run."""
+        variables = self._readable_variables(name)
+        written = variables.get("ansible_ssh_host") or variables.get("ansible_host")
+        if written is None or (isinstance(written, str) and not is_template(written)):
+            return written and str(written)
+        try:
+            return str(self.sources.render(written, variables | self._magic_variables(name, None)))
+        except KplayError:
+            return None
+
     def match(self, pattern: str) -> list[Host]:
-        """The hosts of a play's `hosts:`, where an unknown word matches nothing."""
+        """The hosts that run a play's `hosts:`, where an unknown word matches nothing."""
+        return self._running(self.names_in(pattern))
+
+    def names_in(self, pattern: str) -> list[str]:
+        """With the hosts that are no node."""
         try:
             if is_selector(pattern):
-                return self._select(Selector.parse(pattern))
+                return [host.name for host in self._select(Selector.parse(pattern))]
             matcher = self._matcher()
-            return self._named(matcher.select(matcher.terms(pattern)))
+            return matcher.select(matcher.terms(pattern))
         except KplayError as error:
             error.position = position_of(pattern)
             raise
+
+    def unknown_words(self, pattern: str) -> list[str]:
+        terms = [] if is_selector(pattern) else self._matcher().terms(pattern)
+        return [term.word for term in terms if term.kind is None]
 
     def limit(self, text: str, *, allow_unknown: bool = False) -> Limit:
         """The hosts of `-l`. `allow_unknown` suits a caller that waits for nodes yet to come."""
@@ -109,46 +143,104 @@ class Inventory:
         if not terms:
             raise KplayError("the limit is empty", "Name some nodes, or write `-l all` for every node.")
         if not allow_unknown:
-            matcher.refuse_unknown(terms, self._absent)
+            matcher.refuse_unknown(terms, self.nodes)
         matcher.refuse_joined_labels(text, terms)
-        return Limit(self._named(matcher.select(terms)), describe(terms))
+        return Limit(self._running(matcher.select(terms)), describe(terms))
 
     def add_to_group(self, host: Host, group: str, parents: Iterable[str] = ()) -> bool:
         """Says whether anything changed."""
-        changed = self._groups.add(host.name, group, parents)
+        valid = self.sources.group_name
+        changed = self._groups.add(host.name, valid(group), map(valid, parents))
         if changed:
-            self._known.add(host.name)
             self._variables.clear()
+        return changed
+
+    def add_host(self, name: str, groups: Sequence[str], variables: Mapping[str, Any]) -> bool:
+        """Says whether anything changed. A new name is matched to a node as a listed one is."""
+        listed = self._listed.get(name) or ListedHost(None, None)
+        own = merged([listed.variables, variables], self.sources.config.merges_hashes)
+        self._listed[name] = replace(listed, variables=own)
+        changed = own != listed.variables or name not in self._names
+        for group in map(self.sources.group_name, groups or [ALL]):
+            self._added.append((name, group))
+            changed |= self._groups.add(name, group) and group != ALL
+        if name not in self._names:
+            host, known = self._resolve(name), self._outsiders.get(name)
+            self._admit(known if known and known.node is host.node and not host.off_cluster else host)
+            self._groups.admit(name, host.node and self.nodes[host.node.name])
+        self._variables.clear()
         return changed
 
     def refresh(self, nodes: Sequence[Node]) -> None:
         """Take the nodes' labels as they are now. The hosts stay the same; `group_by` is forgotten."""
-        self._nodes |= {node.name: node for node in nodes if node.name in self._nodes}
-        self._known = set(self.hosts)
-        self._groups = Groups(self._sources, list(self.hosts), self._nodes)
+        self.nodes |= {node.name: node for node in nodes if node.name in self.nodes}
+        self._regroup()
+
+    def _resolve(self, name: str) -> Host:
+        usual = "local" if name in LOCAL_NAMES and name not in self.nodes else None
+        connection = self._readable_variables(name).get("ansible_connection", usual)
+        if connection in ("local", "ansible.builtin.local"):
+            return Host(name)
+        address = self.listed_address(name) if self.nodes else None
+        try:
+            match = self._index.match(name, address)
+        except KplayError as error:
+            error.position = self._listed[name].position
+            raise
+        if match is None:  # Its address may be in a file that did not open.
+            unread = [layer for layer in self._layers(name) if isinstance(layer, KplayError)]
+            self.warnings += [error for error in unread if self.nodes and error not in self.warnings]
+            return Host(name, off_cluster=True)
+        if (others := self._index.at(address or "")) and match.node not in others:
+            message = f"`{name}` is the node of that name, though its `ansible_host` is {others[0].name}'s"
+            remedy = "Check the inventory, and the kubeconfig's context."
+            self.warnings.append(KplayError(message, remedy, self._listed[name].position))
+        self.matched_by[name] = match.by
+        return Host(name, match.node)
+
+    def _admit(self, host: Host) -> None:
+        self._names[host.name] = None
+        (self.off_cluster if host.off_cluster else self.hosts)[host.name] = host
+        if host.node:
+            self._on_node[host.node.name].append(host.name)
+
+    def _regroup(self) -> None:
+        nodes = {name: self.nodes[host.node.name] for name, host in self.hosts.items() if host.node}
+        self._groups = Groups(self.sources, self._names, nodes)
+        for name, group in self._added:
+            self._groups.add(name, group)
         self._variables.clear()
 
-    def _labels(self, host: Host) -> Mapping[str, str]:
-        return self._nodes[host.name].labels if host.node else {}
+    def _host_on(self, node: Node) -> Host:
+        listed = self._on_node.get(node.name)
+        return (
+            self.hosts[listed[0]] if listed else self._outsiders.setdefault(node.name, Host(node.name, node))
+        )
+
+    def _labels(self, host: Host | None) -> Mapping[str, str]:
+        return self.nodes[host.node.name].labels if host and host.node else {}
 
     def _matcher(self) -> Matcher:
-        labels = {name: self._labels(host) for name, host in self.hosts.items()}
-        return Matcher(self.groups, labels)
+        labels = {name: self._labels(self.hosts.get(name)) for name in self._names}
+        return Matcher(self.groups, labels, self._on_node)
 
     def _select(self, selector: Selector) -> list[Host]:
         return [host for host in self.hosts.values() if host.node and selector.matches(self._labels(host))]
 
-    def _named(self, names: Iterable[str]) -> list[Host]:
-        return list(dict.fromkeys(filter(None, map(self.host, names))))
+    def _running(self, names: Iterable[str]) -> list[Host]:
+        return list(dict.fromkeys(host for host in map(self.host, names) if host and not host.off_cluster))
 
     def _groups_of(self, name: str) -> list[str]:
-        return self._groups.of(name) if name in self._known else []
+        return self._groups.of(name) if name in self._groups else []
+
+    def _readable_variables(self, name: str) -> dict[str, Any]:
+        return merged(layer for layer in self._layers(name) if not isinstance(layer, KplayError))
 
     def _layers(
         self, name: str, playbook_dir: Path | None = None
     ) -> Iterator[Mapping[str, Any] | KplayError]:
         """In Ansible's order of precedence, lowest first."""
-        sources = self._sources
+        sources = self.sources
         groups = self._groups_of(name)
         folders = sources.inventory_folders + [
             folder
@@ -158,64 +250,21 @@ class Inventory:
         yield from (sources.groups[group].variables for group in (ALL, *groups) if group in sources.groups)
         yield from (folder.get(GROUP_VARS, ALL) for folder in folders)
         yield from (folder.get(GROUP_VARS, group) for folder in folders for group in groups)
-        if name in sources.hosts:
-            yield sources.hosts[name].variables
+        if name in self._listed:
+            yield self._listed[name].variables
         yield from (folder.get(HOST_VARS, name) for folder in folders)
 
-    def _is_local(self, name: str) -> bool:
-        connection = "local" if name in LOCAL_NAMES and name not in self._nodes else None
-        for layer in self._layers(name):
-            if not isinstance(layer, KplayError):
-                connection = layer.get("ansible_connection", connection)
-        return connection in ("local", "ansible.builtin.local")
-
-    def _magic_variables(self, host: Host) -> dict[str, Any]:
-        is_address = re.fullmatch(r"[0-9.]+", host.name)
-        variables: dict[str, Any] = {
-            "inventory_hostname": host.name,
-            "inventory_hostname_short": host.name if is_address else host.name.partition(".")[0],
-            "group_names": self.group_names(host),
-        }
-        listed = self._sources.hosts.get(host.name)
-        if file := listed.file if listed else next(iter(self._sources.files), None):
-            variables |= {
-                "inventory_file": str(file.absolute()),
-                "inventory_dir": str(file.absolute().parent),
-            }
-        if node := host.node and self._nodes[host.name]:
-            variables["kplay_node"] = {
-                "name": node.name,
-                "uid": node.uid,
-                "labels": dict(node.labels),
-                "annotations": dict(node.annotations),
-                "taints": list(node.taints),
-                "info": dict(node.info),
-                "addresses": list(node.addresses),
-                "unschedulable": node.unschedulable,
-            }
-        return variables
-
-    def _warnings(self) -> Iterator[KplayError]:
-        if absent := self._absent:
-            more = f" and {len(absent) - _NAMES_SHOWN} more" if len(absent) > _NAMES_SHOWN else ""
-            yield KplayError(
-                f"left out, as the cluster has no such node: {', '.join(absent[:_NAMES_SHOWN])}{more}"
-                f"{near_miss(absent[0], self._nodes.keys() - self._sources.hosts.keys())}",
-                "An inventory's hosts must be node names, as `kplay nodes` shows them.",
-                self._sources.hosts[absent[0]].position,
-            )
-        for parent, group in self._sources.groups.items():
-            for child, position in group.children.items():
-                if child not in self.groups:
-                    yield KplayError(
-                        f"`{child}`, a child of `{parent}`, is no group{near_miss(child, self.groups)}",
-                        "Define it, or remove it from the children.",
-                        position,
-                    )
+    def _magic_variables(self, name: str, node: Node | None) -> dict[str, Any]:
+        listed = self._listed.get(name)
+        file = listed.file if listed else next(iter(self.sources.files), None)
+        return magic_variables(name, sorted(self._groups_of(name)), file, node)
 
 
-def _connection_defaults(host: Host) -> dict[str, Any]:
-    if host.node is None:
-        return {"ansible_host": host.name, "ansible_connection": "local"}
-    internal = (entry["address"] for entry in host.node.addresses if entry.get("type") == "InternalIP")
-    return {"ansible_host": next(internal, host.name)}
+def _with_other_nodes(listed: Mapping[str, Host], nodes: Sequence[Node]) -> Iterator[Host]:
+    """Every node, as the hosts that stand for it or else under its own name; then the other listed hosts."""
+    on_node = defaultdict(list)
+    for host in listed.values():
+        on_node[host.node.name if host.node else host.name].append(host)
+    for node in nodes:
+        yield from on_node.pop(node.name, None) or [Host(node.name, node)]
+    yield from (host for hosts in on_node.values() for host in hosts)

@@ -6,29 +6,36 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from runner.config import AnsibleConfig
 from runner.inventory.ini_format import read_ini
 from runner.inventory.sources import ALL, UNGROUPED, Sources
 from runner.inventory.variable_folders import GROUP_VARS, HOST_VARS, VariableFolders
 from runner.inventory.yaml_format import read_yaml_inventory
 from runner.model.errors import KplayError, LoadErrors
+from runner.model.source import short_path
 from runner.playbook.files import YAML_SUFFIXES, Files, list_folder
 
 _OTHER_FOLDERS = (GROUP_VARS, HOST_VARS, "vars_plugins")
-_OTHER_SUFFIXES = (".bak", ".cfg", ".md", ".orig", ".pyc", ".retry", ".rpm", ".rst", ".swp", ".txt")
 _YAML_START = re.compile(r"(?:\s*#.*\n)*\s*(?:---|\{|[\w.-]+:(?:\s|$))")
 
 
-def load_sources(paths: Sequence[Path], files: Files, playbook_dirs: Sequence[Path] = ()) -> Sources:
+def load_sources(
+    paths: Sequence[Path], files: Files, playbook_dirs: Sequence[Path] = (), sources: Sources | None = None
+) -> Sources:
     """Read inventory files, folders of them, and lists such as `node-1,node-2`; raise all errors at once."""
-    sources = Sources()
+    sources = sources or Sources()
     bases = []
     for path in paths:
+        sources.names.append(short_path(path))
         with sources.collecting_errors():
-            if "," in str(path) and not os.path.exists(path):
-                _read_host_list(str(path), sources)
-            else:
+            if os.path.exists(path):
                 bases.append(path if os.path.isdir(path) else path.parent)
                 _read_path(path, files, sources)
+            elif "," in str(path):
+                _read_host_list(str(path), sources)
+            else:
+                remedy = f"Check the path. For one host of that name, write `-i {path},` with a comma."
+                raise KplayError(f"the inventory {path} does not exist", remedy)
     sources.inventory_folders = _variable_folders(bases, files, sources)
     sources.playbook_folders = _variable_folders(playbook_dirs, files, sources)
     with sources.collecting_errors():
@@ -48,7 +55,7 @@ def _read_host_list(text: str, sources: Sources) -> None:
 def _read_path(path: Path, files: Files, sources: Sources) -> None:
     if os.path.isdir(path):
         for entry in list_folder(path):
-            if entry.name not in _OTHER_FOLDERS and entry.suffix not in _OTHER_SUFFIXES:
+            if not _is_ignored(entry.name, sources.config):
                 with sources.collecting_errors():
                     _read_path(entry, files, sources)
         return
@@ -66,6 +73,14 @@ def _read_path(path: Path, files: Files, sources: Sources) -> None:
     if files.secrets.is_secret_file(str(path)):
         listed = [host.variables for host in sources.hosts.values() if host.file == path]
         files.secrets.add([*listed, *(group.variables for group in sources.groups.values())])
+
+
+def _is_ignored(name: str, config: AnsibleConfig) -> bool:
+    return (
+        name in _OTHER_FOLDERS
+        or name.endswith(config.inventory_ignore_extensions)
+        or any(re.search(pattern, name) for pattern in config.inventory_ignore_patterns)
+    )
 
 
 def _variable_folders(bases: Iterable[Path], files: Files, sources: Sources) -> list[VariableFolders]:

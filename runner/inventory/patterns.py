@@ -25,11 +25,13 @@ class Term:
 class Matcher:
     groups: Mapping[str, Sequence[str]]
     labels: Mapping[str, Mapping[str, str]]  # Of every host, in order.
+    on_node: Mapping[str, Sequence[str]]  # The hosts that stand for each node.
 
     def terms(self, pattern: str) -> list[Term]:
-        words = [
-            word for part in pattern.split(",") for word in _TERM.findall(re.sub(r"([!&])\s+", r"\1", part))
-        ]
+        words: list[str] = []
+        for part in re.sub(r"([!&])\s+", r"\1", pattern).split(","):
+            is_one_name = part.strip().lstrip("!&") in self.labels  # An IPv6 address has colons.
+            words += [part.strip()] if is_one_name else _TERM.findall(part)
         return [self._term(word) for word in words]
 
     def select(self, terms: Sequence[Term]) -> list[str]:
@@ -42,14 +44,14 @@ class Matcher:
                 selected = [name for name in selected if (name in names) == (term.sign == "&")]
         return selected
 
-    def refuse_unknown(self, terms: Sequence[Term], absent: Collection[str]) -> None:
+    def refuse_unknown(self, terms: Sequence[Term], nodes: Collection[str]) -> None:
         for term in terms:
-            if term.kind is None and term.word in absent:
+            if term.kind is None and term.word in nodes and term.sign != "!":
                 raise KplayError(
-                    f"`{term.word}` is in the inventory, but is not a node of this cluster",
-                    "Check the context; `kplay nodes` lists its nodes.",
+                    f"`{term.word}` is a node, but the inventory has no host for it",
+                    f"Add it there, or name another inventory, such as `-i {term.word},`.",
                 )
-            if term.kind is None:
+            if term.kind is None and term.word not in nodes:
                 known = [*self.groups, *self.labels, *(key for keys in self.labels.values() for key in keys)]
                 raise KplayError(
                     f"`{term.word or term.sign}` matches no group, node or label key"
@@ -85,6 +87,8 @@ class Matcher:
             return "group", self.groups[word]
         if word in self.labels or word in LOCAL_NAMES:
             return "host" if word in LOCAL_NAMES else "node", [word]
+        if word in self.on_node:
+            return "node", self.on_node[word]
         if word.startswith("~") or re.search(r"[*?\[]", word):
             return self._search(word)
         carriers = self._carriers(word)

@@ -1,16 +1,18 @@
 """What the inventory files say, before any node is known."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from runner.config import AnsibleConfig
 from runner.inventory.host_ranges import expand_hosts
 from runner.inventory.selector import Selector
 from runner.inventory.variable_folders import VariableFolders
 from runner.model.errors import KplayError
+from runner.model.merging import joined, merged
 from runner.model.source import Position, position_of
 
 ALL = "all"
@@ -27,11 +29,14 @@ class Group:
     children: dict[str, Position | None] = field(default_factory=dict)
     variables: dict[str, Any] = field(default_factory=dict)
     priority: int = 1
+    merges_hashes: bool = False
 
     def set_variables(self, variables: Mapping[str, Any]) -> None:
         for name, value in variables.items():
             if name != PRIORITY:
-                self.variables[name] = value
+                self.variables[name] = (
+                    joined(self.variables.get(name), value) if self.merges_hashes else value
+                )
             elif re.fullmatch(r"-?[0-9]+", str(value)):
                 self.priority = int(value)
             else:
@@ -66,8 +71,12 @@ class ListedHost:
 
 @dataclass(slots=True)
 class Sources:
+    config: AnsibleConfig = field(default_factory=AnsibleConfig)
+    render: Callable[[Any, Mapping[str, Any]], Any] = lambda value, _variables: value  # Before any run.
+    names: list[str] = field(default_factory=list)  # The inventories in use, as the user would write them.
+    why_empty: str | None = None  # Why there is none, where ansible.cfg names one.
     context: str | None = None  # The only kubeconfig context that this inventory may be used with.
-    groups: dict[str, Group] = field(default_factory=lambda: {ALL: Group(), UNGROUPED: Group()})
+    groups: dict[str, Group] = field(default_factory=dict)
     keyed_groups: list[KeyedGroups] = field(default_factory=list)
     hosts: dict[str, ListedHost] = field(default_factory=dict)
     files: list[Path] = field(default_factory=list)
@@ -78,19 +87,31 @@ class Sources:
     errors: list[KplayError] = field(default_factory=list)
     warnings: list[KplayError] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        self.group(ALL)
+        self.group(UNGROUPED)
+
     @property
     def static(self) -> bool:
         """Only Ansible inventories were read, so `all` is the hosts that they list, not every node."""
         return self.has_static_file and not self.has_cluster_file
 
     def group(self, name: str) -> Group:
-        return self.groups.setdefault(name, Group())
+        return self.groups.setdefault(self.group_name(name), Group(merges_hashes=self.config.merges_hashes))
+
+    def group_name(self, written: str) -> str:
+        renames = self.config.force_valid_group_names == "always"
+        return re.sub(r"^\d|\W", "_", written) if renames else written
+
+    def add_child(self, parent: str, child: str, position: Position | None) -> None:
+        self.group(parent).children[self.group_name(child)] = position
 
     def add_hosts(self, pattern: str, group: str, variables: Mapping[str, Any], file: Path | None) -> None:
         names, port = expand_hosts(pattern)
         for name in names:
             host = self.hosts.setdefault(name, ListedHost(file, position_of(pattern)))
-            host.variables |= {"ansible_port": port, **variables} if port else variables
+            given = {"ansible_port": port, **variables} if port else variables
+            host.variables = merged([host.variables, given], self.config.merges_hashes)
             self.group(group).hosts[name] = None
 
     @contextmanager

@@ -92,7 +92,8 @@ class _Reader:
                 for host, variables in _entries(value, key).items():
                     self._sources.add_hosts(host, str(name), mapping(variables, host), self._file)
             elif key == "children":
-                group.children |= {str(child): position_of(child) for child in _entries(value, key)}
+                for child in _entries(value, key):
+                    self._sources.add_child(str(name), str(child), position_of(child))
                 if isinstance(value, dict):
                     self.groups(value, shorthand=False)
 

@@ -98,6 +98,8 @@ class RunStarted:
     limit: str | None = None  # How `-l` was read, in words.
     check: bool = False
     diff: bool = False
+    config: str | None = None  # The ansible.cfg in use.
+    inventory: Sequence[str] = ()
 
 
 @dataclass(frozen=True, slots=True)

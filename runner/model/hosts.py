@@ -1,6 +1,6 @@
 """Nodes as the cluster describes them, and hosts as a play sees them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -41,7 +41,16 @@ class Node:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Host:
-    """A name that a play can target. One with no node is the machine that kplay runs on."""
+    """A name that a play can target: a node, or else the machine that kplay runs on.
+
+    The exception is an `off_cluster` host: another machine, with variables, that is never a task's target.
+    """
 
     name: str
-    node: Node | None = None
+    node: Node | None = None  # Its name need not be the host's.
+    off_cluster: bool = False
+
+
+def nodes_of(hosts: Iterable[Host]) -> list[Node]:
+    """Each once, though two hosts may stand for it."""
+    return list({host.node.name: host.node for host in hosts if host.node}.values())

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 
@@ -47,6 +48,11 @@ class Encrypted:
     @cached_property
     def text(self) -> str:
         return self._decrypt()
+
+
+def short_path(path: Path) -> str:
+    """As the user would type it here."""
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
 def position_of(*values: object) -> Position | None:

@@ -3,7 +3,7 @@
 A field typed Any holds what the author wrote, which may be a template.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,11 +12,6 @@ from runner.agent.traits import NO_TRAITS, Traits
 from runner.model.source import Position
 
 Variables = Mapping[str, Any]
-
-
-def merged(layers: Iterable[Variables]) -> Variables:
-    """All the layers' variables, where a later one wins."""
-    return {name: value for layer in layers for name, value in layer.items()}
 
 
 @dataclass(frozen=True, slots=True)

@@ -29,7 +29,7 @@ def check_play(
     for task in [*tasks, *filter(None, [play.gather_facts])]:
         _check_not_replaced(task, loader, problems)
         _check_collections(task, loader, problems)
-    if complete:
+    if complete and loader.config.error_on_missing_handler:
         _check_notifications(tasks, problems)
     if thorough:
         _check_roles(tasks, play, loader, plugins, problems)

@@ -15,12 +15,12 @@ _FORMS = "Write `-e name=value`, `-e '{\"name\": 1}'` or `-e @file.yml`; quote a
 
 
 def read_extra_vars(texts: Iterable[str], files: Files) -> dict[str, Any]:
-    found: dict[str, Any] = {}
+    found: list[dict[str, Any]] = []
     for text in texts:
         if text.startswith("@"):
-            found |= files.load_variables(Path(os.path.expanduser(text[1:])).absolute())
+            found.append(files.load_variables(Path(os.path.expanduser(text[1:])).absolute()))
         elif text.lstrip().startswith(("{", "[")):
-            found |= expect(dict, files.parse_yaml(text, "-e"), "the value of -e")
+            found.append(expect(dict, files.parse_yaml(text, "-e"), "the value of -e"))
         else:
             pairs, rest = parse_key_values(Authored(text))
             if rest.strip():
@@ -28,5 +28,5 @@ def read_extra_vars(texts: Iterable[str], files: Files) -> dict[str, Any]:
             for name, value in pairs.items():
                 check_variable_name(name)
                 files.ciphertexts.authored(value, Position("-e", 1, text.find(name) + 1))
-            found |= pairs
-    return found
+            found.append(pairs)
+    return files.merged(*found)

@@ -2,12 +2,13 @@
 
 import codecs
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from runner.model.errors import KplayError
+from runner.model.merging import merged
 from runner.model.secrets import Secrets
 from runner.model.source import AuthoredMap, Encrypted, Position, position_of
 from runner.playbook import vault
@@ -24,8 +25,9 @@ YAML_SUFFIXES = ("", ".yml", ".yaml", ".json")
 class Files:
     """Loaded values are shared between callers, who must not change them."""
 
-    def __init__(self, secrets: Secrets, passwords: Sequence[str] = ()) -> None:
+    def __init__(self, secrets: Secrets, passwords: Sequence[str] = (), merges_hashes: bool = False) -> None:
         self.secrets = secrets
+        self.merges_hashes = merges_hashes
         self.paths: dict[Path, None] = {}  # Every file read so far, in order.
         self.ciphertexts = Ciphertexts()
         self._passwords = passwords
@@ -87,9 +89,13 @@ class Files:
                     "Write one `name: value` a line, with a space after the colon and no `- ` in front.",
                     position_of(document) or Position(str(file), 1, 1),
                 )
-            variables.update(document or {})
+            variables.update(self.merged(variables, document or {}))
             variables.position = variables.position or position_of(document)
         return variables
+
+    def merged(self, *layers: Mapping[str, Any]) -> dict[str, Any]:
+        """Variables from several places, where a later one wins as `hash_behaviour` says."""
+        return merged(layers, self.merges_hashes)
 
     def find_yaml(self, stem: Path) -> Path | None:
         """The folder or file that `stem` names, with or without a YAML suffix."""

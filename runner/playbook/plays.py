@@ -8,12 +8,13 @@ from typing import Any, Literal
 
 from runner.model.errors import KplayError, TemplateError
 from runner.model.source import Position, position_of
-from runner.model.tasks import IncludeContext, Keywords, Play, Task, Variables, merged
+from runner.model.tasks import IncludeContext, Keywords, Play, Task, Variables
 from runner.playbook import keywords
 from runner.playbook.imports import check_import
 from runner.playbook.keywords import as_tuple, expect, inherit, key_in, refuse_unknown, typed
+from runner.playbook.play_defaults import AS_ROOT, with_defaults
 from runner.playbook.problems import Problems
-from runner.playbook.search import find_playbook, shipped_playbooks
+from runner.playbook.search import SHIPPED, find_playbook, shipped_playbooks
 from runner.playbook.steps import LoaderContext, StepReader
 from runner.playbook.targets import TargetReader
 from runner.playbook.vars_files import load_vars_file
@@ -86,9 +87,14 @@ class _PlayReader:
         self._playbook = outer.imports[-1]
         # An import's variables are the play's own, and outrank those that the play sets.
         layers = (keywords.variables(entry), *outer.keywords.vars)
-        self._vars = merged(layers)
+        self._config = loader.config
+        if self._playbook.parent == SHIPPED / "playbooks":  # These need root and facts on the nodes.
+            self._config = replace(loader.config, gathering="implicit", transport="ssh")
+            layers = (AS_ROOT, *layers)
+        self._vars = loader.files.merged(*layers)
         own = {name: value for name, value in entry.items() if name in keywords.PLAY and name != "vars"}
-        self._around = replace(outer, keywords=inherit(replace(outer.keywords, vars=()), own))
+        defaults = with_defaults(replace(outer.keywords, vars=()), self._config)
+        self._around = replace(outer, keywords=inherit(defaults, own))
         self._reader = StepReader(loader, problems, self._early_variables(loader))
 
     def read(self) -> Play:
@@ -107,7 +113,7 @@ class _PlayReader:
         )
         aim = TargetReader(entry, self._render_with)
         hosts = aim.early_pattern()
-        strategy = str(self._setting("strategy", Any, "linear")).removeprefix("ansible.builtin.")
+        strategy = str(self._setting("strategy", Any, self._config.strategy)).removeprefix("ansible.builtin.")
         unnamed = " ".join([hosts, *(run.role.name for run in roles)])
         return Play(
             name=self._name() or hosts,
@@ -129,7 +135,7 @@ class _PlayReader:
             free=typed("strategy", strategy, _Strategy, entry.get("strategy")) != "linear",
             order=self._setting("order", _Order, "inventory"),
             max_fail_percentage=self._percentage(),
-            force_handlers=self._setting("force_handlers", bool, False),
+            force_handlers=self._setting("force_handlers", bool, self._config.force_handlers),
         )
 
     def _early_variables(self, loader: LoaderContext) -> Variables:
@@ -142,7 +148,8 @@ class _PlayReader:
 
         for names in as_tuple(self._entry.get("vars_files")):
             with self._problems.collecting():
-                known.update(load_vars_file(names, self._around.playbook_dir, loader.files, render))
+                found = load_vars_file(names, self._around.playbook_dir, loader.files, render)
+                known.update(loader.files.merged(known, found))
         return known
 
     def _setting(self, name: str, kind: Any, default: Any) -> Any:
@@ -178,7 +185,7 @@ class _PlayReader:
         return prompts
 
     def _gather_facts(self) -> Task | None:
-        if not self._setting("gather_facts", bool, True):
+        if not self._setting("gather_facts", bool, self._config.gathering != "explicit"):
             return None
         inherited: Keywords = self._around.keywords
         options = ("gather_subset", "gather_timeout", "fact_path")

@@ -81,7 +81,7 @@ class RoleReader:
     def _role(
         self, use: RoleUse, around: IncludeContext, path: Path, collection: str | None, meta: Variables
     ) -> Role:
-        parent = around.role
+        parent, merged = around.role, self._files.merged
         repeats = use.allow_duplicates
         if repeats is None:
             repeats = typed("allow_duplicates", meta.get("allow_duplicates", False), bool, meta)
@@ -90,17 +90,13 @@ class RoleReader:
             name=path.name if collection or Path(use.name).is_absolute() else str(use.name),
             path=path,
             collection=collection,
-            defaults={
-                **inherited["defaults"],
-                **(parent.defaults if parent else {}),
-                **self._variables("defaults", use, path),
-            },
-            vars={
-                **(parent.vars if parent else {}),
-                **inherited["vars"],
-                **self._variables("vars", use, path),
-            },
-            params={**(parent.params if parent else {}), **use.params},
+            defaults=merged(
+                inherited["defaults"],
+                parent.defaults if parent else {},
+                self._variables("defaults", use, path),
+            ),
+            vars=merged(parent.vars if parent else {}, inherited["vars"], self._variables("vars", use, path)),
+            params=merged(parent.params if parent else {}, use.params),
             parents=(parent, *parent.parents) if parent else (),
             dependency=use.dependency,
             use=repr((path, sorted(use.params.items()), use.variant, use.files)),
@@ -124,8 +120,8 @@ class RoleReader:
             except KplayError:
                 continue  # Reading the dependency itself reports this.
             if folder not in seen:
-                found |= self._from_dependencies(part, folder, inside, (*seen, folder))
-                found |= self._variables(part, use, folder)
+                deeper = self._from_dependencies(part, folder, inside, (*seen, folder))
+                found = self._files.merged(found, deeper, self._variables(part, use, folder))
         return found
 
     def _meta(self, path: Path) -> Variables:

@@ -10,7 +10,7 @@ from runner.agent.result import Failure
 from runner.config import AnsibleConfig
 from runner.model.errors import KplayError, TemplateError, near_miss
 from runner.model.source import Position, derived, is_template, position_of
-from runner.model.tasks import Block, IncludeContext, Role, RoleRun, Step, Task, Variables, merged
+from runner.model.tasks import Block, IncludeContext, Role, RoleRun, Step, Task, Variables
 from runner.playbook import keywords
 from runner.playbook.files import Files
 from runner.playbook.imports import check_import
@@ -68,7 +68,10 @@ class StepReader:
 
     def role_entry(self, entry: Any, around: IncludeContext, *, of: RoleUse | None = None) -> RoleRun:
         """An entry of a play's `roles`, or of the `dependencies` of another role."""
-        return self._role(*self._roles.read_entry(entry, around, of))
+        use, inside = self._roles.read_entry(entry, around, of)
+        return self._role(
+            use if of else replace(use, public=not self.loader.config.private_role_vars), inside
+        )
 
     def read_handlers(self, steps: Sequence[Step]) -> Iterator[Task]:
         remedy = "Put it in a tasks file, and make the handler an `include_tasks` of that file."
@@ -96,7 +99,7 @@ class StepReader:
         if around.role:
             layers.append({"role_path": str(around.role.path), "role_name": around.role.name})
         try:
-            return self.loader.render(value, merged(layers))
+            return self.loader.render(value, self.loader.files.merged(*layers))
         except TemplateError as error:
             error.remedy = (
                 "This is read before any host is known, so facts and inventory variables are not there. "
@@ -144,7 +147,7 @@ class StepReader:
             files={
                 part: getattr(params, f"{part}_from") for part in ("tasks", "vars", "defaults", "handlers")
             },
-            public=params.public,
+            public=params.public and ("public" in args or not self.loader.config.private_role_vars),
             allow_duplicates=params.allow_duplicates,
             validate=params.rolespec_validate,
         )

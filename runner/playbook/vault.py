@@ -45,12 +45,12 @@ def encrypt(data: bytes, password: str, label: str | None = None) -> str:
     return "\n".join([header, *lines, ""])
 
 
-def read_password_file(path: Path) -> str:
+def read_password_file(path: Path, label: str = "default") -> str:
     """The password in a file or, if the file is executable, the one that it prints."""
-    path = Path(path).expanduser()
+    path = Path(os.path.expanduser(os.path.expandvars(path)))
     try:
         executable = path.is_file() and os.access(path, os.X_OK)
-        data = _run_password_script(path) if executable else path.read_bytes().strip()
+        data = _run_password_script(path, label) if executable else path.read_bytes().strip()
     except OSError as error:
         raise KplayError(
             f"cannot read the vault password from {path}: {error.strerror}",
@@ -61,9 +61,11 @@ def read_password_file(path: Path) -> str:
     return data.decode("utf-8-sig", "surrogateescape")
 
 
-def _run_password_script(path: Path) -> bytes:
+def _run_password_script(path: Path, label: str) -> bytes:
+    is_client = path.stem.endswith("-client")  # Ansible's name for one that knows several passwords.
+    command = [str(path.absolute()), *(["--vault-id", label] if is_client else [])]
     # Its stdin and stderr stay the user's, so that it can prompt.
-    script = subprocess.run([path.absolute()], stdout=subprocess.PIPE, check=False)
+    script = subprocess.run(command, stdout=subprocess.PIPE, check=False)
     if script.returncode:
         raise KplayError(
             f"the vault password script {path} exited with status {script.returncode}",

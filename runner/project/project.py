@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from runner.config import AnsibleConfig
-from runner.inventory import Sources, load_sources
+from runner.inventory import Sources
 from runner.model.errors import KplayError
 from runner.model.secrets import Secrets
 from runner.model.tasks import Play
@@ -19,8 +19,9 @@ from runner.playbook.extra_vars import read_extra_vars
 from runner.playbook.files import Files
 from runner.playbook.plays import read_playbook
 from runner.playbook.problems import Problems
-from runner.playbook.search import SHIPPED, RoleSearch, find_playbook
+from runner.playbook.search import RoleSearch, find_playbook
 from runner.playbook.steps import LoaderContext
+from runner.project.inventory_choice import load_inventory
 from runner.project.lookup_backend import LookupBackend
 from runner.project.options import ProjectOptions
 from runner.project.registry import Registry
@@ -53,7 +54,7 @@ def load_project(
 ) -> Project:
     """Raises LoadErrors with all that is wrong. The project takes `registry` for its own."""
     problems = Problems()
-    files = Files(secrets, options.vault_passwords)
+    files = Files(secrets, options.vault_passwords, options.config.merges_hashes)
     registry = registry or Registry()
     registry.bridge.warn = lambda message: problems.add(KplayError(message), fatal=False)
     registry.bridge.callbacks["decrypt"] = files.open_vault
@@ -81,18 +82,9 @@ def load_project(
         check_play(play, loader, registry, problems, thorough=thorough)
     with problems.collecting():
         folders = list(dict.fromkeys(play.directory for play in plays))
-        sources = load_sources(inventory_paths(options.inventories, paths), files, folders)
+        sources = load_inventory(options, loader, paths, folders)
     loader.check_plugins(problems)
     problems.raise_errors()
     graphs = [compile_play(play, options.job_per, options.force_handlers) for play in plays]
     warnings = problems.distinct_warnings()
     return Project(options, paths, plays, graphs, sources, loader, registry, warnings, playbooks)
-
-
-def inventory_paths(given: Sequence[Path], playbooks: Sequence[Path]) -> Sequence[Path]:
-    """Without -i: ./inventory, else the shipped one where no playbook is the user's own."""
-    if given:
-        return given
-    if Path("inventory").exists():
-        return [Path("inventory")]
-    return [SHIPPED / "inventory"] if all(path.parent == SHIPPED / "playbooks" for path in playbooks) else []

@@ -84,6 +84,8 @@ class JsonReport:
                 "run": {
                     "id": start.run_id,
                     "playbooks": start.playbooks,
+                    "config": start.config,
+                    "inventory": start.inventory,
                     "context": start.context,
                     "namespace": start.namespace,
                     "limit": start.limit,

@@ -15,6 +15,8 @@ def header(run: RunStarted, verbosity: int) -> list[Line]:
     names = f" ({name_some(run.hosts, every=bool(verbosity))})" if run.hosts else ""
     fields = {
         "playbook": ", ".join(run.playbooks),
+        "config": run.config,
+        "inventory": ", ".join(run.inventory),
         "context": run.context,
         "namespace": run.namespace if run.context else None,
         "limit": run.limit,

@@ -21,6 +21,8 @@ from runner.template.values import printed
 
 # A context that holds this key can read variables. A macro file imported without context does not.
 SEEN = "variables read so far"
+# `jinja2_extensions` turns these on in Ansible. They only add tags, so no template is harmed by them.
+_EXTENSIONS = ("jinja2.ext.do", "jinja2.ext.loopcontrols")
 
 
 class ScopedContext(Context):
@@ -72,7 +74,11 @@ class Environment(SandboxedEnvironment):
 
     def __init__(self, inline: bool, **options: Any) -> None:
         super().__init__(
-            undefined=UndefinedValue, optimized=False, cache_size=0, **{"trim_blocks": True, **options}
+            undefined=UndefinedValue,
+            optimized=False,
+            cache_size=0,
+            extensions=_EXTENSIONS,
+            **{"trim_blocks": True, **options},
         )
         self.inline = inline
         self.options = tuple(options.items())

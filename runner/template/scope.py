@@ -121,10 +121,12 @@ class Scope:
     def holds(self, condition: object) -> bool:
         if isinstance(condition, bool):
             return condition
-        position = position_of(condition)
+        position, lenient = position_of(condition), self.backend.config.allow_broken_conditionals
         if condition is None or (isinstance(condition, str) and not condition.strip()):
+            if lenient:
+                return True
             raise TemplateError("A condition cannot be empty", "Remove it, or write `true`.", position)
-        if not isinstance(condition, str):
+        if not isinstance(condition, str) and not lenient:
             raise _not_boolean(condition, position)
         value: Any = condition
         if isinstance(condition, Authored) and is_wrapped(condition):
@@ -134,8 +136,10 @@ class Scope:
                 raise _untrusted(position)
             value = self._run(value, compile_expression)
         if not isinstance(value, bool):
-            raise _not_boolean(self._finish(condition, settle, value), position)
-        return value
+            value = self._finish(condition, settle, value)
+            if not lenient:
+                raise _not_boolean(value, position)
+        return bool(value)
 
     def lookup(self, name: str, terms: Any, **options: Any) -> list[Any]:
         """The items of `with_<name>`, from its terms as they were written.
@@ -145,8 +149,8 @@ class Scope:
         items: list[Any] = self._finish(terms, partial(run_loop, self, name, options), self.open(terms))
         return items
 
-    def render_file(self, path: Path, **options: Any) -> str:
-        text: str = self._finish(None, lambda path: printed(render_file(self, path, options)), path)
+    def render_file(self, path: Path, name: str | None = None, **options: Any) -> str:
+        text: str = self._finish(None, lambda path: printed(render_file(self, path, options, name)), path)
         return text
 
     # The rest serves this package: values are still lazy, and a failure is an UndefinedValue.

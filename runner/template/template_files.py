@@ -1,6 +1,7 @@
 """Template files, and those that they include."""
 
 import os
+import time
 import traceback
 from collections.abc import Mapping, MutableMapping
 from functools import cache
@@ -11,14 +12,13 @@ from typing import Any, NamedTuple, cast
 import jinja2
 
 from runner.model.errors import TemplateError
-from runner.model.source import Position
+from runner.model.source import Authored, Position
 from runner.template import jinja_compiler
 from runner.template.environment import SEEN, Environment, ScopedContext, concat
 from runner.template.render_stack import STACK, RenderScope, current_scope, pushed
 from runner.template.undefined import UndefinedUsed, UndefinedValue, marker_for
 from runner.template.values import settle, to_text
 
-MANAGED = "Ansible managed"
 SKIPPED_LINES = "kplay_skipped_lines"
 
 
@@ -49,12 +49,12 @@ class Loader(jinja2.BaseLoader):
         raise jinja2.TemplateNotFound(name, f"{name!r} is in none of {', '.join(map(str, bases))}")
 
 
-def render_file(scope: RenderScope, path: Path, options: Mapping[str, Any]) -> Any:
-    """The file's output, which keeps its type if it is a single value."""
-    chosen = {name: value for name, value in options.items() if value is not None}
+def render_file(scope: RenderScope, path: Path, options: Mapping[str, Any], name: str | None) -> Any:
+    """The file's output, which keeps its type if it is a single value. `name` is its path as written."""
+    chosen = {option: value for option, value in options.items() if value is not None}
     code = _compile(_read(scope, path), str(path), tuple(sorted(chosen.items())))
     template = code.template()
-    scope = scope.with_variables(_describe(scope, path))
+    scope = scope.with_variables(_describe(scope, path, name))
     token = STACK.set(pushed(scope, str(path)))
     try:
         context = ScopedContext(template.environment, {SEEN: {}}, template.name, template.blocks)
@@ -125,17 +125,18 @@ def _user_name(uid: int) -> str | int:
         return uid
 
 
-def _describe(scope: RenderScope, path: Path) -> dict[str, Any]:
+def _describe(scope: RenderScope, path: Path, written: str | None) -> dict[str, Any]:
     from datetime import datetime
 
     status = path.stat()
     described = {
         "template_host": os.uname().nodename,
-        "template_path": str(path),
+        "template_path": str(written or path),
         "template_fullpath": os.path.abspath(path),
         "template_uid": _user_name(status.st_uid),
         "template_mtime": datetime.fromtimestamp(status.st_mtime),
         "template_run_date": datetime.now(),
     }
-    defaults = {"ansible_managed": MANAGED, "template_destpath": None}
+    managed = time.strftime(scope.backend.config.ansible_managed, time.localtime(status.st_mtime))
+    defaults = {"ansible_managed": Authored(managed), "template_destpath": None}
     return described | {name: value for name, value in defaults.items() if name not in scope.variables}

@@ -9,7 +9,7 @@ from runner.agent.result import Failure, Result
 from runner.agent.spec import HostPath, param
 from runner.agent.traits import Traits
 
-TRAITS = Traits(runs_command=True, takes_command_line=True, may_change_anything=True)
+TRAITS = Traits(runs_command=True, runs_shell=True, takes_command_line=True, may_change_anything=True)
 
 EXAMPLE = """
 - name: Count the iSCSI sessions

@@ -1,24 +1,24 @@
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from runner.cli.options import cluster_options, inventory_option, job_options, limit_option
+from runner.cli.options import cluster_options, job_options, limit_option, variable_options
 from runner.kube.settings import ClusterSettings, JobSettings
 
 if TYPE_CHECKING:
     from runner.kube.admin.doctor import Finding
+    from runner.project.options import ProjectOptions
 
 
 @click.command("doctor")
 @limit_option
-@inventory_option
+@variable_options
 @cluster_options
 @job_options
 def command(
     limit: str | None,
-    inventory: tuple[Path, ...],
+    project_options: "ProjectOptions",
     cluster_settings: ClusterSettings,
     job_settings: JobSettings,
 ) -> int:
@@ -29,19 +29,21 @@ def command(
     """
     import asyncio
 
-    return asyncio.run(_examine(limit, inventory, cluster_settings, job_settings))
+    return asyncio.run(_examine(limit, project_options, cluster_settings, job_settings))
 
 
 async def _examine(
-    limit: str | None, inventories: tuple[Path, ...], settings: ClusterSettings, jobs: JobSettings
+    limit: str | None, options: "ProjectOptions", settings: ClusterSettings, jobs: JobSettings
 ) -> int:
     from contextlib import aclosing
 
-    from runner.cli.hosts import selected_hosts
+    from runner.cli.hosts import cluster_inventory
+    from runner.cluster_access import select
     from runner.kube.admin.doctor import Finding, check_nodes, check_permissions
     from runner.kube.client.cluster import Cluster
     from runner.model.errors import KplayError
     from runner.model.events import ExitCode
+    from runner.model.hosts import nodes_of
 
     cluster = await Cluster.connect(settings)
     try:
@@ -50,8 +52,8 @@ async def _examine(
         _show(Finding("ok", "API server", f"{cluster.server}, as {user}"))
         for finding in await check_permissions(cluster, jobs.namespace):
             _show(finding)
-        selection = await selected_hosts(settings, inventories, limit)
-        if not (nodes := [host.node for host in selection.hosts if host.node]):
+        selection = select(await cluster_inventory(settings, options), limit)
+        if not (nodes := nodes_of(selection.hosts)):
             raise KplayError("there is no node to check", "`kplay nodes` shows the nodes.")
         failed = 0
         async with aclosing(check_nodes(cluster, jobs, user, nodes)) as findings:

@@ -53,6 +53,7 @@ class Connections:
         """The node's agent, for the caller alone. With no `segment`, whichever Job the node has will do."""
         slot = self._slot(host)
         async with slot.turn:
+            slot.host = host  # Two plays may know one node by two names.
             if segment and slot.segment and segment is not slot.segment and host.node:
                 self._interruption.check()  # The node would stay held for a Job that never comes.
                 await self._close(slot, CloseReason.NEXT_JOB)
@@ -99,6 +100,7 @@ class Connections:
         )
 
     def _slot(self, host: Host) -> _Slot:
+        assert not host.off_cluster, "it would be taken for this machine"
         key = host.node.uid if host.node else self._local_lane()
         if key not in self._slots:
             self._slots[key] = _Slot(host)

@@ -56,6 +56,12 @@ class HostContext:
             return start is None or start.found
         if self.cursor.frame.handlers:
             return task in self.handlers.notified
+        if (
+            task is self.play.play.gather_facts
+            and self.state.gathered
+            and self.state.config.gathering == "smart"
+        ):
+            return False
         if task.action != "gather_facts" and self.is_before_start(vertex):
             return False
         return self.cursor.in_handler or self.run.options.tags.wants(self._tags(task))

@@ -4,16 +4,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from runner.config import AnsibleConfig
 from runner.engine.state.pending_handlers import PendingHandlers
 from runner.model.calls import CloseReason
 from runner.model.events import HostSummary, Outcome, Status
 from runner.model.hosts import Host
+from runner.model.merging import merged
 
 
 @dataclass(eq=False)
 class HostState:
     host: Host
     pending_handlers: PendingHandlers
+    config: AnsibleConfig
     summary: HostSummary = field(default_factory=HostSummary)
     facts: dict[str, Any] = field(default_factory=lambda: {"ansible_facts": {}})  # In both spellings.
     included: dict[str, Any] = field(default_factory=dict)  # By `include_vars`.
@@ -21,6 +24,7 @@ class HostState:
     notices: dict[str, str] = field(default_factory=dict)  # For the recap, by topic.
     unsure: set[str] = field(default_factory=set)  # Variables that hold what a dry run could not know.
     would_change: bool = False  # A dry run passed over a change, so later tasks see a stale host.
+    gathered: bool = False  # A play has gathered its facts, which `gathering = smart` does only once.
     out: bool = False  # It failed or was unreachable, and takes no part in later plays.
 
     @property
@@ -28,16 +32,25 @@ class HostState:
         """For a host that the run needs no more."""
         return CloseReason.UNFINISHED if self.out else CloseReason.DONE
 
+    def set_variables(self, variables: Mapping[str, Any], from_file: bool) -> None:
+        if from_file:
+            self.included.update(merged([self.included, variables], self.config.merges_hashes))
+        else:
+            self.assigned.update(variables)
+
     def add_facts(self, facts: Mapping[str, Any]) -> None:
         short = {
             name if name == "ansible_local" else name.removeprefix("ansible_"): value
             for name, value in facts.items()
         }
+        if not self.config.inject_facts_as_vars:
+            facts = {name: value for name, value in facts.items() if name == "ansible_local"}
         # A node's facts may not choose the user or the machine that its later tasks run on.
         self.facts |= {name: value for name, value in facts.items() if name not in _NEVER_FACTS}
         self.facts["ansible_facts"] = self.facts["ansible_facts"] | short
 
     def clear_facts(self) -> None:
+        self.gathered = False
         self.facts.clear()
         self.facts["ansible_facts"] = {}
 
@@ -65,6 +78,7 @@ class HostState:
 _NEVER_FACTS = frozenset(
     {
         *("ansible_facts", "ansible_connection", "ansible_host", "ansible_ssh_host", "ansible_user"),
+        *("ansible_ssh_user", "ansible_shell_executable"),
         *("ansible_become", "ansible_become_user", "kplay_guard", "kplay_node"),
     }
 )

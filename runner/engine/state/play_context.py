@@ -76,7 +76,7 @@ class PlayContext:
             index = self._handler_index
         rendered = scope.render(task.keywords.notify)
         names = [name for each in as_tuple(rendered) for name in as_tuple(each) if name not in (OMIT, "")]
-        return [handler for name in names for handler in index.reached_by(str(name))]
+        return [handler for name in names for handler in self._reached_by(index, str(name))]
 
     def handler_graph(self) -> Graph:
         if self._handler_graph is None:
@@ -105,6 +105,15 @@ class PlayContext:
         """What an include will bring, as far as can be told without running it."""
         with self._filling:
             return self._includes.tasks_behind(include)
+
+    def _reached_by(self, index: HandlerIndex, notification: str) -> list[Task]:
+        try:
+            return index.reached_by(notification)
+        except KplayError as error:
+            if self.run.project.config.error_on_missing_handler:
+                raise
+            self.run.events.warn(error)
+            return []
 
     def _handler_name(self, handler: Task) -> str | None:
         return handler.name and rendered_name(handler, partial(self.variables.scope, None))

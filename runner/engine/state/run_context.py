@@ -58,7 +58,7 @@ class RunContext:
         backend = LookupBackend(
             self.files,
             self.project.config,
-            match_hosts=lambda pattern: [host.name for host in self.inventory.match(pattern)],
+            match_hosts=self.inventory.names_in,
             read_objects=self.dependencies.read_objects,
             warn=lambda message: self.events.warn(KplayError(message)),
         )
@@ -74,6 +74,6 @@ class RunContext:
     def state(self, host: Host) -> HostState:
         if host.name not in self.states:
             self.states[host.name] = HostState(
-                host, PendingHandlers(host, self.connections, self.options.check)
+                host, PendingHandlers(host, self.connections, self.options.check), self.project.config
             )
         return self.states[host.name]

@@ -2,12 +2,14 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import reduce
 from typing import Any
 
 from runner.engine.state.host_state import HostState
 from runner.engine.state.run_context import RunContext
+from runner.model.merging import joined
 from runner.model.source import Authored, is_template
-from runner.model.tasks import Play, Role, Task, Variables, merged
+from runner.model.tasks import Play, Role, Task, Variables
 from runner.playbook.keywords import as_tuple
 from runner.playbook.search import search_path
 from runner.playbook.vars_files import load_vars_file
@@ -47,6 +49,16 @@ class Layers(Mapping[str, Any]):
         return sum(1 for _ in self)
 
 
+class MergingLayers(Layers):
+    """For `hash_behaviour = merge`."""
+
+    __slots__ = ()
+
+    def get(self, name: str, default: Any = None) -> Any:
+        values = [layer[name] for layer in reversed(self._layers) if name in layer]
+        return reduce(joined, values) if values else default
+
+
 class _HostVars(Mapping[str, Any]):
     def __init__(self, run: RunContext, scope_of: Callable[[HostState], Scope]) -> None:
         self._run = run
@@ -59,10 +71,10 @@ class _HostVars(Mapping[str, Any]):
         return self._scope_of(self._run.state(host)).view()
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._run.inventory.hosts)
+        return iter(self._run.inventory.names)
 
     def __len__(self) -> int:
-        return len(self._run.inventory.hosts)
+        return len(self._run.inventory.names)
 
 
 class PlayVariables:
@@ -71,6 +83,7 @@ class PlayVariables:
         self._play = play
         self._extra = run.project.loader.extra_vars
         self._own = {**play.vars, **prompted}
+        self._merged = run.files.merged
         self._public: list[Role] = []
         self._by_task: dict[Task | None, tuple[Variables, ...]] = {}
         self._run_magic = _run_magic(run, play)
@@ -115,19 +128,27 @@ class PlayVariables:
         """What `task` sees on a host. `overlays` hold loop variables, the innermost first."""
         if task not in self._by_task:
             self._by_task[task] = self._task_layers(task)
-        magic, params, inner, defaults = self._by_task[task]
-        above = (self._magic, self._run_magic, magic, *overlays, self._extra, params)
+        magic, params, inner, defaults, login = self._by_task[task]
+        above = (self._magic, self._run_magic, magic, *overlays)
         learned, known = self._host_layers(state) if state else ((), ())
 
         def with_files(files: Variables) -> Scope:
             return self._run.templar.scope(
-                Layers(*above, *learned, inner, files, self._own, *known, defaults),
+                self._layers(
+                    above, self._extra, params, *learned, inner, files, self._own, *known, defaults, login
+                ),
                 task.keywords.timeout if task else None,
             )
 
         if self._files_vary:
             return with_files(self._vars_files(lambda earlier: with_files(earlier).render))
         return with_files(self._fixed_files)
+
+    def _layers(self, magic: Sequence[Variables], *authored: Variables) -> Layers:
+        """A magic variable, or a loop's, is never merged with another of its name."""
+        if self._run.files.merges_hashes:
+            return Layers(*magic, MergingLayers(*authored))
+        return Layers(*magic, *authored)
 
     def _host_layers(self, state: HostState) -> tuple[tuple[Variables, ...], tuple[Variables, ...]]:
         """What outranks a task's own variables, and what a play's variables outrank."""
@@ -138,23 +159,30 @@ class PlayVariables:
 
     def _outside_play(self, state: HostState) -> Scope:
         learned, known = self._host_layers(state)
-        return self._run.templar.scope(Layers(self._run_magic, self._extra, *learned, *known))
+        return self._run.templar.scope(self._layers([self._run_magic], self._extra, *learned, *known))
 
     def _vars_files(self, renderer: Callable[[Variables], Callable[[Any], Any]]) -> Variables:
         found: dict[str, Any] = {}
         files = self._run.project.loader.files
         for entry in self._play.vars_files:
-            found |= load_vars_file(entry, self._play.directory, files, renderer(found))
+            found = self._merged(found, load_vars_file(entry, self._play.directory, files, renderer(found)))
         return found
 
     def _task_layers(self, task: Task | None) -> tuple[Variables, ...]:
         roles = [*self._public, *([task.role] if task and task.role else [])]
-        defaults = merged(role.defaults for role in roles)
-        inner = merged([*(role.vars for role in roles), *(task.keywords.vars if task else ())])
+        defaults = self._merged(*(role.defaults for role in roles))
+        inner = self._merged(*(role.vars for role in roles), *(task.keywords.vars if task else ()))
         if task is None:
-            return {}, {}, inner, defaults
-        params = merged([task.role.params if task.role else {}, *task.include_context.include_params])
-        return _task_magic(task), params, inner, defaults
+            return {}, {}, inner, defaults, {}
+        params = self._merged(task.role.params if task.role else {}, *task.include_context.include_params)
+        return _task_magic(task), params, inner, defaults, _login(task)
+
+
+def _login(task: Task) -> Variables:
+    """`ansible_user` follows `remote_user`, unless that is made from it."""
+    user = task.keywords.remote_user
+    names = ("ansible_user", "ansible_ssh_user")
+    return {} if user is None or any(name in str(user) for name in names) else dict.fromkeys(names, user)
 
 
 def _task_magic(task: Task) -> Variables:
@@ -173,6 +201,7 @@ def _task_magic(task: Task) -> Variables:
 
 def _run_magic(run: RunContext, play: Play) -> dict[str, Any]:
     options, config_file = run.options, run.project.config.file
+    inventories = run.project.options.inventories or run.project.config.inventory
     magic = {
         "groups": run.inventory.groups,
         "playbook_dir": str(play.directory),
@@ -183,7 +212,7 @@ def _run_magic(run: RunContext, play: Play) -> dict[str, Any]:
         "ansible_forks": options.forks or len(run.selected),
         "ansible_run_tags": sorted(options.tags.only) or ["all"],
         "ansible_skip_tags": sorted(options.tags.skip),
-        "ansible_inventory_sources": [str(path.absolute()) for path in run.project.options.inventories],
+        "ansible_inventory_sources": [str(path.absolute()) for path in inventories],
         "ansible_config_file": config_file and str(config_file),
         "ansible_playbook_python": sys.executable,
     }

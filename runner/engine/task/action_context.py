@@ -95,7 +95,7 @@ class RunningAction:
     def set_variables(self, variables: Mapping[str, Any], *, from_file: bool = False) -> None:
         guesswork = self._context.reads_guesswork
         for state in self._fact_hosts:
-            (state.included if from_file else state.assigned).update(variables)
+            state.set_variables(variables, from_file)
             (state.unsure.update if guesswork else state.unsure.difference_update)(variables)
 
     def set_stats(self, data: Mapping[str, Any], *, per_host: bool, aggregate: bool) -> None:

@@ -48,6 +48,7 @@ _ALLOWED_IN_A_CALL = {
 _AS_WRITTEN = {"async_limit": "async", "pause": "loop_control", "break_when": "loop_control"}
 _LARGEST_SETTING = 10**15  # No clock or counter takes much more.
 _ON_THE_CONTROLLER = "runs on the controller"
+_NO_SUDO = "`become` is the default, but tasks on this machine run as you: kplay uses no sudo"
 # Any other argument may be split by its module, which could then report one word of a secret.
 _NEVER_SPLIT = ("block", "body", "comment", "content", "data", "line", "msg", "password", "replace", "stdin")
 
@@ -255,7 +256,13 @@ class RenderedTask:
                 if other not in task.args:
                     del args[other]
             args[name] = rendered
-        return {name: value for name, value in args.items() if value is not OMIT}
+        return self._shell() | {name: value for name, value in args.items() if value is not OMIT}
+
+    def _shell(self) -> dict[str, Any]:
+        if not self._run.registry.traits(self.module).runs_shell:
+            return {}
+        shell = self.scope.get("ansible_shell_executable", self._run.project.config.executable)
+        return {} if shell == "/bin/sh" else {"executable": shell}
 
     def _environment(self) -> dict[str, str]:
         # A play's environment may read facts, which cannot be there before they are gathered.
@@ -275,9 +282,12 @@ class RenderedTask:
         name = setting(self.scope, "delegate_to", written, None)
         if name is None:
             return None
-        if host := inventory.host(name):
+        host = inventory.delegate(name)
+        # Variables can be set on any host, since that needs no connection.
+        if host and (not host.off_cluster or self.task.traits.sets_variables):
             return host
-        cause = f"cannot delegate to `{name}`, which is no node{near_miss(name, inventory.hosts)}"
+        why = ": kplay has no way to reach it" if host else near_miss(name, inventory.hosts)
+        cause = f"cannot delegate to `{name}`, which is no node{why}"
         raise Unreachable(
             f"`delegate_to` names no node; the name is {CENSORED}" if self.no_log else cause,
             f"Name a node as `kplay nodes` shows it, or `{LOCALHOST}`.",
@@ -285,7 +295,7 @@ class RenderedTask:
         )
 
     def _target(self) -> Host:
-        host = self.delegate or self.host
+        host = self.delegate if self.delegate and not self.delegate.off_cluster else self.host
         connection = setting(self.scope, "connection", self.task.keywords.connection, "kplay")
         if not self.delegate and (chosen := self.scope.get("ansible_connection")) != "kplay":
             connection = chosen
@@ -299,14 +309,18 @@ class RenderedTask:
         )
 
         def chosen(variable: str, keyword: str, default: Any) -> Any:
-            value = setting(login, keyword, login.variables.get(variable), None)
-            return setting(scope, keyword, getattr(keywords, keyword), default) if value is None else value
+            own, written = login.variables.get(variable), getattr(keywords, keyword)
+            value = None if own is written else setting(login, keyword, own, None)
+            return setting(scope, keyword, written, default) if value is None else value
 
-        if chosen("ansible_become", "become", False):
-            user = chosen("ansible_become_user", "become_user", "root")
+        config, is_root = self._run.project.config, self.target.node is not None or os.geteuid() == 0
+        become = chosen("ansible_become", "become", None)
+        if become is None and config.become and not is_root:
+            self._run.events.warn(KplayError(_NO_SUDO, "Write `become: false` on such tasks."))
+        if become or (become is None and config.become and is_root):
+            user = chosen("ansible_become_user", "become_user", config.become_user)
         else:
             user = chosen("ansible_user", "remote_user", None) if self.target.node else None
-        is_root = self.target.node is not None or os.geteuid() == 0
         return None if user == "root" and is_root else user or None
 
 

@@ -227,6 +227,7 @@ class TaskExecutor:
             return False
         for state in self._fact_hosts(rendered) if result.facts and not result.failed else ():
             state.add_facts(result.facts)
+            state.gathered |= task.action.endswith("gather_facts")
         try:
             if task.changed_when:
                 result.changed = self._all_hold(task.changed_when, scope, result)

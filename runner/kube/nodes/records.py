@@ -37,6 +37,11 @@ class Verdict(StrEnum):
         """Running the play again might repeat a task, or break the node again."""
         return self in (Verdict.UNKNOWN, Verdict.ROLLED_BACK)
 
+    @property
+    def gravity(self) -> tuple[bool, bool, bool]:
+        """Of two hosts on one node, the one with the graver verdict speaks for it."""
+        return self.needs_a_person, not self.succeeded, self is not Verdict.UNFINISHED
+
 
 class Unreadable(StrEnum):
     NEWER = "written by a newer kplay"

@@ -120,7 +120,7 @@ def template(
         "comment_end_string": comment_end_string,
     }
     inner = scope.with_variables(template_vars or {})
-    return [render_file(inner, locate(scope, "templates", name), options) for name in settle(terms)]
+    return [render_file(inner, locate(scope, "templates", name), options, name) for name in settle(terms)]
 
 
 LOOKUPS: dict[str, Any] = {

@@ -6,21 +6,15 @@ from typing import Any
 
 from jinja2.utils import missing
 
+from runner.config.settings import SETTINGS, AnsibleConfig
+from runner.config.values import search_path
+from runner.model.errors import near_miss
 from runner.template.scope import Scope
-from runner.template.template_files import MANAGED
 from runner.template.undefined import UndefinedValue
 from runner.template.values import settle
 
-# Ansible's settings that kplay has a fixed answer for.
-SETTINGS = {
-    "DEFAULT_BECOME_USER": "root",
-    "DEFAULT_HASH_BEHAVIOUR": "replace",
-    "DEFAULT_JINJA2_NATIVE": True,
-    "DEFAULT_MANAGED_STR": MANAGED,
-    "DEFAULT_REMOTE_USER": None,
-    "DEFAULT_UNDEFINED_VAR_BEHAVIOR": True,
-    "INJECT_FACTS_AS_VARS": True,
-}
+_FIELDS = {setting.constant: name for name, setting in SETTINGS.items()} | {"CONFIG_FILE": "file"}
+_FIXED = {"DEFAULT_JINJA2_NATIVE": True, "DEFAULT_UNDEFINED_VAR_BEHAVIOR": True}
 
 
 def variables(scope: Scope, terms: list[Any], *, default: Any = missing) -> list[Any]:
@@ -50,13 +44,24 @@ def inventory_hostnames(scope: Scope, terms: list[Any]) -> list[Any]:
 def config(scope: Scope, terms: list[Any], *, on_missing: str = "error") -> list[Any]:
     if on_missing not in ("error", "warn", "skip"):
         raise ValueError(f"on_missing is error, warn or skip, not {on_missing!r}")
+    known = _FIELDS.keys() | _FIXED.keys()
     for name in terms:
-        if name not in SETTINGS and on_missing != "skip":
-            problem = f"kplay has no setting {name!r}; it has {', '.join(SETTINGS)}"
+        if name not in known and on_missing != "skip":
+            problem = f"kplay has no setting {name!r}{near_miss(name, known)}"
             if on_missing == "error":
                 raise ValueError(problem)
             scope.backend.warn(problem)
-    return [SETTINGS[name] for name in terms if name in SETTINGS]
+    return [
+        _FIXED.get(name) or _setting(scope.backend.config, _FIELDS[name]) for name in terms if name in known
+    ]
+
+
+def _setting(config: AnsibleConfig, name: str) -> Any:
+    is_folders = name in SETTINGS and SETTINGS[name].read is search_path
+    value = config.search_path(name) if is_folders else getattr(config, name)
+    if isinstance(value, tuple):
+        return list(map(str, value))
+    return str(value) if isinstance(value, os.PathLike) else value
 
 
 LOOKUPS: dict[str, Any] = {

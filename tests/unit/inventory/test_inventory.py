@@ -113,8 +113,10 @@ def test_a_listed_host_that_is_no_node_is_named_and_never_becomes_local(tmp_path
     (warning,) = inventory.warnings
     assert "node2; did you mean `node-2`" in warning.message
     assert warning.position.line == 3
-    with pytest.raises(KplayError, match="not a node of this cluster"):
-        inventory.limit("node2")
+    assert inventory.limit("node2").hosts == []
+    assert names(inventory.match("web")) == ["node-1"]
+    assert inventory.groups["web"] == ["node-1", "node2"]
+    assert "ansible_connection" not in inventory.variables(inventory.host("node2"))
 
 
 def test_a_list_of_hosts_in_place_of_a_file():

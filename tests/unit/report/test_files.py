@@ -48,6 +48,8 @@ def test_the_json_shape(tmp_path):
         "seconds": 4.2,
         "exit_code": 0,
         "halted": None,
+        "config": None,
+        "inventory": [],
         "stats": {},
     }
     recap = {"ok": 1, "changed": 1, "unreachable": 0, "failed": 0, "skipped": 0, "rescued": 0, "ignored": 0}

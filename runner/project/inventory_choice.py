@@ -1,0 +1,59 @@
+"""Which inventory a command uses."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from runner.inventory import Sources, load_sources
+from runner.model.errors import KplayError
+from runner.model.source import short_path
+from runner.playbook.search import SHIPPED
+from runner.playbook.steps import LoaderContext
+from runner.project.options import ProjectOptions
+
+_BY_DEFAULT = Path("inventory")
+
+
+def inventory_paths(options: ProjectOptions, playbooks: Sequence[Path]) -> Sequence[Path]:
+    """Those of -i, else of ansible.cfg, else ./inventory, else the shipped one for shipped playbooks."""
+    if options.inventories:
+        return options.inventories
+    if options.config.inventory:
+        return [path for path in options.config.inventory if os.path.exists(path)]
+    if options.config.inventory_withheld:
+        return []
+    if _BY_DEFAULT.exists():
+        return [_BY_DEFAULT]
+    return [SHIPPED / "inventory"] if all(path.parent == SHIPPED / "playbooks" for path in playbooks) else []
+
+
+def load_inventory(
+    options: ProjectOptions, loader: LoaderContext, playbooks: Sequence[Path], playbook_dirs: Sequence[Path]
+) -> Sources:
+    config = options.config
+    sources = Sources(
+        config, lambda value, variables: loader.render(value, {**variables, **loader.extra_vars})
+    )
+    if not options.inventories:
+        _keep_to_configured(sources)
+    return load_sources(inventory_paths(options, playbooks), loader.files, playbook_dirs, sources)
+
+
+def _keep_to_configured(sources: Sources) -> None:
+    """`all` must not become the whole cluster because the inventory of ansible.cfg is missing or empty."""
+    config = sources.config
+    if not config.inventory:
+        if config.inventory_withheld:
+            sources.has_static_file = True
+            sources.why_empty = "the ansible.cfg that names the inventory is not read"
+        return
+    sources.has_static_file = True
+    entry = config.origins["inventory"]
+    missing = [path for path in config.inventory if not os.path.exists(path)]
+    all_missing = len(missing) == len(config.inventory)
+    is_fatal = config.any_unparsed_is_failed or (all_missing and config.unparsed_is_failed)
+    for path in missing:
+        message = f"{'ansible.cfg' if entry.position else entry.name} names the inventory {short_path(path)}"
+        sources.why_empty = f"{message}, which does not exist"
+        problem = KplayError(sources.why_empty, "Create it, or name another with -i.", entry.position)
+        (sources.errors if is_fatal else sources.warnings).append(problem)
