@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Protocol
 from runner.channel.local import LocalTransport
 from runner.cluster_access import ClusterAccess, Selection
 from runner.engine.event_masking import EventMasker
+from runner.engine.plays import hosts_of
 from runner.engine.run import Run, hosts_in_plays
 from runner.engine.state.run_context import RunDependencies
 from runner.kube.settings import JobSettings
@@ -60,6 +61,9 @@ class Launch:
     async def run(self, selection: Selection, recorder: RunRecorder) -> RunFinished:
         """Raises KplayError only if nothing ran."""
         hosts = hosts_in_plays(self.project, selection.inventory, selection.hosts)
+        left_out = self.project.missing_modules.judge(
+            lambda play: bool(hosts_of(play, selection.inventory, selection.hosts))
+        )
         on_nodes = any(host.node for host in hosts)
         identity = RunIdentity(
             id=os.urandom(5).hex(),
@@ -69,6 +73,8 @@ class Launch:
             hold_timeout=self.options.hold_timeout,
         )
         self._announce(identity, hosts, selection)
+        for problem in left_out:
+            self.emit(Notice(problem.message, problem.remedy, problem.position))
         await self.confirm()
         transports = _Transports(self, identity)
         dependencies = RunDependencies(

@@ -33,6 +33,7 @@ class Result:
         self.remedy = remedy
         self.values = values
         self.warnings: list[str] = []
+        self.secrets: list[str] = []  # The values of parameters that the module declares `no_log`.
         self.missing = False  # It failed for want of something that an earlier task may provide.
         self.unpredictable = False  # Check mode skipped it, for want of a way to predict it.
         self.rolled_back = False  # The node put files back to revive its kubelet or runtime.

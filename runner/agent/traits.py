@@ -39,7 +39,8 @@ class Traits(NamedTuple):
     needs_rollout_permissions: bool = False  # The RBAC feature `rollout`.
 
     # The `diff` that it registers: a list, one mapping for the content, or a file's properties on each side.
-    diff_shape: Literal["list", "mapping", "properties"] = "list"
+    # One of Ansible's modules registers it `as_given`.
+    diff_shape: Literal["list", "mapping", "properties", "as_given"] = "list"
 
 
 NO_TRAITS = Traits()

@@ -5,15 +5,19 @@ A node may be broken, or in other hands.
 
 import asyncio
 import hashlib
+import re
 from base64 import b64encode
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
+from runner.agent.ansible.payload import WHEELS
 from runner.agent.protocol.frames import PAYLOAD_LIMIT, Message, ProtocolError, from_json, to_json
+from runner.agent.protocol.python_build import PythonBuild
 from runner.agent.result import Result
 from runner.model.calls import ModuleCall
+from runner.model.errors import KplayError
 
 CHUNK = 2 * 1024 * 1024
 INLINE = 32 * 1024  # Up to this size, sending a file that may not be needed is cheaper than a round trip.
@@ -38,7 +42,8 @@ _BLANK = vars(Result(remedy=""))
 class RequestEncoder:
     """The calls of one request. One that cannot travel is replaced by a refusal, and fails in its turn."""
 
-    def __init__(self) -> None:
+    def __init__(self, python: PythonBuild | None = None) -> None:
+        self._python = python
         self._uploads: list[bytes | Path] = []
         self._inline_budget = _INLINE_BUDGET
         self._room = PAYLOAD_LIMIT
@@ -51,22 +56,29 @@ class RequestEncoder:
 
     async def _encode(self, call: ModuleCall) -> bytes:
         fields = {name: getattr(call, name) for name in _AS_THEY_ARE}
+        remedy = None
         try:
+            uploads = dict(call.uploads)
+            if call.ansible and call.wheels and self._python:
+                uploads[WHEELS] = await asyncio.to_thread(call.wheels, self._python)
             details = {
+                **({"ansible": call.ansible} if call.ansible else {}),
                 "args": call.args,
                 "environment": {str(name): str(value) for name, value in call.environment.items()},
-                "uploads": {name: await self._offer(content) for name, content in call.uploads.items()},
+                "uploads": {name: await self._offer(content) for name, content in uploads.items()},
             }
             encoded = to_json({**fields, **details, "notifies": call.notifies, "clears": call.clears})
             if len(encoded) <= self._room:
                 self._room -= len(encoded)
                 return encoded
             refusal = f"the task's arguments are over the limit of {round(PAYLOAD_LIMIT / 2**20)} MiB"
+        except KplayError as error:
+            refusal, remedy = error.message, error.remedy
         except OSError as error:
             refusal = _unreadable(error)
         except (TypeError, ValueError, RecursionError) as error:
             refusal = f"the task's arguments cannot be sent to the node: {error}"
-        return to_json({**fields, "refusal": refusal, "notifies": (), "clears": ()})
+        return to_json({**fields, "refusal": refusal, "remedy": remedy, "notifies": (), "clears": ()})
 
     async def _offer(self, content: bytes | Path) -> Message:
         if isinstance(content, Path) and (status := content.stat()).st_size > INLINE:
@@ -133,8 +145,11 @@ def done_in(message: Message) -> Message:
     lists = {name: texts(message, name) for name in ("pending_handlers", "notices", "units", "overdue")}
     if len(lists["overdue"]) not in (0, 2):
         raise ProtocolError("an `overdue` that is no namespace and run")
-    failure = field(message, "failure", dict, {})
+    failure, python = field(message, "failure", dict, {}), texts(message, "python")
+    if python and not re.fullmatch(r"3\.\d{1,2} \w+ (2\.\d{1,2}\S*)?", " ".join(python), re.ASCII):
+        raise ProtocolError("a `python` that is no version, machine and C library")
     return lists | {
+        "python": PythonBuild(*" ".join(python).split(" ")) if python else None,
         "holder": field(message, "holder", str, ""),
         "guards_files": field(message, "guards_files", bool, False),
         "orphan": field(message, "orphan", bool, False),
@@ -155,6 +170,7 @@ def _result(fields: Message) -> Result:
         if name in fields:
             field(fields, name, type(blank))
     texts(fields, "warnings")
+    texts(fields, "secrets")
     for diff in fields.get("diffs", ()):
         if not isinstance(diff, dict) or not all(isinstance(text, str) for text in diff.values()):
             raise ProtocolError("a diff that is not text")

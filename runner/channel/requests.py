@@ -6,6 +6,7 @@ from typing import Literal
 
 from runner.agent.guard.canary import Answer
 from runner.agent.protocol.frames import Message, ProtocolError
+from runner.agent.protocol.python_build import PythonBuild
 from runner.agent.protocol.timing import Timing
 from runner.agent.result import Result
 from runner.channel.messages import RequestEncoder, done_in, field, result_in
@@ -49,6 +50,7 @@ class Requests:
         self.loss: KplayError | None = None  # Why the agent can be asked nothing more.
         self.late_failure: Result | None = None  # One that the guard met after a call had ended.
         self.may_have_changed = False
+        self._python: PythonBuild | None = None
         self._timing = timing
         self._progress = progress
         self._start_canary = start_canary
@@ -97,7 +99,7 @@ class Requests:
     async def _begin(self, request: Message, calls: Sequence[ModuleCall] = ()) -> _Exchange:
         await self._turn.acquire()
         try:
-            encoder, halts = RequestEncoder(), self._halts
+            encoder, halts = RequestEncoder(self._python), self._halts
             if calls:
                 request = await encoder.pack(calls)
             if self.loss:
@@ -138,6 +140,7 @@ class Requests:
             self._progress(field(message, "text", str))
         elif kind == "done" and (exchange.results or not exchange.calls):
             answer = done_in(message)
+            self._python = self._python or answer["python"]
             self.late_failure = answer["failure"] or self.late_failure
             self._end(exchange, answer)
         else:

@@ -24,7 +24,9 @@ def describe_controller(
     run_options: RunOptions,
     job_settings: JobSettings,
 ) -> Controller:
-    project = with_tag_warnings(load_project(project_options, SECRETS), run_options.tags)
+    project = with_tag_warnings(
+        load_project(project_options, SECRETS, tags=run_options.tags), run_options.tags
+    )
     if run_options.limit is not None:  # A bad limit is better found here than in a pod's log.
         Inventory(project.sources, []).limit(run_options.limit, allow_unknown=True)
     archive = ProjectArchive(project, controller.includes)
@@ -79,4 +81,5 @@ def _flags(project: ProjectOptions, run: RunOptions, jobs: JobSettings) -> Itera
     }
     yield from (f"--{name}" for name, on in switches.items() if on)
     yield from (f"--{name}={value}" for name, value in values.items() if value is not None)
+    yield from (f"--module-requirement={each}" for each in run.module_requirements)
     yield from ["--verbose"] * run.verbosity

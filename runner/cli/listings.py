@@ -21,7 +21,7 @@ from runner.report.escape import one_line
 
 def syntax_check(options: ProjectOptions, run: RunOptions, *, strict: bool) -> ExitCode:
     try:
-        project = load_project(options, SECRETS, thorough=True)
+        project = load_project(options, SECRETS, thorough=True, tags=run.tags)
     except ProblemsFound as problems:
         _warn(problems.warnings)
         raise

@@ -100,6 +100,7 @@ def _run(
     start_at_task: str | None,
     forks: int | None,
     hold_timeout: float,
+    module_requirements: tuple[str, ...],
     verbose: int,
     limit: str | None,
 ) -> "RunOptions":
@@ -115,7 +116,17 @@ def _run(
     )
     selection = TagSelection(only, skip)
     return RunOptions(
-        check, diff, verify, fail_on_change, selection, start_at_task, forks, verbose, limit, hold_timeout
+        check,
+        diff,
+        verify,
+        fail_on_change,
+        selection,
+        start_at_task,
+        forks,
+        verbose,
+        limit,
+        hold_timeout,
+        module_requirements,
     )
 
 
@@ -259,6 +270,13 @@ run_options = bundle(
         show_default=True,
         metavar="SECONDS",
         help="How long to wait for a node that another run holds.",
+    ),
+    click.option(
+        "--module-requirement",
+        "module_requirements",
+        multiple=True,
+        metavar="LIBRARY",
+        help="Bring a Python library to the nodes for Ansible's modules, as in `cryptography` or 'lxml>=5'.",
     ),
     click.option("-v", "--verbose", count=True, help="Unfold the results, and show their values."),
 )

@@ -1,11 +1,13 @@
 """How the engine asks a node to do something, whatever carries the request."""
 
-from collections.abc import AsyncIterator, Collection, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
 from typing import Any, Protocol
 
+from runner.agent.ansible.payload import Launch
+from runner.agent.protocol.python_build import PythonBuild
 from runner.agent.result import Result
 from runner.model.hosts import Host
 
@@ -34,6 +36,8 @@ class ModuleCall:
     changes: bool | None = None  # A constant `changed_when`, which the node's journal follows.
     continue_on_failure: bool = False  # A failure does not end the pipeline.
     guarded: bool = True  # The node brings back a kubelet or runtime that this call leaves down.
+    ansible: Launch | None = None  # For one of Ansible's modules, whose code is among the uploads.
+    wheels: Callable[[PythonBuild], Path] | None = None  # Gives an upload for the agent's Python. It is slow.
     notifies: tuple[str, ...] = ()  # Pending handlers that the node adds if this call changes something.
     clears: tuple[str, ...] = ()  # Those that it drops as this call starts.
 

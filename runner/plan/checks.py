@@ -1,8 +1,6 @@
 """Finds the faults that can be proved before any node is touched."""
 
-import os
-from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from runner.model.errors import KplayError
@@ -12,27 +10,44 @@ from runner.plan.dataflow import templates_of
 from runner.plan.handlers import HandlerIndex
 from runner.playbook.folders import walk_files
 from runner.playbook.includes import IncludeReader, plain_arguments
-from runner.playbook.invocation import no_module
 from runner.playbook.keywords import as_tuple
+from runner.playbook.missing_modules import no_module
 from runner.playbook.problems import Problems
 from runner.playbook.steps import LoaderContext
 from runner.template import Plugins, UnknownPlugin, check_syntax
 
 
 def check_play(
-    play: Play, loader: LoaderContext, plugins: Plugins, problems: Problems, *, thorough: bool
+    play: Play,
+    loader: LoaderContext,
+    plugins: Plugins,
+    problems: Problems,
+    on_missing: Callable[[Play, Task, KplayError], None],
+    *,
+    thorough: bool,
 ) -> None:
-    """`thorough` also reads what a templated include might bring, and the roles' template files."""
+    """`thorough` also reads what a templated include might bring, and the roles' template files.
+
+    `on_missing` hears of each missing module. Whether that is an error depends on what the run selects.
+    """
     tasks, complete = _reachable_tasks(play, loader, problems, thorough)
+    for task, error in _missing_modules([*tasks, *filter(None, [play.gather_facts])], loader):
+        on_missing(play, task, error)
     for task in tasks:
         _check_templates(task, plugins, problems)
-    for task in [*tasks, *filter(None, [play.gather_facts])]:
-        _check_not_replaced(task, loader, problems)
-        _check_collections(task, loader, problems)
     if complete and loader.config.error_on_missing_handler:
         _check_notifications(tasks, problems)
     if thorough:
         _check_roles(tasks, play, loader, plugins, problems)
+
+
+def _missing_modules(tasks: Sequence[Task], loader: LoaderContext) -> Iterator[tuple[Task, KplayError]]:
+    for task in tasks:
+        if not is_template(task.action) and loader.modules.module_of(task) is None:
+            name = task.module if task.module and task.traits.gathers_facts else task.action
+            error = no_module(name, loader.modules, task.role, task.keywords.collections)
+            error.position = error.position or task.position
+            yield task, error
 
 
 def _reachable_tasks(
@@ -56,30 +71,6 @@ def _reachable_tasks(
     for problem in found.errors + found.warnings:
         problems.add(problem, fatal=False)
     return tasks, not undecided and not found.errors
-
-
-def _check_not_replaced(task: Task, loader: LoaderContext, problems: Problems) -> None:
-    """A role that was read after this task may have brought its own module of the same name."""
-    gathers_by_alias = task.traits.gathers_facts and task.action in task.traits.aliases
-    names = (task.action, str(task.module)) if gathers_by_alias else (task.action,)
-    for name in filter(loader.modules.local.module, names if task.module else ()):
-        error = no_module(name, loader.modules)
-        error.position = error.position or task.position
-        problems.add(error)
-
-
-def _check_collections(task: Task, loader: LoaderContext, problems: Problems) -> None:
-    """Ansible looks for a short name first in the task's `collections`, which include its role's own."""
-    if task.module is None or "." in task.action:
-        return
-    homes = loader.modules.collections(task.module)
-    for collection in takewhile(lambda each: each not in homes, map(str, task.keywords.collections)):
-        for folder in loader.roles.collection_folders(collection, task.include_context.playbook_dir):
-            files = (folder / "plugins" / kind / f"{task.action}.py" for kind in ("modules", "action"))
-            if any(map(os.path.isfile, files)):
-                message = f"`{task.action}` here is `{collection}.{task.action}`, which kplay does not have"
-                remedy = f"Write `{homes[0]}.{task.action}` to use kplay's."
-                problems.add(KplayError(message, remedy, task.position))
 
 
 def _check_templates(task: Task, plugins: Plugins, problems: Problems) -> None:

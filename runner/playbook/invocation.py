@@ -9,9 +9,11 @@ from runner.agent.convert import convert
 from runner.agent.spec import REQUIRED, Parameters
 from runner.agent.traits import Traits
 from runner.ansible.client import Bridge
+from runner.ansible.errors import install_command
+from runner.ansible.modules import AnsibleModule, AnsibleModules
 from runner.model.errors import KplayError, LoadErrors, near_miss
 from runner.model.source import derived, is_template, position_of
-from runner.model.tasks import Role
+from runner.model.tasks import Task
 from runner.playbook.key_values import parse_key_values
 from runner.playbook.local_plugins import LocalPlugins
 
@@ -24,6 +26,7 @@ _FIRST_WORD = re.compile(r"\s*((?:\{\{.*?\}\}|\S)+)\s*(.*)", re.DOTALL)
 
 
 class Modules(Protocol):
+    ansible: AnsibleModules
     bridge: Bridge
     local: LocalPlugins
 
@@ -34,6 +37,16 @@ class Modules(Protocol):
 
         None also where the project brings its own module of that name.
         """
+
+    def find(self, written: str, collections: Sequence[str] = ()) -> str | None: ...
+
+    def shadowed_by(self, written: str, collections: Sequence[str]) -> str | None: ...
+
+    def counterpart(self, name: str, written: str) -> str | None: ...
+
+    def taking(self, name: str, written: str, words: Collection[str]) -> str: ...
+
+    def module_of(self, task: Task) -> str | None: ...
 
     def collections(self, name: str) -> Sequence[str]:
         """Those under which a module may be named, its home first."""
@@ -51,9 +64,11 @@ class Invocation:
     bulk_args: tuple[Any, ...]
 
 
-def read_invocation(entry: Mapping[str, Any], keywords: Collection[str], modules: Modules) -> Invocation:
+def read_invocation(
+    entry: Mapping[str, Any], keywords: Collection[str], modules: Modules, collections: Sequence[str]
+) -> Invocation:
     action, value, inline = _action(entry, keywords, modules)
-    module = None if is_template(action) else modules.resolve(action)
+    module = None if is_template(action) else modules.find(action, collections)
     args: dict[str, Any] = {}
     bulk: list[Any] = []
     if is_template(entry.get("args")):
@@ -74,20 +89,31 @@ def read_invocation(entry: Mapping[str, Any], keywords: Collection[str], modules
             raise KplayError(f"`{module}` takes no bare text, but got `{rest}`", remedy, position_of(value))
     elif value is not None:
         args |= _mapping(value, f"the arguments of `{action}`", action)
-    return Invocation(action, module, {**args, **inline}, tuple(bulk))
+    args |= inline
+    return Invocation(action, module and modules.taking(module, action, args), args, tuple(bulk))
 
 
-def objections(invocation: Invocation, modules: Modules, role: Role | None) -> Iterator[KplayError]:
-    """What kplay lacks to run this call."""
-    if invocation.module:
-        parameters = modules.parameters(invocation.module)
-        for name in invocation.args:
-            if not is_template(name) and (objection := parameters.objection(name)):
-                remedy = f"`kplay doc {invocation.module}` lists the parameters."
-                position = position_of(name, invocation.action)
-                yield KplayError(f"`{invocation.module}`: {objection}", remedy, position)
-    elif not is_template(invocation.action):
-        yield no_module(invocation.action, modules, role)
+def objections(invocation: Invocation, modules: Modules) -> Iterator[KplayError]:
+    """The parameters that neither kplay's module nor Ansible's takes."""
+    if (module := invocation.module) is None:
+        return
+    parameters = modules.parameters(module)
+    for name in invocation.args:
+        if not is_template(name) and (objection := parameters.objection(name)):
+            if modules.taking(module, invocation.action, [name]) != module:
+                continue  # Another parameter is the trouble.
+            remedy = f"`kplay doc {module}` lists the parameters."
+            if "did you mean" not in objection:
+                remedy += _way_to_counterpart(modules.counterpart(module, invocation.action), modules)
+            yield KplayError(f"`{module}`: {objection}", remedy, position_of(name, invocation.action))
+
+
+def _way_to_counterpart(counterpart: str | None, modules: Modules) -> str:
+    has_ansible = counterpart is not None and modules.bridge.absence() is None
+    if not counterpart or (has_ansible and isinstance(modules.ansible.find(counterpart), AnsibleModule)):
+        return ""
+    command = install_command(counterpart, has_ansible=has_ansible)
+    return f" If `{counterpart}` takes this one, run `{command}`, and kplay hands it the task."
 
 
 def mistakes(invocation: Invocation, modules: Modules, complete: bool) -> Iterator[KplayError]:
@@ -109,28 +135,6 @@ def mistakes(invocation: Invocation, modules: Modules, complete: bool) -> Iterat
         for name in (name for name in declared if declared[name].default is REQUIRED and name not in given):
             message = f"`{invocation.module}`: the parameter `{name}` is required"
             yield KplayError(message, position=position_of(invocation.action))
-
-
-def no_module(action: str, modules: Modules, role: Role | None = None) -> KplayError:
-    collection, _, name = action.rpartition(".")
-    same = modules.resolve(f"kplay.builtin.{name}")
-    full_name = same and f"{modules.collections(same)[0]}.{name}"
-    if path := modules.local.module(action):
-        owner = "role" if role and path.is_relative_to(role.path) else "project"
-        message = f"the {owner} brings its own module `{name}` in {path}, and kplay runs only its own modules"
-        remedy = "Such a module needs Ansible on the node. Turn the task off, or replace it."
-        return KplayError(
-            message, f"Write `{full_name}` to use kplay's." if same else remedy, position_of(action)
-        )
-    if action in ("include", "ansible.builtin.include"):
-        remedy = "Write `import_tasks`, or `include_tasks` for a loop or a name that depends on the host."
-        return KplayError("`include` was removed in ansible-core 2.16", remedy, position_of(action))
-    if same:
-        remedy = f"kplay's `{name}` is `{full_name}`. Write that, if it is the one that you mean."
-        return KplayError(f"no module `{action}`", remedy, position_of(action))
-    # A community's module is far more likely one that kplay lacks than a slip for one that it has.
-    hint = near_miss(name, modules.names()) if not collection or collection.startswith("ansible.") else ""
-    return KplayError(f"no module `{action}`{hint}", "`kplay doc` lists the modules.", position_of(action))
 
 
 def _mapping(value: Any, what: str, near: object) -> Mapping[str, Any]:

@@ -48,4 +48,12 @@ class Problems:
 
     def raise_errors(self) -> None:
         if self.errors:
-            raise ProblemsFound(self.errors, self.distinct_warnings())
+            raise ProblemsFound(_in_reading_order(self.errors), self.distinct_warnings())
+
+
+def _in_reading_order(errors: Sequence[KplayError]) -> list[KplayError]:
+    """Some are found only after all has been read."""
+    places = [(it.position.path, it.position.line) if it.position else (None, 0) for it in errors]
+    files = [file for file, _ in places]
+    order = sorted(range(len(errors)), key=lambda at: (files.index(files[at]), places[at][1]))
+    return [errors[at] for at in order]

@@ -18,7 +18,8 @@ _LOOP_CONTROL = {field.name for field in fields(Loop)} - {"terms", "lookup"}
 
 def read_task(entry: Mapping[str, Any], around: IncludeContext, modules: Modules, problems: Problems) -> Task:
     known = keywords.HANDLER if around.handlers else keywords.TASK
-    invocation = read_invocation(entry, known, modules)
+    collections = around.keywords.collections + as_tuple(entry.get("collections"))
+    invocation = read_invocation(entry, known, modules, collections)
     inherited = inherit(around.keywords, entry)
     if "local_action" in entry:
         inherited = replace(inherited, delegate_to=LOCALHOST)
@@ -46,7 +47,7 @@ def read_task(entry: Mapping[str, Any], around: IncludeContext, modules: Modules
         poll=entry.get("poll", 15),
         listen=tuple(str(topic) for topic in as_tuple(entry.get("listen"))),
     )
-    for objection in objections(invocation, modules, around.role):
+    for objection in objections(invocation, modules):
         problems.add(objection, fatal=not task.optional)
     for mistake in mistakes(invocation, modules, complete=not inherited.module_defaults):
         problems.add(mistake, fatal=not (task.optional or task.failed_when or inherited.ignore_errors))

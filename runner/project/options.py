@@ -33,6 +33,7 @@ class RunOptions:
     verbosity: int = 0
     limit: str | None = None  # Only to show to playbooks; the caller selects the hosts.
     hold_timeout: float = 300
+    module_requirements: tuple[str, ...] = ()  # Python libraries for Ansible's modules, as pip takes them.
     pipelining: bool = True  # Off, only a stop and its start travel together. No result depends on it.
 
     @property

@@ -14,6 +14,7 @@ from runner.plan.checks import check_play
 from runner.plan.compiler import compile_play
 from runner.plan.graph import Graph
 from runner.plan.outline import outline
+from runner.plan.selection import TagSelection
 from runner.plan.shadowing import check_shadowing
 from runner.playbook.extra_vars import read_extra_vars
 from runner.playbook.files import Files
@@ -22,6 +23,7 @@ from runner.playbook.problems import Problems
 from runner.playbook.search import RoleSearch, find_playbook
 from runner.playbook.steps import LoaderContext
 from runner.project.inventory_choice import load_inventory
+from runner.project.left_out import MissingModules
 from runner.project.lookup_backend import LookupBackend
 from runner.project.options import ProjectOptions
 from runner.project.registry import Registry
@@ -39,6 +41,7 @@ class Project:
     registry: Registry
     warnings: Sequence[KplayError]
     playbooks: Mapping[Path, Sequence[Play]]  # The plays of each path.
+    missing_modules: MissingModules
 
     @property
     def config(self) -> AnsibleConfig:
@@ -50,9 +53,18 @@ class Project:
 
 
 def load_project(
-    options: ProjectOptions, secrets: Secrets, *, thorough: bool = False, registry: Registry | None = None
+    options: ProjectOptions,
+    secrets: Secrets,
+    *,
+    thorough: bool = False,
+    registry: Registry | None = None,
+    tags: TagSelection | None = None,
+    limited: bool = False,
 ) -> Project:
-    """Raises LoadErrors with all that is wrong. The project takes `registry` for its own."""
+    """Raises LoadErrors with all that is wrong. The project takes `registry` for its own.
+
+    A missing module is only a warning in a task that `tags` leave out. A `limited` run judges the others.
+    """
     problems = Problems()
     files = Files(secrets, options.vault_passwords, options.config.merges_hashes)
     registry = registry or Registry()
@@ -69,6 +81,7 @@ def load_project(
         check_plugins=lambda found: check_shadowing(registry.local, registry, list(files.paths), found),
     )
     registry.local.add_configured(options.config)
+    registry.collection_folders = options.config.search_path("collections_path")
     paths: list[Path] = []
     for name in options.playbooks:
         with problems.collecting():
@@ -78,8 +91,9 @@ def load_project(
     for path in paths:
         plays += (found := read_playbook(path, loader, problems))
         playbooks[path] += found
+    missing = MissingModules(problems, tags, limited=limited)
     for play in plays:
-        check_play(play, loader, registry, problems, thorough=thorough)
+        check_play(play, loader, registry, problems, missing.add, thorough=thorough)
     with problems.collecting():
         folders = list(dict.fromkeys(play.directory for play in plays))
         sources = load_inventory(options, loader, paths, folders)
@@ -87,4 +101,4 @@ def load_project(
     problems.raise_errors()
     graphs = [compile_play(play, options.job_per, options.force_handlers) for play in plays]
     warnings = problems.distinct_warnings()
-    return Project(options, paths, plays, graphs, sources, loader, registry, warnings, playbooks)
+    return Project(options, paths, plays, graphs, sources, loader, registry, warnings, playbooks, missing)

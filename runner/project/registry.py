@@ -1,9 +1,11 @@
 """The modules, filters, tests and lookups that one project may use."""
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from copy import copy
 from functools import cache
 from importlib import import_module
+from itertools import takewhile
 from pathlib import Path
 from pkgutil import iter_modules
 from types import ModuleType
@@ -14,6 +16,10 @@ from runner.agent import modules
 from runner.agent.spec import Parameters
 from runner.agent.traits import NO_TRAITS, Traits
 from runner.ansible.client import Bridge
+from runner.ansible.errors import BridgeError, NoAnsible
+from runner.ansible.modules import AnsibleModule, AnsibleModules
+from runner.model.source import is_template
+from runner.model.tasks import Task
 from runner.playbook.local_plugins import LocalPlugins
 from runner.template.blocking import wait_for
 from runner.template.plugins import Function, PluginTable
@@ -23,8 +29,17 @@ _OWN = "kplay.builtin"
 _BUILTIN = ("ansible.builtin", "ansible.legacy")
 
 
+class _AnyParameters(Parameters):
+    """One of Ansible's modules checks its own."""
+
+    open_ended = True
+
+
 class Registry:
-    """Starts with kplay's own, and imports each only when it is used."""
+    """Starts with kplay's own, and imports each only when it is used.
+
+    kplay's modules go by their short names, and Ansible's by their full ones.
+    """
 
     def __init__(self) -> None:
         self.bridge = Bridge(wait_for)
@@ -32,7 +47,10 @@ class Registry:
         self.tests = PluginTable("test", _own_tests)
         self.lookups = PluginTable("lookup", _own_lookups)
         self.local = LocalPlugins()
+        self.ansible = AnsibleModules(self.bridge, wait_for)
+        self.collection_folders: Sequence[Path] = ()  # The configured ones.
         self._added: dict[str, ModuleType] = {}
+        self._stands_in_for: dict[str, str] = {}  # From one of Ansible's modules to kplay's of that name.
 
     def add_action(self, name: str, action: ModuleType) -> None:
         """Give this project one more module, declared as those in `runner.actions` are."""
@@ -42,6 +60,7 @@ class Registry:
         """One for reading roles that may never run. It forgets the files that roles have brought."""
         other = copy(self)
         other.bridge = self.bridge.copy()
+        other.ansible = self.ansible.copy(other.bridge)
         other.filters, other.tests, other.lookups = (
             self.filters.copy(),
             self.tests.copy(),
@@ -58,6 +77,7 @@ class Registry:
         return [alias for name in self.names() for alias in self.traits(name).aliases]
 
     def resolve(self, written: str) -> str | None:
+        """kplay's own module of that name, unless the project brings one. It never starts Ansible."""
         written = str(written)
         if written in self._added:
             return written
@@ -67,6 +87,66 @@ class Registry:
             return None
         return name if not collection or collection in self.collections(name) else None
 
+    def find(self, written: str, collections: Sequence[str] = ()) -> str | None:
+        """The module that a task means by this name: kplay's if there is one, or else Ansible's."""
+        own = self.resolve(written)
+        if own and not self.shadowed_by(written, collections):
+            return own
+        if not written.startswith(f"{_OWN}."):
+            with suppress(NoAnsible):
+                found = self.ansible.find(written, collections)
+                named = found.name if isinstance(found, AnsibleModule) else None
+                return (self.resolve(found.name) if "." in found.name else None) or named
+        return None
+
+    def shadowed_by(self, written: str, collections: Sequence[str]) -> str | None:
+        """A collection that has this short name, and that the task lists before the home of kplay's."""
+        if not (collections and "." not in written and (own := self.resolve(written))):
+            return None
+        homes = self.collections(own)
+        roots = [Path(folder, "collections") for folder in self.bridge.folders[0]]
+        for collection in takewhile(lambda each: each not in homes, map(str, collections)):
+            for root in (*roots, *self.collection_folders):
+                base = root if root.name == "ansible_collections" else root / "ansible_collections"
+                plugins = base.joinpath(*collection.split("."), "plugins")
+                if any(any((plugins / kind).glob(f"{written}.*")) for kind in ("modules", "action")):
+                    return collection
+        return None
+
+    def counterpart(self, name: str, written: str) -> str | None:
+        """The full name of Ansible's module that could stand in for one of kplay's, installed or not."""
+        traits = self.traits(name)
+        if name not in _own_modules() or traits.collection == _OWN or written.startswith(f"{_OWN}."):
+            return None
+        return (
+            None if traits.imports or traits.includes or traits.steers_play else f"{traits.collection}.{name}"
+        )
+
+    def taking(self, name: str, written: str, words: Collection[str]) -> str:
+        """`name`, unless it refuses some of these parameters and Ansible's module takes all of those."""
+        objection = self.parameters(name).objection
+        refused = {word for word in words if not is_template(word) and objection(word)}
+        if refused and (counterpart := self.counterpart(name, written)):
+            with suppress(NoAnsible, BridgeError):
+                found = self.ansible.find(counterpart)
+                if isinstance(found, AnsibleModule) and refused <= set(self.ansible.parameters(found)):
+                    self._stands_in_for[found.name] = name
+                    return found.name
+        return name
+
+    def module_of(self, task: Task) -> str | None:
+        """A role that was read after the task may have brought its module, or one that shadows it."""
+        traits = task.traits
+        written = str(task.module) if traits.gathers_facts and task.action in traits.aliases else task.action
+        is_settled = task.module and (traits.includes or traits.steers_play or not self.local.module(written))
+        if is_settled or is_template(written):
+            return task.module
+        return self.find(written, task.keywords.collections)
+
+    def ansible_module(self, name: str | None) -> AnsibleModule | None:
+        """None for one of kplay's."""
+        return self.ansible.found.get(name or "")
+
     def collections(self, name: str) -> Sequence[str]:
         home = self.traits(name).collection
         return [_OWN] if home == _OWN else list(dict.fromkeys((home, *_BUILTIN, _OWN)))
@@ -75,20 +155,30 @@ class Registry:
         return self._added.get(name) or _own_module(name)
 
     def parameters(self, name: str) -> type[Parameters]:
-        declared: type[Parameters] = self.load(name).Params
+        declared: type[Parameters] = _AnyParameters if self.ansible_module(name) else self.load(name).Params
         return declared
+
+    def result_keys(self, name: str) -> Mapping[str, str] | None:
+        """None if they are not known."""
+        return None if self.ansible_module(name) else getattr(self.load(name), "RETURNS", None)
 
     def traits(self, name: str | None) -> Traits:
         """A module that is not known, or not yet, has none."""
+        if found := self.ansible_module(name):
+            own = self.traits(self._stands_in_for.get(found.name))
+            facts = own.brings_facts or found.brings_facts
+            return own._replace(aliases=(), brings_facts=facts, diff_shape="as_given")
         if name is None or not (name in self._added or name in _own_modules()):
             return NO_TRAITS
         return _traits_of(self.load(name))
 
     def is_action(self, name: str) -> bool:
-        return name in self._added or _own_modules()[name] is actions
+        return name in self._added or _own_modules().get(name) is actions
 
     def is_one_call(self, name: str) -> bool:
         """Whether the controller's whole part is to build a call for the node."""
+        if found := self.ansible_module(name):
+            return found.action_plugin is None
         return not self.is_action(name) or hasattr(self.load(name), "prepare")
 
 

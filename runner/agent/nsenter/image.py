@@ -19,11 +19,19 @@ from runner.agent.process.interrupts import uninterrupted
 # The extensions that need a shared library besides the C library.
 _LINKED = ("binascii", "_bz2", "_ctypes", "_hashlib", "_lzma", "_ssl", "_uuid", "pyexpat", "zlib")
 
+_prefix = ""
+
+
+def path(inside: str) -> str:
+    """The way to a path of the image."""
+    return _prefix + inside
+
 
 def keep_reachable() -> None:
     """Call before entering the host. A descriptor outlasts the container, and serves any user."""
+    global _prefix
     root = _open_folder("/")
-    prefix = f"/proc/self/fd/{root}"
+    prefix = _prefix = f"/proc/self/fd/{root}"
 
     class ImageExtensionLoader(ExtensionFileLoader):
         def create_module(self, spec: ModuleSpec) -> ModuleType:

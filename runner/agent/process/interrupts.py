@@ -47,6 +47,12 @@ def reset() -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
+def restore_defaults() -> None:
+    """Before an `exec`, which would pass on the signals that Python ignores."""
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+
+
 def exit_on_termination() -> None:
     def leave(*_: object) -> None:
         raise SystemExit("kplay: the agent was told to stop")

@@ -1,9 +1,10 @@
-"""Runs one call: in this process, or in a fork if it has a user or a time limit."""
+"""Runs one call: in this process, or in a fork if it has a user or a time limit, or is Ansible's."""
 
 import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from time import monotonic
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from runner.agent.result import Failure, Result
 
 _LAST_WORDS = 3  # Seconds that a cancelled fork has to clean up.
 Fetch = Callable[[int, int], bytes]  # From an upload's number and an offset to the chunk there.
+Runner = Callable[[Context], Result]
 
 
 class _IncomingUpload:
@@ -54,9 +56,24 @@ class ModuleServices(NamedTuple):
 
 
 def execute(call: Message, services: ModuleServices) -> Result:
+    return _to_its_end(lambda: _execute(call, services), services)
+
+
+def load_ahead(call: Message, services: ModuleServices) -> Result:
+    """Fetch the code of one of Ansible's modules, for a call that will run where the controller is not."""
+    from runner.agent.ansible import fork_server
+
+    def load() -> Result:
+        fork_server.load(call, _uploads(call, services))
+        return Result()
+
+    return _to_its_end(load, services)
+
+
+def _to_its_end(work: Callable[[], Result], services: ModuleServices) -> Result:
     try:
         with interruptible, progress.sent_to(services.say):
-            return _execute(call, services)
+            return work()
     except Cancelled:
         return cancelled()
     except Failure as failure:
@@ -85,25 +102,34 @@ def pack(result: Result) -> bytes:
 
 def _execute(call: Message, services: ModuleServices) -> Result:
     if "refusal" in call:
-        raise Failure(call["refusal"])
+        raise Failure(call["refusal"], call["remedy"])
     # The results of `async` tasks belong to the agent, whoever the tasks run as.
     name = None if call["module"] == "async_status" else call["user"]
     account = login.other_account(name) if name else None
-    if account is None and not call["timeout"]:
-        return _run_here(call, services)
     if account:
         image.load_native_libraries()
-    return _Fork(call, account, services).result()
+    if "ansible" in call:
+        from runner.agent.ansible import fork_server
+
+        with fork_server.prepared(call, _uploads(call, services)) as run:
+            return _Fork(call, run, account, services).result()
+    run = partial(run_module, call["module"], call["args"])
+    if account is None and not call["timeout"]:
+        return _run_here(call, run, services)
+    return _Fork(call, run, account, services).result()
 
 
-def _run_here(call: Message, services: ModuleServices) -> Result:
-    uploads = {name: _IncomingUpload(offer, services.fetch) for name, offer in call["uploads"].items()}
-    context = Context(call["check"], call["diff"], uploads, services.preserve)
+def _uploads(call: Message, services: ModuleServices) -> dict[str, _IncomingUpload]:
+    return {name: _IncomingUpload(offer, services.fetch) for name, offer in call["uploads"].items()}
+
+
+def _run_here(call: Message, run: Runner, services: ModuleServices) -> Result:
+    context = Context(call["check"], call["diff"], _uploads(call, services), services.preserve)
     before = {name: os.environ.get(name) for name in call["environment"]}
     try:
         for name, value in call["environment"].items():
             os.environ[name] = value
-        return run_module(call["module"], call["args"], context)
+        return run(context)
     except ValueError as error:
         raise Failure(f"the task's `environment` cannot be set: {error}") from None
     finally:
@@ -115,8 +141,11 @@ def _run_here(call: Message, services: ModuleServices) -> Result:
 
 
 class _Fork:
-    def __init__(self, call: Message, account: login.Account | None, services: ModuleServices) -> None:
+    def __init__(
+        self, call: Message, run: Runner, account: login.Account | None, services: ModuleServices
+    ) -> None:
         self._call = call
+        self._run = run
         self._account = account
         self._services = services
 
@@ -189,7 +218,7 @@ class _Fork:
             lambda text: pipe.send({"type": "progress", "text": text}),
         )
         if any(os.access(folder, os.R_OK) for folder in sys.path):
-            result = execute({**self._call, "user": None, "timeout": None}, services)
+            result = _to_its_end(lambda: _run_here(self._call, self._run, services), services)
         else:
             message = f"`{self._call['user']}` may not read the Python that kplay runs on"
             result = Failure(message, "Use a Python that every user can read, or drop `become_user`.").result

@@ -1,6 +1,7 @@
 """Runs the calls of one request in order, and reports each as it ends."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 
 from runner.agent.context import preserve_nothing
 from runner.agent.host.os_release import immutable_system
@@ -21,19 +22,23 @@ class Pipelines:
         self._controller = controller
         self._session = session
         self._process = TaskProcess(controller, timing, self._perform, lambda: session.wanted)
-        self._logged_in = False  # In the task process: its environment is that of the host as it is now.
+        self._fork_server = TaskProcess(controller, timing, self._perform, lambda: session.wanted)
+        self._changes = 0  # How many calls have changed the host.
+        self._logged_in_at: int | None = None  # In a task process: that number when it set its environment.
         self._has_all_imports = False
 
     def run(self, titles: list[str], lines: list[bytes]) -> None:
         guard = self._session.guard
+        calls = list(zip(titles, map(from_json, lines), lines, strict=True))
+        self._load_ahead(calls[1:])
         guard.begin_pipeline()
-        for number, (title, line) in enumerate(zip(titles, lines, strict=True), 1):
-            call = from_json(line)
+        for number, (title, call, line) in enumerate(calls, 1):
             result = self._call(title, call, line)
             last = number == len(lines) or result.ends_pipeline(call["continue_on_failure"])
             guard.after_call(call, result, last)
             if result.rolled_back:  # Its environment may come from a file that is gone now.
                 self._process.stop()
+                self._fork_server.stop()
             if last:
                 self._session.release_if_dry_run()
             self._report(title, call, result, last)
@@ -47,6 +52,22 @@ class Pipelines:
                 self._has_all_imports = True
         self._session.note(guard.end_pipeline())
         self._session.release_if_dry_run()
+
+    def _load_ahead(self, calls: list[tuple[str, Message, bytes]]) -> None:
+        """An earlier call may stop the runtime, and nothing can be fetched until a later one starts it."""
+        distinct = {
+            tuple(offer["sha1"] for offer in call["uploads"].values()): (title, line)
+            for title, call, line in calls
+            if "ansible" in call
+        }
+        for title, line in distinct.values():
+            self._fork_server.run(title, line, only_load=True)  # A failure comes again in the call's turn.
+
+    def _run_in_process(self, title: str, call: Message, line: bytes) -> Result:
+        process = self._fork_server if "ansible" in call else self._process
+        result = process.run(title, line, changes_so_far=self._changes)
+        self._changes += result.changed and not call["check"]
+        return result
 
     def _may_go_on(self) -> bool:
         """No call starts for a controller that may be dead, unless it is the pipeline that keeps it away."""
@@ -72,10 +93,10 @@ class Pipelines:
             return module_calls.cancelled()
         session.guard.before_call(call)
         if call["check"]:
-            return self._process.run(title, line)
+            return self._run_in_process(title, call, line)
         warnings = session.amend_pending_handlers(clear=call["clears"])
         try:
-            result = self._process.run(title, line)
+            result = self._run_in_process(title, call, line)
         except Failure:
             session.guard.after_call(call, Result(failed=True), last=False)
             raise
@@ -85,19 +106,23 @@ class Pipelines:
         return result
 
     def _perform(self, title: str, call: Message, fetch: Fetch, say: Callable[[str], None]) -> Result:
-        """Runs in the task process."""
+        """Runs in a task process."""
         undo = None if call["check"] else self._session.undo
+        preserve = (undo.preserve if call["guarded"] else undo.preserve_if_possible) if undo else None
+        services = module_calls.ModuleServices(fetch, preserve or preserve_nothing, say)
+        if "ansible" in call and (call.get("only_load") or call["async_limit"]):
+            loaded = module_calls.load_ahead(call, services)
+            if loaded.failed or call.get("only_load"):
+                return loaded
         # Again after each change, so that a task sees the same whichever Job it runs in.
-        if self._session.on_host and not self._logged_in:
+        if self._session.on_host and self._logged_in_at != call["changes_so_far"]:
             login.log_in_as_root()
+            self._logged_in_at = call["changes_so_far"]
         if call["async_limit"] and not call["check"] and "refusal" not in call:
             return async_tasks.start(lambda: self._run_async(title, call))
-        preserve = (undo.preserve if call["guarded"] else undo.preserve_if_possible) if undo else None
-        result = module_calls.execute(
-            call, module_calls.ModuleServices(fetch, preserve or preserve_nothing, say)
-        )
+        with undo.keeping_only_changes() if undo and "ansible" in call else nullcontext():
+            result = module_calls.execute(call, services)
         result.warnings += undo.take_warnings() if undo else []
-        self._logged_in = call["check"] or not result.changed
         return result
 
     def _run_async(self, title: str, call: Message) -> bytes:

@@ -41,10 +41,10 @@ class TaskProcess:
         self._orphaned_at: float | None = None
         self._stuck_since: dict[tuple[int, str], float] = {}
 
-    def run(self, title: str, call: bytes) -> Result:
-        """Raises Failure if the process dies, since the task's outcome is then unknown."""
+    def run(self, title: str, call: bytes, **more: object) -> Result:
+        """`more` adds to the call. Raises Failure if the process dies, since the outcome is then unknown."""
         pipe = self._pipe or self._start()
-        pipe.send({"type": "call", "title": title, "data": call})
+        pipe.send({"type": "call", "title": title, "more": more, "data": call})
         kill_at = float("inf")
         while monotonic() < kill_at:
             select.select(
@@ -124,7 +124,7 @@ def _serve_calls(pipe: Pipe, perform: Perform) -> None:
     forks.keep_private(pipe.fd)
     while message := pipe.receive():
         if message["type"] == "call":  # Or it is a chunk that a cancelled call had asked for.
-            result = perform(message["title"], from_json(message["data"]), fetch, say)
+            result = perform(message["title"], from_json(message["data"]) | message["more"], fetch, say)
             pipe.send({"type": "result", "data": module_calls.pack(result)})
 
 

@@ -11,6 +11,7 @@ from runner.agent.process import forks, interrupts
 from runner.agent.process.controller_link import ControllerLink
 from runner.agent.process.pipes import Pipe
 from runner.agent.protocol.frames import Message
+from runner.agent.protocol.python_build import PythonBuild
 from runner.agent.protocol.timing import Timing
 from runner.agent.result import Failure
 from runner.agent.server.node_session import NodeSession
@@ -31,7 +32,8 @@ def main(pipe: Pipe, hello: Message) -> None:
             if controller.ended:
                 return
         session = NodeSession(hello, request, timing, controller)
-        controller.send({"type": "done", "units": session.units.names, **session.try_hold()})
+        about = {"units": session.units.names, "python": PythonBuild.current()}
+        controller.send({"type": "done", **about, **session.try_hold()})
         close = _serve(controller, session, Pipelines(controller, session, timing)) or close
     except Failure as failure:
         controller.send({"type": "lost", "reason": str(failure), "remedy": failure.result.remedy})

@@ -109,3 +109,19 @@ def matches(path: str, entry: Message) -> bool:
         now.get("xattrs", {}).pop(_LABEL, None)
     fields = entry.keys() & {"owner", "mode", "xattrs", "flags", "target", "device"}
     return now["kind"] == kind_of(entry) and all(now[name] == entry[name] for name in fields)
+
+
+def is_unchanged(entry: Message) -> bool:
+    """Whether the path is still just what the entry recorded."""
+    from filecmp import cmp
+
+    try:
+        now = describe(entry["path"])
+        if not matches(entry["path"], entry) or any(now.get(it) != entry.get(it) for it in ("inode", "size")):
+            return False
+        if now["kind"] != "file":
+            return True
+        same_content = "copy" not in entry or cmp(entry["copy"], entry["path"], shallow=False)
+        return same_content and bool(now["times"][1] == entry["times"][1])
+    except OSError:
+        return False

@@ -26,6 +26,13 @@ class Store:
             return os.path.getsize(self._index) > 0
         return False
 
+    def revision(self) -> tuple[int, ...]:
+        """It differs once any process has changed the index."""
+        with suppress(OSError):
+            status = os.stat(self._index)
+            return status.st_ino, status.st_size, status.st_mtime_ns
+        return ()
+
     def entries(self) -> Iterator[Message]:
         """With the whole path of each kept file."""
         for line in storage.read(self._index).splitlines():
@@ -72,6 +79,24 @@ class Store:
             except OSError:
                 index.truncate(end)
                 raise
+
+    def drop(self, unwanted: list[Message]) -> None:
+        """Remove some of what `entries` gave, with their files."""
+        from runner.agent.host.files import atomic_write
+
+        numbers = {entry["number"] for entry in unwanted}
+        kept = [
+            entry | {it: os.path.basename(entry[it]) for it in _KEPT_FILES if it in entry}
+            for entry in self.entries()
+            if entry.get("number") not in numbers
+        ]
+        if not kept:
+            self.discard()
+            return
+        with atomic_write.temporary_file(self._folder, map(storage.record, kept)) as index:
+            atomic_write.commit(index, self._index, durable=False)
+        for path in (entry[field] for entry in unwanted for field in entry.keys() & _KEPT_FILES):
+            _unlink(path)
 
     def drop_files_of(self, entry: Message) -> None:
         for field in entry.keys() & _KEPT_FILES:

@@ -2,8 +2,8 @@
 
 import errno
 import os
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from runner.agent.context import Intent
 from runner.agent.process.interrupts import uninterrupted
@@ -35,7 +35,7 @@ class Undo:
         self._volatile = Store(dirs.volatile, name)
         self._stores = [Store(dirs.lasting, name), self._volatile]
         self._known: dict[str, list[Message]] | None = None
-        self._stored = False  # Whether the stores had entries when we last looked.
+        self._revisions: list[tuple[int, ...]] = []  # Those of the stores when we last looked.
         self._next_number = 0  # Orders the entries of both stores.
         self._unwritten: list[Message] = []  # Those that neither store had room for.
         self._unkept: dict[str, list[str]] = {}  # Paths still to be warned of, by the reason.
@@ -51,6 +51,26 @@ class Undo:
 
     def preserve_if_possible(self, path: str, intent: Intent = "replace") -> None:
         self._preserve(path, intent, may_refuse=False)
+
+    @contextmanager
+    def keeping_only_changes(self) -> Iterator[None]:
+        """For a module whose paths are guessed at. Forgets those that it left as they were."""
+        from runner.agent.undo.entries import is_unchanged
+
+        self._catch_up()
+        first = self._next_number
+        yield
+        if self._next_number == first:
+            return
+        new = [[it for it in store.entries() if it.get("number", -1) >= first] for store in self._stores]
+        newest_first = sorted((it for entries in new for it in entries), key=lambda it: -it["number"])
+        oldest = {entry["path"]: entry for entry in newest_first}
+        unchanged = {path for path, entry in oldest.items() if is_unchanged(entry)}
+        for store, entries in zip(self._stores, new, strict=True):
+            if unwanted := [entry for entry in entries if entry["path"] in unchanged]:
+                with suppress(OSError):  # They do no harm where they are.
+                    store.drop(unwanted)
+                    self._budget += sum(entry["size"] for entry in unwanted if "copy" in entry)
 
     def take_warnings(self) -> list[str]:
         """Of the paths that could not be kept since the last call."""
@@ -88,15 +108,15 @@ class Undo:
         entries = [entry for store in self._stores for entry in store.entries()] + self._unwritten
         return sorted(entries, key=lambda entry: entry.get("number", -1))
 
-    def _entries_of(self, path: str) -> list[Message]:
-        # Another process may have rolled back, and so emptied the stores.
-        stored = any(store.has_entries() for store in self._stores)
-        if self._known is None or stored != self._stored:
-            self._known, self._stored = {}, stored
+    def _catch_up(self) -> dict[str, list[Message]]:
+        """The entries of each path. Another process may have added some, or rolled back."""
+        revisions = [store.revision() for store in self._stores]
+        if self._known is None or revisions != self._revisions:
+            self._known, self._revisions = {}, revisions
             for entry in self._entries():
                 self._known.setdefault(entry["path"], []).append(entry)
                 self._next_number = entry.get("number", -1) + 1
-        return self._known.setdefault(path, [])
+        return self._known
 
     def _preserve(self, path: str, intent: Intent, may_refuse: bool) -> None:
         from runner.agent.undo.entries import describe, real_path
@@ -106,7 +126,7 @@ class Undo:
             return
         if path.startswith(_IRRELEVANT):
             return
-        earlier = self._entries_of(path)
+        earlier = self._catch_up().setdefault(path, [])
         with uninterrupted:
             entry = describe(path) | {"intent": intent, "number": self._next_number}
             if any(it["kind"] == "lost" for it in earlier):
@@ -114,7 +134,7 @@ class Undo:
             elif not _covered(entry, earlier):
                 earlier.append(self._keep(entry, may_refuse))
                 self._next_number += 1
-                self._stored = any(store.has_entries() for store in self._stores)
+                self._revisions = [store.revision() for store in self._stores]
 
     def _keep(self, entry: Message, may_refuse: bool) -> Message:
         """Returns the entry as it was recorded."""

@@ -12,7 +12,7 @@ def _complete_module(_context: click.Context, _parameter: click.Parameter, typed
 @click.option("--markdown", is_flag=True, help="Print the reference as a Markdown page.")
 def command(module: str | None, markdown: bool) -> None:
     """List the modules, or describe one."""
-    from runner.playbook.invocation import no_module
+    from runner.playbook.missing_modules import no_module
     from runner.project.registry import Registry
     from runner.report import reference
 

@@ -56,7 +56,9 @@ def command(
         return listings.syntax_check(project_options, run_options, strict=strict)
     if strict:
         raise click.UsageError("--strict belongs to --syntax-check: add that, or leave --strict out.")
-    project = with_tag_warnings(load_project(project_options, SECRETS), run_options.tags)
+    limited = run_options.limit is not None and not any(listed.values())
+    project = load_project(project_options, SECRETS, tags=run_options.tags, limited=limited)
+    project = with_tag_warnings(project, run_options.tags)
     if any(listed.values()):
         asyncio.run(listings.print_lists(project, run_options, cluster_settings, **listed))
         return 0

@@ -44,6 +44,8 @@ def command(
     from runner.project.unknown_tags import with_tag_warnings
 
     watch_options.check(run_options)
-    project = with_tag_warnings(load_project(project_options, SECRETS), run_options.tags)
+    project = with_tag_warnings(
+        load_project(project_options, SECRETS, tags=run_options.tags), run_options.tags
+    )
     console = WatchConsole(project, run_options, as_json=output == "json", reports=reports)
     return asyncio.run(console.watch(cluster_settings, job_settings, watch_options, confirmed=yes))

@@ -46,7 +46,7 @@ class HostState:
         if not self.config.inject_facts_as_vars:
             facts = {name: value for name, value in facts.items() if name == "ansible_local"}
         # A node's facts may not choose the user or the machine that its later tasks run on.
-        self.facts |= {name: value for name, value in facts.items() if name not in _NEVER_FACTS}
+        self.facts |= {name: value for name, value in facts.items() if not _is_setting(name)}
         self.facts["ansible_facts"] = self.facts["ansible_facts"] | short
 
     def clear_facts(self) -> None:
@@ -80,5 +80,10 @@ _NEVER_FACTS = frozenset(
         *("ansible_facts", "ansible_connection", "ansible_host", "ansible_ssh_host", "ansible_user"),
         *("ansible_ssh_user", "ansible_shell_executable"),
         *("ansible_become", "ansible_become_user", "kplay_guard", "kplay_node"),
+        "kplay_module_requirements",
     }
 )
+
+
+def _is_setting(name: str) -> bool:
+    return name in _NEVER_FACTS or (name.startswith("ansible_") and name.endswith("_interpreter"))

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from runner.engine.event_masking import EventMasker
@@ -24,6 +25,7 @@ from runner.project.project import Project
 from runner.template import Templar
 
 if TYPE_CHECKING:
+    from runner.ansible.wheels import Wheels
     from runner.kube import Cluster
 
 
@@ -70,6 +72,12 @@ class RunContext:
         self.forks = asyncio.Semaphore(self.options.forks or max(len(self.selected), 1))
         self.start = None if self.options.start_at is None else StartAtTask(self.options.start_at)
         self.halted: str | None = None  # Why no further batch or play starts.
+
+    @cached_property
+    def wheels(self) -> "Wheels":
+        from runner.ansible.wheels import Wheels
+
+        return Wheels()
 
     def state(self, host: Host) -> HostState:
         if host.name not in self.states:

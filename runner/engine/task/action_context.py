@@ -46,7 +46,8 @@ class RunningAction:
         if result.failed or poll <= 0:
             return result
         job = result.values["ansible_job_id"]
-        status = replace(call, module="async_status", args={"jid": job}, uploads={}, notifies=(), clears=())
+        own = replace(call, ansible=None, uploads={}, notifies=(), clears=())
+        status = replace(own, module="async_status", args={"jid": job})
         while not (result.failed or result.values.get("finished")):
             with suppress(TimeoutError):  # It is a running task, which only the second Ctrl-C gives up on.
                 await asyncio.wait_for(self._run.interruption.cancel.wait(), poll)

@@ -8,16 +8,19 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from runner.agent.result import Failure
+from runner.ansible.modules import AnsibleModule
 from runner.engine.event_masking import CENSORED
 from runner.engine.state.host_context import HostContext
+from runner.engine.task import ansible_calls
+from runner.engine.task.module_defaults import defaults_for
 from runner.model.calls import ModuleCall
 from runner.model.errors import KplayError, UndefinedVariable, Unreachable, near_miss
 from runner.model.hosts import LOCALHOST, Host
-from runner.model.source import is_template, position_of
+from runner.model.source import position_of
 from runner.model.tasks import Keywords, Loop, Task
-from runner.playbook.invocation import no_module
 from runner.playbook.key_values import parse_key_values
 from runner.playbook.keywords import TYPES, check_connection, typed
+from runner.playbook.missing_modules import no_module
 from runner.playbook.search import search_path
 from runner.project.registry import Registry
 from runner.template import OMIT, Scope, TemplateStopped, find_file
@@ -77,7 +80,7 @@ def evaluate(host: HostContext, scope: Scope) -> Skip | Call | NeedsController:
     rendered = RenderedTask(host, scope)
     if why := why_controller(task, host.run.registry):
         return NeedsController(rendered, why)
-    if rendered.target is not rendered.host:
+    if rendered.target is not rendered.host or not host.run.registry.is_one_call(rendered.module):
         return NeedsController(rendered, _ON_THE_CONTROLLER)
     try:
         return Call(rendered, rendered.single_call())
@@ -164,6 +167,7 @@ class RenderedTask:
         self.module = self._module()
         with run.events.hiding(lambda: self.no_log):
             self.args = self._arguments()
+        self.module = run.registry.taking(self.module, task.action, self.args)
         if not run.registry.traits(self.module).never_splits:
             self.files.secrets.add_words_in(
                 [each for name, each in self.args.items() if name not in _NEVER_SPLIT]
@@ -175,11 +179,18 @@ class RenderedTask:
 
     def single_call(self) -> ModuleCall:
         """For a module of which the registry says `is_one_call`."""
+        if found := self._run.registry.ansible_module(self.module):
+            return self.ansible_call(found, self.args)
         if not self._run.registry.is_action(self.module):
             return self.call_for(self.module, self.args)
         action = self._run.registry.load(self.module)
         call: ModuleCall = action.prepare(action.Params.parse(self.args, expand_paths=False), self)
         return call
+
+    def ansible_call(self, module: AnsibleModule, args: Mapping[str, Any]) -> ModuleCall:
+        """The call of one of Ansible's modules, whatever action plugin it has."""
+        call, in_loop = self.call_for(module.name, args), self.task.loop is not None
+        return ansible_calls.with_code(call, module, self._run, self._target_scope(), in_loop=in_loop)
 
     def call_for(
         self, module: str, args: Mapping[str, Any], uploads: Mapping[str, bytes | Path] | None = None
@@ -223,26 +234,23 @@ class RenderedTask:
 
     def _module(self) -> str:
         task, registry = self.task, self._run.registry
-        if task.module:
-            return task.module
-        if not is_template(task.action):
-            raise no_module(task.action, registry, task.role)
+        if name := registry.module_of(task):
+            return name
         written = str(self.scope.render(task.action))
-        name = registry.resolve(written)
-        if name is None or not registry.is_one_call(name):
+        if (name := registry.find(written, task.keywords.collections)) is None:
+            error = no_module(written, registry, task.role, task.keywords.collections)
+            error.position = position_of(task.action)
+            raise error
+        if not (registry.is_one_call(name) or registry.ansible_module(name)):
             remedy = "A templated `action` must name a module that runs on the node."
             raise KplayError(f"no module `{written}` to run here", remedy, position_of(task.action))
         return name
 
     def _arguments(self) -> dict[str, Any]:
         task, scope, registry = self.task, self.scope, self._run.registry
-        defaults: dict[str, Any] = {}
-        for layer in task.keywords.module_defaults:
-            for name, values in layer.items():
-                if registry.resolve(name) == self.module:
-                    defaults = values
+        defaults = defaults_for(task, self.module, registry) if task.keywords.module_defaults else ()
         args: dict[str, Any] = {}
-        for bulk in (defaults, *task.bulk_args):
+        for bulk in (*defaults, *task.bulk_args):
             args |= _mapping(scope.render(bulk), bulk)
         spellings, later = (
             registry.parameters(self.module).spellings(),
@@ -301,12 +309,15 @@ class RenderedTask:
             connection = chosen
         return Host(LOCALHOST) if check_connection(connection) == "local" and host.node else host
 
+    def _target_scope(self) -> Scope:
+        """The variables that say how a module runs are the delegate's, if there is one."""
+        delegate = self.delegate
+        return self._play.variables.scope(self._run.state(delegate), self.task) if delegate else self.scope
+
     def _user(self) -> str | None:
         """Whom the module runs as; None for the agent's own user. A variable outranks a keyword."""
         keywords, scope = self.task.keywords, self.scope
-        login = (
-            self._play.variables.scope(self._run.state(self.delegate), self.task) if self.delegate else scope
-        )
+        login = self._target_scope()
 
         def chosen(variable: str, keyword: str, default: Any) -> Any:
             own, written = login.variables.get(variable), getattr(keywords, keyword)

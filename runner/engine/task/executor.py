@@ -208,6 +208,8 @@ class TaskExecutor:
             if limit and not rendered.check:
                 return await action.send_async(call, limit, setting(scope, "poll", task.poll, 15))
             return await action.send(call)
+        if found := registry.ansible_module(rendered.module):
+            raise Failure(f"`{found.name}` needs the action plugin `{found.action_plugin}`")
         if limit:
             raise Failure(f"`{rendered.module}` cannot run with `async`", "Remove `async` from this task.")
         module, seconds = registry.load(rendered.module), setting(scope, "timeout", task.keywords.timeout, 0)

@@ -101,7 +101,7 @@ def _status(failed: bool, passed_over: bool, changed: bool) -> Status:
 
 def register_diff(result: Result, traits: Traits) -> None:
     """Give `diff` the shape that Ansible's module of that name registers."""
-    if result.diffs:
+    if result.diffs and traits.diff_shape != "as_given":
         result.values["diff"] = _shaped(traits.diff_shape, result.diffs)
 
 

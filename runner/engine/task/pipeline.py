@@ -95,7 +95,7 @@ class Pipeline:
                     raise stop_start.refusal(host.task, units, start, f"`{host.task.title}` {why}")
             begin()
             result = await connection.call(call)
-        host.handlers.note_call(call, result)
+        self._note(call, result)
         return result
 
     async def take(self, index: int) -> Skip | Answered | None:
@@ -131,8 +131,12 @@ class Pipeline:
         self._steps.clear()
 
     def _answered(self, call: Call, result: Result) -> Answered:
-        self._host.handlers.note_call(call.call, result)
+        self._note(call.call, result)
         return Answered(call.rendered, result)
+
+    def _note(self, call: ModuleCall, result: Result) -> None:
+        self._host.handlers.note_call(call, result)
+        self._host.run.files.secrets.add(result.secrets)
 
 
 def _vital_units(rendered: RenderedTask, connection: Connection) -> Collection[str]:

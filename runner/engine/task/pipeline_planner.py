@@ -238,7 +238,7 @@ class Planner:
 
     def _note_register(self, task: Task) -> None:
         if task.register:
-            keys = getattr(self._registry.load(str(task.module)), "RETURNS", None)
+            keys = self._registry.result_keys(str(task.module))
             self._registered[task.register] = _FutureResult(task.register, keys)
 
     def _scope(self) -> Scope:

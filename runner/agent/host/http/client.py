@@ -16,18 +16,11 @@ from contextlib import closing, contextmanager
 from http.cookiejar import CookieJar
 from typing import Any
 
+from runner.agent.host.certificates import host_ca_bundle
 from runner.agent.host.files.content import CHUNK
 from runner.agent.host.http.options import LARGEST_DOWNLOAD, HttpOptions, without_password
 from runner.agent.result import Failure
 
-# OpenSSL's own default names a file of the agent's image, which is out of reach.
-_CA_BUNDLES = (
-    "/etc/ssl/certs/ca-certificates.crt",
-    "/etc/pki/tls/certs/ca-bundle.crt",
-    "/etc/ssl/ca-bundle.pem",
-    "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
-    "/etc/ssl/cert.pem",
-)
 _TROUBLE = (OSError, EOFError, ValueError, zlib.error, http.client.HTTPException)
 
 
@@ -205,7 +198,7 @@ class _Https(urllib.request.HTTPSHandler):
         elif self.ca_path:
             tls.load_verify_locations(**{"capath" if os.path.isdir(self.ca_path) else "cafile": self.ca_path})
         else:
-            bundle = os.environ.get("SSL_CERT_FILE") or next(filter(os.path.isfile, _CA_BUNDLES), None)
+            bundle = os.environ.get("SSL_CERT_FILE") or host_ca_bundle()
             tls.load_verify_locations(bundle, os.environ.get("SSL_CERT_DIR") or "/etc/ssl/certs")
         if self.options.client_cert:
             tls.load_cert_chain(self.options.client_cert, self.options.client_key, password="")

@@ -1,0 +1,107 @@
+"""Chooses the Python that has a module's libraries, and says how to supply one that none has."""
+
+import os
+import re
+import shlex
+import sys
+from collections.abc import Collection
+from importlib.util import find_spec
+
+from runner.agent.ansible.payload import Launch
+from runner.agent.host import commands
+
+_HOST_PYTHONS = ("/usr/bin/python3", "python3", "/usr/libexec/platform-python")
+_PROBE = """
+import sys
+from importlib.util import find_spec
+del sys.path[0]
+print(*(name for name in sys.argv[1:] if sys.version_info >= (3, 8) and find_spec(name)))
+"""
+# Bindings that only the distribution can supply, and the package of each.
+_BINDINGS = {
+    "apt": "python3-apt",
+    "apt_pkg": "python3-apt",
+    "dbus": "python3-dbus",
+    "dnf": "python3-dnf",
+    "firewall": "python3-firewall",
+    "gi": "python3-gobject or python3-gi",
+    "libdnf5": "python3-libdnf5",
+    "libvirt": "python3-libvirt",
+    "rpm": "python3-rpm",
+    "selinux": "python3-libselinux or python3-selinux",
+    "semanage": "python3-libsemanage or python3-semanage",
+    "seobject": "python3-policycoreutils or policycoreutils-python-utils",
+}
+# The libraries that pip knows by another name than `import` does.
+_REQUIREMENTS = {
+    "dateutil": "python-dateutil",
+    "debian": "python-debian",
+    "dns": "dnspython",
+    "gitlab": "python-gitlab",
+    "jwt": "PyJWT",
+    "MySQLdb": "PyMySQL",
+    "OpenSSL": "pyOpenSSL",
+    "psycopg": "psycopg[binary]",
+    "psycopg2": "psycopg2-binary",
+    "yaml": "PyYAML",
+}
+_COMPLAINT = re.compile(
+    r"Failed to import|No module named|Cannot detect|\b(?:python\w*|librar(?:y|ies)|bindings?|module)\b.*"
+    r"\b(?:required|installed|missing|needed)\b|\b(?:requires?|install)\b.*\bpython",
+    re.IGNORECASE,
+)
+_NAMED = re.compile(r"""required Python library \(([\w.-]+)|No module named '(\w+)""")
+
+
+def lacking(libraries: Collection[str]) -> list[str]:
+    """Those that this Python cannot import."""
+    return [name for name in libraries if name not in sys.modules and not find_spec(name)]
+
+
+def host_python() -> str | None:
+    return next(filter(None, map(commands.which, _HOST_PYTHONS)), None)
+
+
+def choose_python(launch: Launch) -> list[str] | None:
+    """The command for a Python of the host's, or None for the image's.
+
+    The one with more of the module's libraries wins. In a tie, it is the one that the user named, if any.
+    """
+    named = shlex.split(launch["host_python"] or "")
+    is_there = bool(named) and commands.which(named[os.path.basename(named[0]) == "env" and -1]) is not None
+    libraries = [name for name in launch["libraries"] if name not in sys.stdlib_module_names]
+    in_image = len(libraries) - len(lacking(libraries))
+    if is_there:
+        return named if not in_image or _count_in(named, libraries) >= in_image else None
+    if in_image < len(libraries) and (python := host_python()):
+        return [python] if _count_in([python], libraries) > in_image else None
+    return None
+
+
+def _count_in(python: list[str], libraries: Collection[str]) -> int:
+    return len(commands.run([*python, "-c", _PROBE, *libraries]).stdout.split())
+
+
+def remedy_for(message: str, libraries: Collection[str]) -> str | None:
+    """If a module failed with this message for want of a library."""
+    if not _COMPLAINT.search(message):
+        return None
+    absent = lacking(libraries)
+    said = next((found[1] or found[2] for found in _NAMED.finditer(message)), None)
+    text = (said or message).lower()
+    mentioned = (
+        name for name in absent if name.lower() in text or _REQUIREMENTS.get(name, "\0").lower() in text
+    )
+    name = next(mentioned, None) or said
+    if name is None or name.startswith("ansible"):
+        return None
+    if name in _BINDINGS:
+        return (
+            f"The module needs the distribution's Python bindings `{name}`. Install the package "
+            f"{_BINDINGS[name]} in an earlier task, and kplay runs the module with the node's Python."
+        )
+    requirement = shlex.quote(_REQUIREMENTS.get(name, name))
+    return (
+        f"The module needs the Python library `{name}`. Add `--module-requirement {requirement}`, "
+        "or list it in the variable `kplay_module_requirements`, and kplay brings it to the node."
+    )
