@@ -113,13 +113,15 @@ class ClusterAccess:
 
     async def _inventory_for(self, project: Project) -> Inventory:
         without_nodes = Inventory(self._sources, [])
-        if not without_nodes.needs_cluster:
+        if not (without_nodes.needs_cluster or _adds_hosts(project)):
             return without_nodes
-        if not all(play.hosts in LOCAL_NAMES for play in project.plays):
+        if without_nodes.needs_cluster and not all(play.hosts in LOCAL_NAMES for play in project.plays):
             self._ask_user(await self.cluster())  # Alongside the list of nodes, to save a round trip.
             return await self.inventory()
         try:
-            return await self.inventory() if _looks_at_nodes(project) else without_nodes
+            return (
+                await self.inventory() if _looks_at_nodes(project) or _adds_hosts(project) else without_nodes
+            )
         except KplayError as error:
             without_nodes.warnings.append(KplayError(f"the inventory has no nodes: {error.message}"))
             return without_nodes
@@ -133,6 +135,10 @@ def select(inventory: Inventory, limit: str | None) -> Selection:
     if not found.hosts:
         raise no_node_error(inventory, f"the limit ({found.reading})", [limit])
     return Selection(inventory, found.hosts, found.reading)
+
+
+def _adds_hosts(project: Project) -> bool:
+    return any(vertex.task and vertex.task.traits.adds_hosts for graph in project.graphs for vertex in graph)
 
 
 def _looks_at_nodes(project: Project) -> bool:

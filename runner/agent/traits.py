@@ -25,6 +25,7 @@ class Traits(NamedTuple):
     preliminary: bool = False  # It leads up to a playbook's work, and does none of it.
     only_prints: bool = False  # It needs no node, and changes nothing that another task can see.
     only_changes_inventory: bool = False  # Its change is gone when the run ends, so every run makes it.
+    adds_hosts: bool = False  # It may name a node that no play or inventory does.
     sets_variables: Literal["from_arguments", "from_files"] | None = None
     brings_facts: bool = False  # Its result may change any variable that later tasks read.
     gathers_facts: bool = False  # It runs before any fact is known.

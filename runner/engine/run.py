@@ -134,6 +134,6 @@ class Run:
 
 
 def hosts_in_plays(project: Project, inventory: Inventory, selected: Sequence[Host]) -> list[Host]:
-    """The selected hosts that some play is for, as far as can be told before `group_by`."""
+    """The selected hosts that some play is for, as far as can be told before the inventory changes."""
     found = (host for play in project.plays for host in hosts_of(play, inventory, selected))
     return list(dict.fromkeys(found))

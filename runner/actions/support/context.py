@@ -82,3 +82,6 @@ class ActionContext(CallContext, Protocol):
 
     def add_to_group(self, group: str, parents: list[str]) -> bool:
         """Put the host in a group, and say whether that was new."""
+
+    def add_host(self, name: str, groups: list[str], variables: Mapping[str, Any]) -> bool:
+        """Put any host in the inventory and in groups, and say whether that changed something."""

@@ -14,6 +14,7 @@ from runner.engine.state.host_state import HostState
 from runner.engine.state.pending_handlers import PendingHandlers
 from runner.engine.state.start_at_task import StartAtTask
 from runner.inventory import Inventory
+from runner.inventory.warnings import HOW_HOSTS_MATCH
 from runner.model.calls import RunIdentity, Transport
 from runner.model.errors import KplayError
 from runner.model.hosts import Host
@@ -78,6 +79,24 @@ class RunContext:
         from runner.ansible.wheels import Wheels
 
         return Wheels()
+
+    def admit(self, name: str) -> None:
+        """A host that `add_host` has brought takes part in later plays, if the limit allows it."""
+        inventory, limit = self.inventory, self.options.limit
+        host = inventory.host(name)
+        assert host
+        if host.off_cluster:
+            message = f"no task runs on the added host `{name}`, which is no node of the cluster"
+            self.events.warn(KplayError(message, HOW_HOSTS_MATCH))
+            return
+        # `kplay watch` selects some nodes without a limit, and a second name is no way around that.
+        twins = [each for each in inventory.hosts.values() if host.node and each.node is host.node]
+        is_spared = len(twins) > 1 and not set(twins).intersection(self.selected)
+        allowed = not is_spared and (
+            limit is None or host in inventory.limit(limit, allow_unknown=True).hosts
+        )
+        if allowed and host not in self.selected:
+            self.selected = [*self.selected, host]
 
     def state(self, host: Host) -> HostState:
         if host.name not in self.states:

@@ -108,3 +108,10 @@ class RunningAction:
 
     def add_to_group(self, group: str, parents: list[str]) -> bool:
         return self._run.inventory.add_to_group(self.host, group, parents)
+
+    def add_host(self, name: str, groups: list[str], variables: Mapping[str, Any]) -> bool:
+        is_new = name not in self._run.inventory.names
+        changed = self._run.inventory.add_host(name, groups, variables)
+        if is_new:
+            self._run.admit(name)
+        return changed

@@ -38,6 +38,19 @@
   tasks:
     - debug: {var: ansible_play_hosts}
 
+- hosts: pair
+  gather_facts: false
+  tasks:
+    - add_host: {name: "{{ item }}", groups: "first, late", rank: "{{ inventory_hostname }}"}
+      loop: [d, d, c]
+    - add_host: {hostname: "e:2222", groups: [late], ansible_connection: local}
+    - debug: {msg: "{{ [groups.late, hostvars.e.ansible_ssh_port, hostvars.c.group_names] }}"}
+
+- hosts: late
+  gather_facts: false
+  tasks:
+    - debug: {msg: "{{ rank | default('none') }}"}
+
 - hosts: nobody
   tasks:
     - debug:
