@@ -1,13 +1,15 @@
 BIN := .venv/bin
 READY := .venv/ready
 PARALLEL := --dist loadgroup --no-loadscope-reorder  # tests/scheduling.py gives the groups and the order
+PLUGIN_LIBRARIES := jmespath kubernetes netaddr
+BRIDGE_TESTS := tests/unit tests/oracle/test_plugins.py
 
 # Without bytecode, each of the tests' many commands would compile kplay afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: bench public-roles soak docs demo test programs quick lint format lock
+.PHONY: ansible-versions bench public-roles soak docs demo test programs quick lint format lock
 
-test: lint programs  ## Everything; boots the lab and stops it again
+test: lint programs .venv/sops/ready  ## Everything; boots the lab and stops it again
 	$(BIN)/pytest -n 4 $(PARALLEL) -m "not alone"
 	$(BIN)/pytest -m alone
 
@@ -19,6 +21,11 @@ demo: $(READY)  ## Check, apply and apply again on lab nodes; stops what it star
 
 soak: $(READY)  ## 300 runs under random faults; SEED=2 draws others
 	$(BIN)/python -m tests.soak --seed $(or $(SEED),1)
+
+ansible-versions: $(READY) .venv/sops/ready .venv/oldest/ready .venv/newest/ready  ## The bridge's tests on both
+	for version in oldest newest; do \
+		KPLAY_TEST_ANSIBLE=$(CURDIR)/.venv/$$version/bin/ansible-playbook \
+		$(BIN)/pytest -m "oracle and not cluster" $(or $(ARGS),$(BRIDGE_TESTS)) || exit; done
 
 public-roles: $(READY)  ## Compare with Ansible on public roles; ARGS="FOLDER [ROLE...]"
 	$(BIN)/python -m tests.public_roles $(ARGS)
@@ -59,4 +66,21 @@ $(READY): pyproject.toml requirements.lock | $(BIN)/uv
 .venv/peers/ready: bench/peers.txt | $(BIN)/uv
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv/peers
 	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv/peers/bin/python -r bench/peers.txt
+	touch $@
+
+.venv/sops/ready: | $(BIN)/uv
+	micromamba create --quiet --yes --prefix $(CURDIR)/.venv/sops --channel conda-forge go-sops age
+	touch $@
+
+.venv/oldest/ready: | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv/oldest
+	$(BIN)/uv pip install --quiet --python .venv/oldest/bin/python ansible-core==2.19.0 $(PLUGIN_LIBRARIES)
+	$(BIN)/uv pip install --quiet --python .venv/oldest/bin/python --no-deps ansible==12.0.0
+	touch $@
+
+# Later releases of Ansible need a later Python than kplay does.
+.venv/newest/ready: | $(BIN)/uv
+	micromamba create --quiet --yes --prefix $(CURDIR)/.venv/newest --channel conda-forge python=3.13
+	$(BIN)/uv pip install --quiet --python .venv/newest/bin/python --upgrade ansible $(PLUGIN_LIBRARIES)
+	$(BIN)/uv pip install --quiet --python .venv/newest/bin/python --upgrade ansible-core
 	touch $@

@@ -98,7 +98,7 @@ class Bridge:
             while not finished:
                 message = self._wait(request.send(line))
                 for warning in message["warnings"]:
-                    (warn or self._warn_once)(warning)
+                    (warn or self.warn_once)(warning)
                 if "ask" in message:
                     line = wire.line(answers.to(message["ask"], wire.decode(message["arguments"], Authored)))
                 else:
@@ -109,7 +109,7 @@ class Bridge:
             raise answers.cause_of(message)
         return wire.decode(message["result"], Authored if authored else str)
 
-    def _warn_once(self, message: str) -> None:
+    def warn_once(self, message: str) -> None:
         if message not in self._shared.warned:
             self._shared.warned.add(message)
             self.warn(message)

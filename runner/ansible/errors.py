@@ -8,6 +8,11 @@ INSTALL_ANSIBLE = "pip install 'kplay[ansible]'"
 class NoAnsible(KplayError):
     """There is no installation that kplay can use."""
 
+    @property
+    def is_absent(self) -> bool:
+        """Whether installing one would do, as against mending one or a setting."""
+        return INSTALL_ANSIBLE in (self.remedy or "")
+
 
 class BridgeError(KplayError):
     """A request failed. `kinds` names the class of the exception in the bridge, and its bases."""

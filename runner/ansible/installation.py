@@ -6,8 +6,8 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from importlib import metadata
 from pathlib import Path
 
@@ -26,6 +26,7 @@ class Installation:
     python: Sequence[str]  # The interpreter, with its options.
     found_by: str
     library: str = ""  # The folder that holds `ansible`, where a wrapper may have added it to the path.
+    environment: Mapping[str, str] = field(default_factory=dict)  # What a wrapper may have set.
 
 
 def find_installation() -> Installation:
@@ -73,9 +74,11 @@ def _behind(program: str) -> Installation:
 def _python_in_shebang(program: str) -> list[str] | None:
     try:
         with open(program, "rb") as file:
-            line = os.fsdecode(file.readline(4096))
+            line, script = os.fsdecode(file.readline(4096)), file.read(4096)
         words = shlex.split(line[2:]) if line.startswith("#!") else []
     except (OSError, ValueError):
+        return None
+    if b"ansible.cli" not in script:  # A wrapper, which may run under another Python than Ansible does.
         return None
     if words and Path(words[0]).name == "env":
         words = [word for word in words[1:] if word != "-S"]
@@ -102,4 +105,6 @@ def _ask(program: str) -> Installation:
     if not (python and package):
         said = answer.stderr.strip().rpartition("\n")[2]
         raise NoAnsible(f"`{program} --version` does not name its Python{said and f': {said}'}", _REMEDY)
-    return Installation([python[1]], program, os.path.dirname(package[1]))
+    collections = re.search(r"^ *ansible collection location = (.+)$", answer.stdout, re.MULTILINE)
+    environment = {"ANSIBLE_COLLECTIONS_PATH": collections[1]} if collections else {}
+    return Installation([python[1]], program, os.path.dirname(package[1]), environment)

@@ -1,5 +1,6 @@
 """kplay's side of the bridge's processes: the server, which has imported Ansible, and its workers."""
 
+import os
 import socket
 import subprocess
 import threading
@@ -143,6 +144,7 @@ def _spawn(installation: Installation, descriptor: int) -> "subprocess.Popen[byt
     try:
         return subprocess.Popen(
             [*installation.python, "-X", "utf8", _START, str(descriptor), installation.library],
+            env={**os.environ, **installation.environment},
             pass_fds=[descriptor],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,

@@ -12,7 +12,7 @@ from runner.inventory.matching import NodeIndex
 from runner.inventory.patterns import LOCAL_NAMES, Matcher, describe
 from runner.inventory.selector import Selector, is_selector
 from runner.inventory.sources import ALL, ListedHost, Sources
-from runner.inventory.variable_folders import GROUP_VARS, HOST_VARS
+from runner.inventory.variable_folders import Entities
 from runner.inventory.warnings import off_cluster_hosts, unknown_children
 from runner.model.errors import KplayError
 from runner.model.hosts import LOCALHOST, Host, Node
@@ -49,6 +49,7 @@ class Inventory:
         for host in listed.values() if sources.static else _with_other_nodes(listed, nodes):
             self._admit(host)
         self._regroup()
+        self._run_vars_plugins()
         if nodes:  # With none, the run is a local one and the cluster was not asked.
             self.warnings += off_cluster_hosts(list(self.off_cluster), sources, self.nodes)
             self.warnings += unknown_children(sources, self.groups)
@@ -248,11 +249,17 @@ class Inventory:
             if playbook_dir is None or folder.base.absolute() == playbook_dir.absolute()
         ]
         yield from (sources.groups[group].variables for group in (ALL, *groups) if group in sources.groups)
-        yield from (folder.get(GROUP_VARS, ALL) for folder in folders)
-        yield from (folder.get(GROUP_VARS, group) for folder in folders for group in groups)
-        if name in self._listed:
-            yield self._listed[name].variables
-        yield from (folder.get(HOST_VARS, name) for folder in folders)
+        for entities in (Entities((ALL,)), Entities(tuple(groups))):
+            yield from (layer for folder in folders for layer in folder.layers(entities))
+        yield (own := self._listed[name].variables if name in self._listed else {})
+        entities = Entities((ALL, *groups), name, own)
+        yield from (layer for folder in folders for layer in folder.layers(entities))
+
+    def _run_vars_plugins(self) -> None:
+        """Now, and host by host: in the run, all hosts would ask for the same groups at once."""
+        folders = self.sources.inventory_folders + self.sources.playbook_folders
+        for name in self._names if any(any(folder.plugins) for folder in folders) else ():
+            list(self._layers(name))
 
     def _magic_variables(self, name: str, node: Node | None) -> dict[str, Any]:
         listed = self._listed.get(name)

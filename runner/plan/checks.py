@@ -79,7 +79,8 @@ def _check_templates(task: Task, plugins: Plugins, problems: Problems) -> None:
         problems.add(error, fatal=not task.optional and not isinstance(error, UnknownPlugin))
     if task.loop and task.loop.lookup and task.loop.lookup not in plugins.lookups:
         message = f"no lookup `{task.loop.lookup}` for `with_{task.loop.lookup}`"
-        problems.add(KplayError(message, position=position_of(task.loop.lookup)), fatal=not task.optional)
+        remedy = plugins.lookups.unknown(task.loop.lookup).remedy
+        problems.add(KplayError(message, remedy, position_of(task.loop.lookup)), fatal=not task.optional)
 
 
 def _check_notifications(tasks: Sequence[Task], problems: Problems) -> None:

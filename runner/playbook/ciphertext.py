@@ -15,10 +15,11 @@ _UNTAGGED_VAULT = re.compile(r"\s*(?:!vault[\s|>-]*)?\$ANSIBLE_VAULT;[0-9.]+;\S+
 class SopsError(KplayError):
     def __init__(self, subject: str, position: Position | None) -> None:
         super().__init__(
-            f"{subject} is encrypted with SOPS, which kplay does not decrypt",
-            "Keep the file where kplay does not load it, and pass its plain text: "
-            "`-e @<(sops decrypt --output-type yaml FILE)`. Or encrypt it with ansible-vault, "
-            "whose values kplay also masks.",
+            f"{subject} is encrypted with SOPS, and nothing decrypts it here",
+            "In group_vars/ or host_vars/, name it NAME.sops.yml, and set `vars_plugins_enabled = "
+            "host_group_vars,community.sops.sops` in ansible.cfg. Elsewhere, read it with "
+            "`community.sops.load_vars` or the lookup `community.sops.sops`. Without Ansible, pass "
+            "`-e @<(sops decrypt --output-type yaml FILE)`, whose values are not masked.",
             position,
         )
 
@@ -30,7 +31,7 @@ class Ciphertexts:
         self._untagged: dict[str, Position | None] = {}
 
     def authored(self, text: str, position: Position | None) -> Authored:
-        """A value of the author's, as it is loaded. Nothing opens a SOPS value, so that is refused here."""
+        """A value of the author's, as it is loaded. kplay opens no SOPS value, so that is refused here."""
         if _SOPS_VALUE.fullmatch(text):
             raise SopsError("this value", position)
         if vault := _UNTAGGED_VAULT.match(text):

@@ -2,6 +2,8 @@
 
 import codecs
 import os
+import re
+from base64 import b64encode
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -20,6 +22,7 @@ MEGABYTE = 1024 * 1024
 MAX_TEXT_BYTES = 16 * MEGABYTE
 MAX_FILE_BYTES = 256 * MEGABYTE
 YAML_SUFFIXES = ("", ".yml", ".yaml", ".json")
+_ASSIGNED = re.compile(r"^[\w.-]+ *= *(.*\S)", re.MULTILINE)
 
 
 class Files:
@@ -29,9 +32,15 @@ class Files:
         self.secrets = secrets
         self.merges_hashes = merges_hashes
         self.paths: dict[Path, None] = {}  # Every file read so far, in order.
+        self.decrypted: set[str] = set()  # The real paths of the files that SOPS has opened.
         self.ciphertexts = Ciphertexts()
         self._passwords = passwords
         self._documents: dict[Path, Any] = {}
+
+    @property
+    def documents(self) -> list[Any]:
+        """The content of every YAML file that has been loaded."""
+        return list(self._documents.values())
 
     def is_vault(self, path: Path) -> bool:
         return _is_vault(self._read(path, len(codecs.BOM_UTF8 + vault.MAGIC)))
@@ -71,11 +80,22 @@ class Files:
     def open_vault(self, envelope: str | bytes) -> bytes:
         """For a vault that one of Ansible's plugins has read, which may hold text or variables."""
         plain = self._decrypt(envelope, None)
-        text = plain.decode(errors="surrogateescape")
+        self._mask_content(plain.decode(errors="surrogateescape"))
+        return plain
+
+    def note_decrypted(self, path: str, plain: str | bytes) -> None:
+        """For what SOPS has decrypted for one of Ansible's plugins: YAML, JSON, INI, dotenv or anything."""
+        self.decrypted.add(path)
+        if isinstance(plain, bytes):  # As the lookup gives it with `base64`.
+            self.secrets.add(b64encode(plain))
+            plain = plain.decode(errors="surrogateescape")
+        self._mask_content(plain)
+        self.secrets.add([value.strip("'\"") for value in _ASSIGNED.findall(plain)])
+
+    def _mask_content(self, text: str) -> None:
         self.secrets.add(text)
         with suppress(KplayError, UnicodeError):
             self.secrets.add(read_yaml(text, "a vault", self._encrypted, Ciphertexts()))
-        return plain
 
     def load_variables(self, path: Path) -> dict[Any, Any]:
         """The mapping in a file, or those of a folder's files, where a later name wins."""

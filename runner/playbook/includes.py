@@ -45,8 +45,6 @@ class IncludeReader:
         )
         reader = StepReader(self._loader, problems, self._play_vars)
         steps = reader.brought_by(include, args, around)
-        if include.traits.includes == "role":
-            self._loader.check_plugins(problems)
         return Fragment(steps, tuple(reader.handlers), tuple(reader.public_roles))
 
     def tasks_behind(self, include: Task) -> list[Task]:

@@ -1,4 +1,4 @@
-"""The modules and plugins that a project brings in Python. Ansible would load them, and kplay does not."""
+"""The names of the modules and plugins that a project brings, found without starting Ansible."""
 
 import ast
 import os
@@ -24,7 +24,6 @@ class LocalPlugins:
 
     def __init__(self) -> None:
         self.found: dict[tuple[str, str], Path] = {}  # By kind and name.
-        self.homes: dict[Path, None] = {}
         self._seen: set[Path] = set()
 
     def add_configured(self, config: AnsibleConfig) -> None:
@@ -34,7 +33,6 @@ class LocalPlugins:
 
     def add_beside(self, home: Path) -> None:
         """`home` is a role, or the folder of a playbook."""
-        self.homes[home] = None
         for name, kind in _FOLDERS.items():
             self._add(home / name, kind)
 

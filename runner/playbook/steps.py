@@ -34,7 +34,6 @@ class LoaderContext:
     roles: RoleSearch
     render: Callable[[Any, Variables], Any]
     extra_vars: Variables
-    check_plugins: Callable[[Problems], None]  # Of the playbooks and roles that have been read so far.
 
 
 class StepReader:

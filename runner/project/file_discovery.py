@@ -52,7 +52,7 @@ class References:
             self._find(name, "vars", None)
         self._looked_up(play.vars, None)
         # A role that only might be included must not bring its modules into the run's own registry.
-        loader = replace(project.loader, modules=project.registry.copy(), check_plugins=lambda problems: None)
+        loader = replace(project.loader, modules=project.registry.copy())
         faults = Problems()  # A host that reaches the include reports them.
         for step in IncludeReader(loader, play.vars).walk(play.steps + play.handlers, self._guess, faults):
             if isinstance(step, Task):

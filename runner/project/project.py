@@ -15,7 +15,6 @@ from runner.plan.compiler import compile_play
 from runner.plan.graph import Graph
 from runner.plan.outline import outline
 from runner.plan.selection import TagSelection
-from runner.plan.shadowing import check_shadowing
 from runner.playbook.extra_vars import read_extra_vars
 from runner.playbook.files import Files
 from runner.playbook.plays import read_playbook
@@ -27,6 +26,7 @@ from runner.project.left_out import MissingModules
 from runner.project.lookup_backend import LookupBackend
 from runner.project.options import ProjectOptions
 from runner.project.registry import Registry
+from runner.project.vars_plugins import add_vars_plugins
 from runner.template import Templar
 
 
@@ -70,6 +70,7 @@ def load_project(
     registry = registry or Registry()
     registry.bridge.warn = lambda message: problems.add(KplayError(message), fatal=False)
     registry.bridge.callbacks["decrypt"] = files.open_vault
+    registry.bridge.callbacks["decrypted"] = files.note_decrypted
     templar = Templar(LookupBackend(files, options.config), registry)
     loader = LoaderContext(
         config=options.config,
@@ -78,7 +79,6 @@ def load_project(
         roles=RoleSearch(options.config),
         render=lambda value, variables: templar.scope(variables).render(value),
         extra_vars=read_extra_vars(options.extra_vars, files),
-        check_plugins=lambda found: check_shadowing(registry.local, registry, list(files.paths), found),
     )
     registry.local.add_configured(options.config)
     registry.collection_folders = options.config.search_path("collections_path")
@@ -97,7 +97,7 @@ def load_project(
     with problems.collecting():
         folders = list(dict.fromkeys(play.directory for play in plays))
         sources = load_inventory(options, loader, paths, folders)
-    loader.check_plugins(problems)
+        add_vars_plugins(sources, registry.ansible_plugins, options.config, problems)
     problems.raise_errors()
     graphs = [compile_play(play, options.job_per, options.force_handlers) for play in plays]
     warnings = problems.distinct_warnings()

@@ -18,6 +18,7 @@ from runner.agent.traits import NO_TRAITS, Traits
 from runner.ansible.client import Bridge
 from runner.ansible.errors import BridgeError, NoAnsible
 from runner.ansible.modules import AnsibleModule, AnsibleModules
+from runner.ansible.plugins import AnsiblePlugins
 from runner.model.source import is_template
 from runner.model.tasks import Task
 from runner.playbook.local_plugins import LocalPlugins
@@ -43,12 +44,13 @@ class Registry:
 
     def __init__(self) -> None:
         self.bridge = Bridge(wait_for)
-        self.filters = PluginTable("filter", _own_filters)
-        self.tests = PluginTable("test", _own_tests)
-        self.lookups = PluginTable("lookup", _own_lookups)
         self.local = LocalPlugins()
         self.ansible = AnsibleModules(self.bridge, wait_for)
         self.collection_folders: Sequence[Path] = ()  # The configured ones.
+        self.ansible_plugins = AnsiblePlugins(self.bridge)
+        self.filters = PluginTable("filter", _own_filters, self.ansible_plugins, self.local.found)
+        self.tests = PluginTable("test", _own_tests, self.ansible_plugins, self.local.found)
+        self.lookups = PluginTable("lookup", _own_lookups, self.ansible_plugins, self.local.found)
         self._added: dict[str, ModuleType] = {}
         self._stands_in_for: dict[str, str] = {}  # From one of Ansible's modules to kplay's of that name.
 
@@ -61,12 +63,12 @@ class Registry:
         other = copy(self)
         other.bridge = self.bridge.copy()
         other.ansible = self.ansible.copy(other.bridge)
-        other.filters, other.tests, other.lookups = (
-            self.filters.copy(),
-            self.tests.copy(),
-            self.lookups.copy(),
-        )
         other.local, other._added = LocalPlugins(), dict(self._added)
+        other.ansible_plugins = AnsiblePlugins(other.bridge)
+        other.filters, other.tests, other.lookups = (
+            table.copy(other.ansible_plugins, other.local.found)
+            for table in (self.filters, self.tests, self.lookups)
+        )
         return other
 
     def names(self) -> Collection[str]:

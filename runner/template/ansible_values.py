@@ -44,9 +44,10 @@ class Handover:
             return tuple(members) if isinstance(value, tuple) else members
         return Authored("{{ omit }}") if value is OMIT else value
 
-    def undefined_in(self, message: str) -> UndefinedValue | None:
+    def undefined_in(self, message: str) -> UndefinedValue:
         """The value that this error of Ansible's is about."""
-        return next((value for hint, value in self._undefined.items() if hint in message), None)
+        handed = (value for hint, value in self._undefined.items() if hint in message)
+        return next(handed, UndefinedValue(message))
 
     def _variable(self, *path: str) -> list[Any]:
         value = self._at(path)

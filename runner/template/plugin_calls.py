@@ -1,6 +1,7 @@
 """Calls a filter, test or lookup of the project whose template is being rendered."""
 
-from collections.abc import Callable, Iterator, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping, Set
 from functools import lru_cache
 from inspect import Parameter, signature
 from typing import Any
@@ -8,7 +9,9 @@ from typing import Any
 from jinja2 import pass_context
 from jinja2.runtime import Context
 
+from runner.ansible.plugins import AnsiblePlugin
 from runner.model.errors import KplayError, TemplateError, near_miss
+from runner.template.ansible_calls import AnsibleCall
 from runner.template.plugins import Function, Plugins, PluginTable, short_name
 from runner.template.render_stack import RenderScope, current_scope
 from runner.template.undefined import OMIT, UndefinedUsed, first_undefined, is_undefined
@@ -18,6 +21,7 @@ from runner.template.values import is_list, listed, settle
 SEE_UNDEFINED = frozenset({"d", "default", "defined", "undefined", "mandatory", "ternary", "type_debug"})
 # These look into their arguments themselves, and need not all of them defined.
 LAZY_LOOKUPS = frozenset({"env", "template", "vars"})
+_REFUSED_ARGUMENT = re.compile(r"got an unexpected keyword argument|positional arguments? but")
 
 
 class JinjaTable(dict[str, Function]):
@@ -37,27 +41,39 @@ class JinjaTable(dict[str, Function]):
         return self[name]
 
     def __missing__(self, name: str) -> Function:
-        passes_undefined = short_name(name) not in SEE_UNDEFINED
+        sees_undefined = short_name(name) in SEE_UNDEFINED
 
         @pass_context
         def call(context: Context, /, *args: Any, **kwargs: Any) -> Any:
             table = self._table_of(current_scope().plugins)
             function = table.find(name)
+            passes_undefined = not (sees_undefined if callable(function) else function.sees_undefined)
             if passes_undefined and (marker := first_undefined(args, kwargs)) is not None:
                 return marker
             try:
-                result = function(*_passed_first(function, context), *args, **kwargs)
-                # Member by member, so that a product of millions can be suspended.
-                return [each for each in result] if isinstance(result, Iterator) else result  # noqa: C416
+                if callable(function):
+                    try:
+                        result = function(*_passed_first(function, context), *args, **kwargs)
+                        # Member by member, so that a product of millions can be suspended.
+                        return [each for each in result] if isinstance(result, Iterator) else result  # noqa: C416
+                    except (KplayError, UndefinedUsed, RecursionError):
+                        raise
+                    except Exception as error:
+                        function = _in_place_of(table, name, error)
+                return AnsibleCall(table.ansible.bridge, function, name).apply(current_scope(), args, kwargs)
             except UndefinedUsed as used:
                 return used.marker
-            except (KplayError, RecursionError):
-                raise
-            except Exception as error:
-                raise table.failure(name, error) from error
 
         self[name] = call
         return call
+
+
+def _in_place_of(table: PluginTable, name: str, error: Exception) -> AnsiblePlugin:
+    """Ansible's plugin, if kplay's failed for an argument that it does not take. Else raises the failure."""
+    refused = isinstance(error, TypeError) and _REFUSED_ARGUMENT.search(str(error))
+    if (refused or isinstance(error, NotImplementedError)) and (counterpart := table.counterpart(name)):
+        return counterpart
+    raise table.failure(name, error) from error
 
 
 def _passed_first(function: Function, context: Context) -> tuple[Any, ...]:
@@ -71,26 +87,37 @@ def _passed_first(function: Function, context: Context) -> tuple[Any, ...]:
 
 
 def run_lookup(scope: RenderScope, name: str, terms: list[Any], options: dict[str, Any]) -> list[Any]:
-    function, short = scope.plugins.lookups.find(name), short_name(name)
-    known = _options(function)
-    for option in options.keys() - known:
-        raise TemplateError(
-            f"The lookup {short!r} has no option {option!r} in kplay{near_miss(option, known)}"
-        )
-    if short not in LAZY_LOOKUPS:
-        terms, options = settle(terms), settle(options)
-    try:
-        found: list[Any] = function(scope, terms, **options)
-    except (KplayError, UndefinedUsed, RecursionError):
-        raise
-    except Exception as error:
-        raise scope.plugins.lookups.failure(name, error) from error
-    return found
+    table = scope.plugins.lookups
+    function = _taking(table, name, options.keys())
+    if callable(function):
+        if short_name(name) not in LAZY_LOOKUPS:
+            terms, options = settle(terms), settle(options)
+        try:
+            found: list[Any] = function(scope, terms, **options)
+            return found
+        except (KplayError, UndefinedUsed, RecursionError):
+            raise
+        except Exception as error:
+            function = _in_place_of(table, name, error)
+    return AnsibleCall(table.ansible.bridge, function, name).look_up(scope, terms, options)
+
+
+def _taking(table: PluginTable, name: str, options: Set[str]) -> Function | AnsiblePlugin:
+    function = table.find(name)
+    if not callable(function) or not (refused := options - _options(function)):
+        return function
+    if (counterpart := table.counterpart(name)) and refused <= set(counterpart.options):
+        return counterpart
+    option = min(refused)
+    hint = near_miss(option, _options(function))
+    raise TemplateError(f"The lookup {short_name(name)!r} has no option {option!r} in kplay{hint}")
 
 
 def run_loop(scope: RenderScope, name: str, options: dict[str, Any], terms: Any) -> Any:
     terms = [] if terms is OMIT else listed(terms)
-    if short_name(name) == "first_found":
+    if not callable(scope.plugins.lookups.find(name)):
+        options = {}  # They are for kplay's `first_found`.
+    elif short_name(name) == "first_found":
         terms, options = _without_undefined(terms), {"subdir": "files", **options}
     return settle(run_lookup(scope, name, terms, options))
 

@@ -25,6 +25,7 @@ from pathlib import Path
 
 from runner.model.events import TaskFinished
 from tests.oracle.on_nodes import run_on_nodes
+from tests.support.ansible import ANSIBLE_PLAYBOOK
 from tests.support.command import parse_recap
 
 # Times and Ansible's own workings; and diffs, which the module cases check.
@@ -52,7 +53,7 @@ def ansible_trace(folder, args, env=None, timeout=280):
         "ANSIBLE_PIPELINING": "1",
         "ANSIBLE_NOCOLOR": "1",
     }
-    command = [Path(sys.executable).with_name("ansible-playbook"), *args]
+    command = [ANSIBLE_PLAYBOOK, *args]
     return _trace(command, folder / "ansible.jsonl", settings | (env or {}), timeout)
 
 

@@ -56,14 +56,18 @@ def receive() -> Any:
 
 
 def encode(value: Any) -> Any:
-    return wire.encode(value, lambda text: type(text) is not str and is_trusted_as_template(text), _plain)
+    return wire.encode(value, lambda text: type(text) is not str and is_trusted_as_template(text), plain)
 
 
 def decode(data: Any) -> Any:
     return wire.decode(data, trust_as_template)
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
+    """What stands for a value of a type that kplay does not know."""
+    for kind in (str, int, float):
+        if isinstance(value, kind):
+            return kind(value)
     if isinstance(value, PathLike):
         return fspath(value)
     if isinstance(value, Iterable) and not isinstance(value, EncryptedString):

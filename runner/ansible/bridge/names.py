@@ -1,5 +1,6 @@
 """Resolves the name of a module or plugin."""
 
+from importlib import import_module
 from typing import Any
 
 from ansible.plugins import loader
@@ -18,3 +19,11 @@ def resolve(kind: str, name: str, collections: list[str] | None = None) -> dict[
         del kplay.warnings[earlier:]  # They say only that its collection is missing.
         return {"name": found.redirect_list[-1], "path": None}
     return {"name": found.resolved_fqcn, "path": found.plugin_resolved_path, "action": found.action_plugin}
+
+
+def has_collection(name: str) -> bool:
+    try:
+        import_module(f"ansible_collections.{name}")
+    except ImportError:
+        return False
+    return True

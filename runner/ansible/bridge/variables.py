@@ -16,6 +16,10 @@ class _OnDemand(MutableMapping[str, Any]):
         self._known: dict[str, Any] = {}
         self._absent: set[str] = set()
 
+    @property
+    def fetched(self) -> list[Any]:
+        return list(self._known.values())
+
     def __getitem__(self, name: str) -> Any:
         if name not in self._known and name not in self._absent:
             match kplay.ask("variable", *self._path, name):

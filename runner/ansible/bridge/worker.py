@@ -11,7 +11,7 @@ from ansible.plugins.loader import add_all_plugin_dirs, init_plugin_loader
 from ansible.utils.collection_loader import AnsibleCollectionConfig
 from ansible.utils.display import Display
 
-from . import kplay, variables, vaults
+from . import kplay, sops, trust, variables, vaults
 
 _WARNING = re.compile(
     r"\s*\[(?:DEPRECATION )?WARNING\]: (?!Deprecation warnings can be disabled)(.*)", re.DOTALL
@@ -22,6 +22,8 @@ def prepare() -> None:
     """What all workers share. It loads no collection, since the project's own are not known yet."""
     Display().display = _keep_warning
     init_plugin_loader()
+    sops.install()
+    trust.install()
     variables.install()
     vaults.install()
 

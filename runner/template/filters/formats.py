@@ -25,7 +25,7 @@ def _json_default(value: Any) -> str:
 
 def to_json(value: Any, vault_to_text: bool = True, preprocess_unsafe: bool = True, **options: Any) -> str:
     if not vault_to_text:
-        raise ValueError("kplay does not support vault_to_text=false")
+        raise NotImplementedError("kplay does not support vault_to_text=false")
     return json.dumps(_data(value), default=_json_default, **options)
 
 

@@ -65,7 +65,7 @@ def vault(
     wrap_object: bool = False,
 ) -> str:
     if salt is not None or wrap_object:
-        raise ValueError("kplay does not support its `salt` and `wrap_object` options")
+        raise NotImplementedError("kplay does not support its `salt` and `wrap_object` options")
     if not isinstance(data, str) or not isinstance(secret, str):
         raise TypeError("the data and the secret must be strings")
     return current_scope().backend.encrypt(str(data), str(secret), str(vault_id))

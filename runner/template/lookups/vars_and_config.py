@@ -49,7 +49,7 @@ def config(scope: Scope, terms: list[Any], *, on_missing: str = "error") -> list
         if name not in known and on_missing != "skip":
             problem = f"kplay has no setting {name!r}{near_miss(name, known)}"
             if on_missing == "error":
-                raise ValueError(problem)
+                raise NotImplementedError(problem)
             scope.backend.warn(problem)
     return [
         _FIXED.get(name) or _setting(scope.backend.config, _FIELDS[name]) for name in terms if name in known

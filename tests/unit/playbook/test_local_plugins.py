@@ -51,28 +51,28 @@ def test_a_node_that_reaches_it_fails(rig, task):
         ("lookup_plugins/env.py", "", "lookup('%senv', 'HOME')"),
     ],
 )
-def test_a_plugin_that_replaces_kplays_is_refused_where_it_is_used(rig, file, code, use):
+def test_without_ansible_a_plugin_that_replaces_kplays_fails_where_it_is_used(rig, file, code, use):
     rig.write(file, code)
     task = 'debug: {msg: "{{ %s }}"}'
-    with pytest.raises(KplayError, match=f"brings its own .* in .*{file}"):
-        rig.load(play(task % use % ""))
-    (warning,) = rig.load(play(task % use % "ansible.builtin.")).warnings
+    (warning,) = rig.load(play(task % use % "")).warnings
     assert file in warning.message
+    assert file in rig.run(play(task % use % "")).end.hosts["a"].reason
+    assert not rig.load(play(task % use % "ansible.builtin.")).warnings
 
 
 def test_a_use_in_a_roles_template_counts(rig):
     rig.write("roles/r/filter_plugins/any.py", FILTER % "{'to_json': repr, 'home_made': repr}")
-    rig.write("roles/r/tasks/main.yml", "- template: {src: a.conf, dest: /a}")
-    rig.write("roles/r/templates/a.conf", "{{ a | to_json }}")
-    with pytest.raises(KplayError, match="own filter `to_json`"):
-        rig.load("- {hosts: all, roles: [r]}")
+    rig.write("roles/r/tasks/main.yml", "- template: {src: a.conf, dest: '{{ playbook_dir }}/a'}")
+    rig.write("roles/r/templates/a.conf", "{{ 1 | to_json }}")
+    ran = rig.run("- {hosts: all, gather_facts: false, roles: [r]}")
+    assert "own filter 'to_json'" in ran.end.hosts["a"].reason
 
 
 def test_a_role_that_only_the_run_can_name_is_checked_for_every_node(rig):
     rig.write("roles/r/filter_plugins/any.py", FILTER % "{'upper': str.lower}")
     rig.write("roles/r/tasks/main.yml", "- debug: {msg: \"{{ 'a' | upper }}\"}")
     ran = rig.run(play("include_role: {name: \"{{ 'r' }}\"}"), nodes="ab")
-    assert ["own filter `upper`" in host.reason for host in ran.end.hosts.values()] == [True, True]
+    assert ["own filter 'upper'" in host.reason for host in ran.end.hosts.values()] == [True, True]
 
 
 def test_a_role_that_only_might_be_included_replaces_nothing(rig):
