@@ -1,5 +1,6 @@
 """The flags of ansible-playbook that override ansible.cfg, and those that kplay accepts without effect."""
 
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -70,6 +71,8 @@ def ansible_config() -> "AnsibleConfig":
     meta = click.get_current_context().meta
     if _CONFIG not in meta:
         meta[_CONFIG] = load_config(meta.get(_OVERRIDES))
+        if "library" in meta.get(_OVERRIDES, ()):  # So that the user's Ansible looks there too.
+            os.environ["ANSIBLE_LIBRARY"] = os.pathsep.join(map(str, meta[_CONFIG].library))
         for warning in meta[_CONFIG].warnings:
             print_error(warning, "warning")
     config: AnsibleConfig = meta[_CONFIG]

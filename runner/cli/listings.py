@@ -26,7 +26,7 @@ def syntax_check(options: ProjectOptions, run: RunOptions, *, strict: bool) -> E
         _warn(problems.warnings)
         raise
     warnings = [*project.warnings, *tag_warnings(project, run.tags)]
-    _warn(warnings)
+    _warn([*project.sources.warnings, *warnings])
     if strict and warnings:
         raise KplayError(
             f"{', '.join(options.playbooks)}: --strict allows none of the warnings above ({len(warnings)})",

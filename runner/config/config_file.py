@@ -5,6 +5,7 @@ import os
 import re
 import stat
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -87,6 +88,12 @@ def read_entries(path: Path) -> dict[str, Entry]:
         for key, value in parser.items(section)
         if (name := f"{section}.{key}")
     }
+
+
+def names_inventory(path: Path) -> bool:
+    with suppress(KplayError):
+        return "defaults.inventory" in read_entries(path)
+    return False
 
 
 def _is_readable(path: Path) -> bool:

@@ -3,17 +3,16 @@
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from runner.config import values
-from runner.config.config_file import Entry, find_config, read_entries
+from runner.config.config_file import Entry, find_config, names_inventory, read_entries
 from runner.config.other_settings import UNSUPPORTED, WITHOUT_EFFECT, has_no_effect, is_for_a_plugin
 from runner.config.settings import SETTINGS, AnsibleConfig
 from runner.model.errors import KplayError, LoadErrors, near_miss
 
 _KNOWN = [*(key for setting in SETTINGS.values() for key in setting.keys), *UNSUPPORTED, *WITHOUT_EFFECT]
+_PLAY_KEYWORDS = ("fact_path", "gather_subset", "gather_timeout")  # Settings too, in older versions.
 _COMMENT_REMEDY = "Put the comment on a line of its own, or start it with `;`."
 
 
@@ -41,9 +40,8 @@ def load_config(flags: Mapping[str, tuple[str, str]] | None = None) -> AnsibleCo
         (errors if refused else warnings).append(problem)
     if errors:
         raise LoadErrors(errors)
-    return AnsibleConfig(
-        search.found, entries, origins, warnings, _names_inventory(search.untrusted), **chosen
-    )
+    withheld = search.untrusted is not None and names_inventory(search.untrusted)
+    return AnsibleConfig(search.found, entries, origins, warnings, withheld, **chosen)
 
 
 def _winner(entries: Mapping[str, Entry], keys: Sequence[str], variable: str | None) -> Entry | None:
@@ -81,12 +79,8 @@ def _unknown(entries: Mapping[str, Entry]) -> Iterator[KplayError]:
             homes = [name.rpartition(".")[0] for name in _KNOWN if name.endswith(f".{entry.key}")]
             beside = [name.rpartition(".")[2] for name in _KNOWN if name.startswith(f"{entry.section}.")]
             hint = f"; it belongs in [{homes[0]}]" if homes else near_miss(entry.key, beside)
+            if entry.key in _PLAY_KEYWORDS:
+                hint = "; write it on the play"
             message = f"`{entry.key}` in [{entry.section}] is no setting of Ansible 2.19, and has no effect"
             # No position, whose excerpt would show the value: it may be some tool's token.
             yield KplayError(f"{entry.position}: {message}{hint}")
-
-
-def _names_inventory(untrusted: Path | None) -> bool:
-    with suppress(KplayError):
-        return untrusted is not None and "defaults.inventory" in read_entries(untrusted)
-    return False

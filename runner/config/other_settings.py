@@ -48,7 +48,6 @@ _NOT_FOR_A_RUN = """
 """
 _FOR_THE_USERS_ANSIBLE = """
     collections_on_ansible_version_mismatch collections_scan_sys_path module_ignore_exts run_vars_plugins
-    inventory.enable_plugins
 """
 WITHOUT_EFFECT = frozenset(
     key if "." in key else f"defaults.{key}"

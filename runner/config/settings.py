@@ -87,6 +87,13 @@ class AnsibleConfig:
         "INVENTORY_IGNORE_REGEX",
         "INVENTORY_IGNORE_PATTERNS",
     )
+    enable_plugins: tuple[str, ...] = _setting(
+        ("host_list", "script", "auto", "yaml", "ini", "toml"),
+        words,
+        "inventory.enable_plugins",
+        "INVENTORY_ENABLED",
+        "INVENTORY_ENABLED",
+    )
     any_unparsed_is_failed: bool = _setting(
         False,
         boolean,

@@ -2,35 +2,34 @@
 
 import graphlib
 import os
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from runner.config import AnsibleConfig
-from runner.inventory.ini_format import read_ini
+from runner.inventory.file_reader import FileReader
 from runner.inventory.sources import ALL, UNGROUPED, Sources
-from runner.inventory.variable_folders import GROUP_VARS, HOST_VARS, VariableFolders
-from runner.inventory.yaml_format import read_yaml_inventory
+from runner.inventory.through_ansible import AnsibleReader
+from runner.inventory.variable_folders import VariableFolders
 from runner.model.errors import KplayError, LoadErrors
 from runner.model.source import short_path
-from runner.playbook.files import YAML_SUFFIXES, Files, list_folder
-
-_OTHER_FOLDERS = (GROUP_VARS, HOST_VARS, "vars_plugins")
-_YAML_START = re.compile(r"(?:\s*#.*\n)*\s*(?:---|\{|[\w.-]+:(?:\s|$))")
+from runner.playbook.files import Files
 
 
 def load_sources(
-    paths: Sequence[Path], files: Files, playbook_dirs: Sequence[Path] = (), sources: Sources | None = None
+    paths: Sequence[Path],
+    files: Files,
+    playbook_dirs: Sequence[Path] = (),
+    sources: Sources | None = None,
+    ansible: AnsibleReader | None = None,
 ) -> Sources:
     """Read inventory files, folders of them, and lists such as `node-1,node-2`; raise all errors at once."""
     sources = sources or Sources()
-    bases = []
+    reader, bases = FileReader(files, sources, ansible or AnsibleReader()), []
     for path in paths:
         sources.names.append(short_path(path))
         with sources.collecting_errors():
             if os.path.exists(path):
                 bases.append(path if os.path.isdir(path) else path.parent)
-                _read_path(path, files, sources)
+                reader.read(path)
             elif "," in str(path):
                 _read_host_list(str(path), sources)
             else:
@@ -50,37 +49,6 @@ def _read_host_list(text: str, sources: Sources) -> None:
     sources.has_static_file = True
     for name in filter(None, map(str.strip, text.split(","))):
         sources.add_hosts(name, UNGROUPED, {}, None)
-
-
-def _read_path(path: Path, files: Files, sources: Sources) -> None:
-    if os.path.isdir(path):
-        for entry in list_folder(path):
-            if not _is_ignored(entry.name, sources.config):
-                with sources.collecting_errors():
-                    _read_path(entry, files, sources)
-        return
-    text = files.read_source(path)
-    sources.files.append(path)
-    if text.startswith("#!") and os.access(path, os.X_OK):
-        raise KplayError(
-            f"{path} is an inventory script, which is not supported",
-            "Nodes come from the cluster: define groups by label selector, or save a static inventory.",
-        )
-    if path.suffix in YAML_SUFFIXES[1:] or (path.suffix != ".ini" and _YAML_START.match(text)):
-        read_yaml_inventory(files.parse_yaml(text, str(path)), path, sources)
-        return
-    read_ini(text, path, sources, files.ciphertexts)
-    if files.secrets.is_secret_file(str(path)):
-        listed = [host.variables for host in sources.hosts.values() if host.file == path]
-        files.secrets.add([*listed, *(group.variables for group in sources.groups.values())])
-
-
-def _is_ignored(name: str, config: AnsibleConfig) -> bool:
-    return (
-        name in _OTHER_FOLDERS
-        or name.endswith(config.inventory_ignore_extensions)
-        or any(re.search(pattern, name) for pattern in config.inventory_ignore_patterns)
-    )
 
 
 def _variable_folders(bases: Iterable[Path], files: Files, sources: Sources) -> list[VariableFolders]:

@@ -70,6 +70,7 @@ def internal_address(node: Node) -> str | None:
 
 
 def _normal(name: str) -> str:
+    name = name.rpartition("@")[2]  # SSH takes `user@machine`.
     return str(_ip(name) or name.strip().lower().removesuffix("."))
 
 

@@ -80,6 +80,7 @@ class Sources:
     keyed_groups: list[KeyedGroups] = field(default_factory=list)
     hosts: dict[str, ListedHost] = field(default_factory=dict)
     files: list[Path] = field(default_factory=list)
+    foreign: dict[Path, str] = field(default_factory=dict)  # Those that Ansible read, with their plugins.
     inventory_folders: list[VariableFolders] = field(default_factory=list)
     playbook_folders: list[VariableFolders] = field(default_factory=list)
     has_static_file: bool = False
@@ -108,11 +109,16 @@ class Sources:
 
     def add_hosts(self, pattern: str, group: str, variables: Mapping[str, Any], file: Path | None) -> None:
         names, port = expand_hosts(pattern)
+        given = {"ansible_port": port, **variables} if port else variables
         for name in names:
-            host = self.hosts.setdefault(name, ListedHost(file, position_of(pattern)))
-            given = {"ansible_port": port, **variables} if port else variables
-            host.variables = merged([host.variables, given], self.config.merges_hashes)
+            self.add_host(name, given, file, position_of(pattern))
             self.group(group).hosts[name] = None
+
+    def add_host(
+        self, name: str, variables: Mapping[str, Any], file: Path | None, position: Position | None = None
+    ) -> None:
+        host = self.hosts.setdefault(name, ListedHost(file, position))
+        host.variables = merged([host.variables, variables], self.config.merges_hashes)
 
     @contextmanager
     def collecting_errors(self) -> Iterator[None]:

@@ -7,22 +7,17 @@ from typing import Any
 from runner.inventory.selector import Operator, Requirement
 from runner.inventory.sources import ALL, KeyedGroups, Sources
 from runner.inventory.yaml_values import MATCH_KEYS, as_list, as_text, mapping, read_selector
-from runner.model.errors import KplayError
+from runner.model.errors import KplayError, near_miss
 from runner.model.source import derived, position_of
 
 _OWN_KEYS = ("context", "groups", "keyed_groups", "vars")
-_GROUP_KEYS = ("selector", *MATCH_KEYS, "hosts", "children", "vars")
+_SELECTING = ("selector", *MATCH_KEYS)
+_GROUP_KEYS = (*_SELECTING, "hosts", "children", "vars")
 _KEYED_KEYS = ("key", "label", "prefix", "separator", "default_value", "parent_group")
 
 
 def read_yaml_inventory(document: Any, file: Path, sources: Sources) -> None:
     top = mapping(document, file.name)
-    if isinstance(top.get("plugin"), str):
-        raise KplayError(
-            f"inventory plugins such as `{top['plugin']}` are not supported",
-            "Nodes come from the cluster: define `groups` by label selector instead.",
-            position_of(top["plugin"]),
-        )
     reader = _Reader(file, sources)
     if "context" in top:
         with sources.collecting_errors():
@@ -32,13 +27,14 @@ def read_yaml_inventory(document: Any, file: Path, sources: Sources) -> None:
         reader.own_format(top)
     else:
         sources.has_static_file |= bool(rest)
-        reader.groups(rest, shorthand=False)
+        reader.ansible_format(rest)
 
 
 class _Reader:
     def __init__(self, file: Path, sources: Sources) -> None:
         self._file = file
         self._sources = sources
+        self._lenient = False
 
     def pin(self, context: Any, top: dict[Any, Any]) -> None:
         if not isinstance(context, str) or not context:
@@ -65,6 +61,18 @@ class _Reader:
                 elif key == "keyed_groups":
                     sources.keyed_groups += [_read_keyed(entry, key) for entry in as_list(value)]
 
+    def ansible_format(self, top: dict[Any, Any]) -> None:
+        """As in Ansible, a stray key is only a warning, unless it looks like one of kplay's own."""
+        self._lenient = True
+        stray = [
+            name
+            for name, body in top.items()
+            if not isinstance(body, dict | None) and not near_miss(name, _OWN_KEYS)
+        ]
+        for name in stray:
+            self._pass_over(name, f"`{name}` is no group, since it holds no mapping")
+        self.groups({name: body for name, body in top.items() if name not in stray}, shorthand=False)
+
     def groups(self, groups: dict[Any, Any], shorthand: bool) -> None:
         for name, body in groups.items():
             with self._sources.collecting_errors():
@@ -73,7 +81,7 @@ class _Reader:
 
     def _group(self, name: str, body: Any) -> None:
         group = self._sources.group(str(name))
-        fields = mapping(body, name, _GROUP_KEYS)
+        fields = self._fields(name, body)
         matchers = {key: fields[key] for key in MATCH_KEYS if key in fields}
         if matchers or "selector" in fields:
             self._sources.has_cluster_file = True
@@ -96,6 +104,20 @@ class _Reader:
                     self._sources.add_child(str(name), str(child), position_of(child))
                 if isinstance(value, dict):
                     self.groups(value, shorthand=False)
+
+    def _fields(self, name: str, body: Any) -> dict[Any, Any]:
+        fields = mapping(body, name)
+        if self._lenient:
+            stray = [key for key in fields if key not in _GROUP_KEYS and not near_miss(key, _SELECTING)]
+            for key in stray:
+                self._pass_over(key, f"the group `{name}` has no key `{key}`{near_miss(key, _GROUP_KEYS)}")
+            fields = {key: value for key, value in fields.items() if key not in stray}
+        return mapping(fields, name, _GROUP_KEYS)
+
+    def _pass_over(self, key: Any, why: str) -> None:
+        # No position, whose excerpt would show the value: it may be a misplaced password.
+        remedy = "It has no effect, as in Ansible. A group takes `hosts`, `children` and `vars`."
+        self._sources.warnings.append(KplayError(f"{position_of(key) or self._file}: {why}", remedy))
 
 
 def _entries(value: Any, owner: str) -> dict[str, Any]:

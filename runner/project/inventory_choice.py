@@ -1,10 +1,14 @@
 """Which inventory a command uses."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from runner.ansible.client import Bridge
+from runner.config import AnsibleConfig
+from runner.config.config_file import NAME, VARIABLE, names_inventory
 from runner.inventory import Sources, load_sources
+from runner.inventory.through_ansible import AnsibleReader
 from runner.model.errors import KplayError
 from runner.model.source import short_path
 from runner.playbook.search import SHIPPED
@@ -28,7 +32,11 @@ def inventory_paths(options: ProjectOptions, playbooks: Sequence[Path]) -> Seque
 
 
 def load_inventory(
-    options: ProjectOptions, loader: LoaderContext, playbooks: Sequence[Path], playbook_dirs: Sequence[Path]
+    options: ProjectOptions,
+    loader: LoaderContext,
+    bridge: Bridge,
+    playbooks: Sequence[Path],
+    playbook_dirs: Sequence[Path],
 ) -> Sources:
     config = options.config
     sources = Sources(
@@ -36,7 +44,20 @@ def load_inventory(
     )
     if not options.inventories:
         _keep_to_configured(sources)
-    return load_sources(inventory_paths(options, playbooks), loader.files, playbook_dirs, sources)
+    paths = inventory_paths(options, playbooks)
+    if not paths and not sources.static:
+        sources.warnings += _unread_configs(playbooks, config)
+    return load_sources(paths, loader.files, playbook_dirs, sources, AnsibleReader(bridge, loader.extra_vars))
+
+
+def _unread_configs(playbooks: Sequence[Path], config: AnsibleConfig) -> Iterator[KplayError]:
+    """From the wrong folder Ansible would find no hosts, where kplay finds the whole cluster."""
+    for file in dict.fromkeys(path.absolute().with_name(NAME) for path in playbooks):
+        if file.parent != Path.cwd() and file != config.file and names_inventory(file):
+            yield KplayError(
+                f"{short_path(file)} names an inventory, but is not read, so `all` is every node",
+                f"Run kplay in its folder, or set {VARIABLE}={short_path(file)}.",
+            )
 
 
 def _keep_to_configured(sources: Sources) -> None:

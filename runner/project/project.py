@@ -96,7 +96,7 @@ def load_project(
         check_play(play, loader, registry, problems, missing.add, thorough=thorough)
     with problems.collecting():
         folders = list(dict.fromkeys(play.directory for play in plays))
-        sources = load_inventory(options, loader, paths, folders)
+        sources = load_inventory(options, loader, registry.bridge, paths, folders)
         add_vars_plugins(sources, registry.ansible_plugins, options.config, problems)
     problems.raise_errors()
     graphs = [compile_play(play, options.job_per, options.force_handlers) for play in plays]

@@ -218,3 +218,11 @@ def test_a_command_line_written_for_ansible_playbook(tmp_path):
     flags = "-i hosts -b --become-user nobody -u admin --vault-id dev@key -l @retry -T 5 --flush-cache"
     ours = same_in_both(tmp_path, files, *flags.split(), "--private-key=key", "--ssh-extra-args=-4")
     assert list(ours.recap) == ["a", "c"]
+
+
+def test_a_module_path_on_the_command_line(tmp_path):
+    files = {
+        "play.yml": "- {hosts: localhost, gather_facts: false, tasks: [mine: ]}",
+        "elsewhere/mine": "#!/bin/sh\n# WANT_JSON\necho '{\"changed\": true}'\n",
+    }
+    same_in_both(tmp_path, files, "-M", "elsewhere")

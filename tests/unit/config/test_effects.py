@@ -85,3 +85,9 @@ def test_a_configured_vault_password_that_cannot_be_had_is_only_a_warning(offlin
 def test_a_flag_that_cannot_be_followed(offline, flags, complaint):
     ran = offline.play(LOCAL_PLAY, *flags)
     assert ran.code == 1 and complaint in ran.err, ran
+
+
+def test_a_config_beside_the_playbook_that_is_not_read_is_a_warning(offline):
+    offline.write("ansible/ansible.cfg", "[defaults]\ninventory = prod")
+    ran = offline("run", offline.write("ansible/site.yml", LOCAL_PLAY), "--syntax-check")
+    assert ran.code == 0 and "ansible/ansible.cfg names an inventory, but is not read" in ran.err, ran

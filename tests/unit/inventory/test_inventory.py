@@ -217,7 +217,7 @@ MISTAKES = [
     ("groups: {a: {matchExpressions: [{key: k, operator: In}]}}", "at least one value"),
     ("groups: {all: x=y}", "cannot have a selector"),
     ("keyed_groups: [{prefix: z}]", "need one `key`"),
-    ("plugin: aws_ec2", "not supported"),
+    ("plugin: aws_ec2", "needs Ansible's inventory plugins"),
     ("groups: {a: {children: [b]}, b: {children: [a]}}", "contain each other"),
     ("[web:var]\nx=1", "did you mean `vars`"),
     ("[web servers]", "not a section header"),

@@ -58,6 +58,7 @@ def run(rig, monkeypatch):
         ("m1 ansible_host=db.west", "db.west", "address db.west"),
         ("web ansible_host=10.0.0.1", "cp", "address 10.0.0.1"),
         ("Web ansible_host=198.51.100.1", "web.prod.example", "short name"),
+        ("pi@10.0.0.1", "cp", "address pi@10.0.0.1"),
         ("cp.lan", "cp", "short name"),
         ("m1 ansible_host=cp.lan", "cp", "short name"),
         ("web.staging.example", None, None),
