@@ -41,7 +41,7 @@ def read_ini(text: str, file: Path, sources: Sources, ciphertexts: Ciphertexts) 
             elif kind == "hosts":
                 _read_host(line, group, file, sources, ciphertexts)
             elif kind == "vars":
-                sources.group(group).set_variables(dict([_assignment(line, line.position, ciphertexts)]))
+                _read_variable(line, group, sources, ciphertexts)
             elif kind == "children":
                 sources.add_child(group, _child(line), line.position)
 
@@ -53,6 +53,15 @@ def _read_host(line: Authored, group: str, file: Path, sources: Sources, ciphert
         raise KplayError("this line has an unclosed quote", "Close the quote.", line.position) from None
     variables = dict(_assignment(word, line.position, ciphertexts) for word in words)
     sources.add_hosts(Authored(pattern, line.position), group, variables, file)
+
+
+def _read_variable(line: Authored, group: str, sources: Sources, ciphertexts: Ciphertexts) -> None:
+    name, value = _assignment(line, line.position, ciphertexts)
+    sources.group(group).set_variables({name: value})
+    if isinstance(value, str) and line.endswith(value) and re.search(r"\s#\s", value):
+        # No position, whose excerpt would show the value: it may be a password.
+        message = f"{line.position}: the `#` and what follows it are part of `{name}`, as they are in Ansible"
+        sources.warnings.append(KplayError(message, "Move a comment to its own line, or quote the value."))
 
 
 def _child(line: Authored) -> str:

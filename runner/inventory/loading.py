@@ -35,6 +35,11 @@ def load_sources(
             else:
                 remedy = f"Check the path. For one host of that name, write `-i {path},` with a comma."
                 raise KplayError(f"the inventory {path} does not exist", remedy)
+    if sources.files and not (sources.has_static_file or sources.has_cluster_file or sources.context):
+        message = f"the inventory {', '.join(sources.names)} is empty, so `all` is every node"
+        sources.warnings.append(
+            KplayError(message, "List its hosts, or write `groups: {}` if you mean that.")
+        )
     sources.inventory_folders = _variable_folders(bases, files, sources)
     sources.playbook_folders = _variable_folders(playbook_dirs, files, sources)
     with sources.collecting_errors():

@@ -59,7 +59,8 @@ def other_account(name: str) -> Account | None:
     """None if it is the user that we are."""
     user = find_user(name)
     if user is None:
-        raise Missing(f"cannot become `{name}`: the node has no such user", "Create it in an earlier task.")
+        remedy = "Create it in an earlier task, or change `become_user`, `remote_user` or `ansible_user`."
+        raise Missing(f"cannot become `{name}`: the node has no such user", remedy)
     if user.uid == os.geteuid():
         return None
     if os.geteuid() != 0:

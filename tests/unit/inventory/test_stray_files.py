@@ -51,3 +51,15 @@ def test_a_stray_key_in_ansibles_format_is_a_warning_unless_it_might_select(tmp_
     assert "did you mean `vars`" in sources.warnings[1].message
     with pytest.raises(LoadErrors, match="did you mean `selector`"):
         sources_in(tmp_path, {"inventory/h.yml": "web: {selecter: a=b}"})
+
+
+def test_an_empty_yaml_inventory_is_a_warning(tmp_path):
+    (warning,) = sources_in(tmp_path, {"inventory/hosts.yml": "---\n"}).warnings
+    assert "is empty, so `all` is every node" in warning.message
+
+
+def test_a_comment_that_becomes_part_of_a_value_is_a_warning(tmp_path):
+    text = "[all:vars]\na=x # why\nb=5 # why\nc='x # y'\nd=x #fff"
+    sources = sources_in(tmp_path, {"inventory/hosts": text})
+    assert sources.groups["all"].variables == {"a": "x # why", "b": 5, "c": "x # y", "d": "x #fff"}
+    assert ["are part of `a`" in warning.message for warning in sources.warnings] == [True]
