@@ -87,6 +87,10 @@ def without_none(kind: Any) -> Any:
     return kind
 
 
+def is_choice(kind: Any) -> bool:
+    return get_origin(without_none(kind)) is Literal
+
+
 def convert(value: Any, kind: Any, expand_paths: bool) -> Any:
     """Raises ValueError with the end of a sentence that starts with the parameter's name."""
     kind = without_none(kind)

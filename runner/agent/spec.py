@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any, ClassVar, Self, get_type_hints
 
-from runner.agent.convert import HostPath, convert
+from runner.agent.convert import HostPath, convert, is_choice
 from runner.agent.result import Failure
 from runner.agent.spelling import near_miss
 
@@ -77,6 +77,16 @@ class Parameters:
         if word in cls.spellings() or cls.open_ended:
             return None
         return f"no parameter `{word}`{near_miss(word, cls.spellings())}"
+
+    @classmethod
+    def serves(cls, word: str, value: Any) -> bool:
+        """False for a value that this module refuses, and that Ansible's of the same name may take."""
+        if word in cls.spellings() and is_choice(kind := cls.declared()[cls.spellings()[word]].kind):
+            try:
+                convert(value, kind, expand_paths=False)
+            except ValueError:
+                return False
+        return True
 
     @classmethod
     def parse(cls, args: Mapping[str, Any], *, expand_paths: bool = True) -> Self:

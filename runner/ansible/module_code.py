@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from codecs import BOM_UTF8
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
@@ -17,6 +18,7 @@ _IMPORTS_MODULE_UTILS = re.compile(
     rb"\b(?:from|import) +(?:ansible\.|ansible_collections\.\w+\.\w+\.plugins\.|\.\.+ *)module_utils\b"
 )
 _POWERSHELL = re.compile(rb"(?im)^\s*#(?:AnsibleRequires|Requires) -|^# POWERSHELL_COMMON")
+_CHECK_MODE = b"_ansible_check_mode"
 _IMPORT = re.compile(rb"(?m)^\s*(?:import|from) +([A-Za-z]\w*)")
 
 
@@ -24,7 +26,8 @@ _IMPORT = re.compile(rb"(?m)^\s*(?:import|from) +([A-Za-z]\w*)")
 class ModuleCode:
     style: Style
     uploads: Mapping[str, bytes | Path]
-    interpreter: Sequence[str] = ()  # From the `#!` line of a script that is not Python.
+    knows_check_mode: bool
+    interpreter: Sequence[str] = ()  # Its `#!` line.
     is_python: bool = False
     libraries: Sequence[str] = ()
     collections: frozenset[str] = field(default_factory=frozenset)  # Those of which it holds code.
@@ -34,7 +37,8 @@ def read_code(name: str, path: Path, pack: Callable[[str], Any], core: Callable[
     """`pack` has the bridge follow the imports of a Python source."""
     content = path.read_bytes()
     if b"\0" in content[:1024]:
-        return ModuleCode("binary", {payload.MODULE: path})
+        return ModuleCode("binary", {payload.MODULE: path}, _CHECK_MODE in content)
+    content = content.removeprefix(BOM_UTF8)
     content = content.replace(_INCLUDE_COMMON, b"from ansible.module_utils.basic import *")
     if _IMPORTS_MODULE_UTILS.search(content):
         found = pack(content.decode(errors="surrogateescape"))
@@ -43,6 +47,8 @@ def read_code(name: str, path: Path, pack: Callable[[str], Any], core: Callable[
         return ModuleCode(
             "module_utils",
             {payload.CORE: core(), payload.MODULE: packed},
+            knows_check_mode=True,
+            interpreter=_interpreter(content),
             is_python=True,
             libraries=found["libraries"],
             collections=frozenset(".".join(parts[1:3]) for parts in folders if len(parts) > 3),
@@ -52,22 +58,26 @@ def read_code(name: str, path: Path, pack: Callable[[str], Any], core: Callable[
     return _script(name, path, content)
 
 
-def _script(name: str, path: Path, content: bytes) -> ModuleCode:
+def _interpreter(content: bytes) -> list[str]:
     first_line = content.partition(b"\n")[0].decode(errors="surrogateescape")
-    interpreter = shlex.split(first_line[2:], comments=True) if first_line.startswith("#!") else []
-    if not interpreter:
+    return shlex.split(first_line[2:], comments=True) if first_line.startswith("#!") else []
+
+
+def _script(name: str, path: Path, content: bytes) -> ModuleCode:
+    if not (interpreter := _interpreter(content)):
         raise KplayError(
             f"the module `{name}` does not say what runs it",
             f"Begin {path} with a line such as `#!/bin/sh` or `#!/usr/bin/python`.",
         )
-    style: Style = (
-        "json_args"
-        if JSON_ARGS_MARKER in content
-        else "want_json"
-        if b"WANT_JSON" in content
-        else "key_value"
+    if content.partition(b"\n")[0].endswith(b"\r"):  # Saved on Windows, which no shell takes.
+        content = content.replace(b"\r\n", b"\n")
+    style: Style = "want_json" if b"WANT_JSON" in content else "key_value"
+    is_python = any(PurePosixPath(word).name.startswith("python") for word in interpreter[:3])
+    return ModuleCode(
+        "json_args" if JSON_ARGS_MARKER in content else style,
+        {payload.MODULE: content},
+        knows_check_mode=_CHECK_MODE in content,
+        interpreter=interpreter,
+        is_python=is_python,
+        libraries=sorted({found.decode() for found in _IMPORT.findall(content)}) if is_python else (),
     )
-    if not any(PurePosixPath(word).name.startswith("python") for word in interpreter[:3]):
-        return ModuleCode(style, {payload.MODULE: content}, interpreter)
-    libraries = sorted({found.decode() for found in _IMPORT.findall(content)})
-    return ModuleCode(style, {payload.MODULE: content}, is_python=True, libraries=libraries)

@@ -1,6 +1,6 @@
 """Ansible's modules, as one project sees them. The bridge is asked each question once."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
@@ -69,14 +69,16 @@ class AnsibleModules:
     def version(self) -> str:
         return self._once("about", self._bridge.about).version
 
-    def parameters(self, module: AnsibleModule) -> Sequence[str]:
-        """Those that it documents, with their aliases."""
+    def documents(self, module: AnsibleModule, words: Iterable[str], values: Mapping[str, Any]) -> bool:
+        """Whether its documentation has all these parameters, and these values among its choices, if any."""
         if not module.path:
-            return ()
-        words: list[str] = self._ask(
-            "modules.parameters", path=str(module.path), collection=module.collection
+            return False
+        choices = self._ask("modules.choices", path=str(module.path), collection=module.collection)
+        return choices.keys() >= {*words, *values} and all(
+            not choices[word] or str(member) in choices[word]
+            for word, value in values.items()
+            for member in (value if isinstance(value, list) else [value])
         )
-        return words
 
     def group(self, name: str) -> Sequence[str]:
         """The full names of the modules in an action group."""

@@ -44,7 +44,7 @@ class Modules(Protocol):
 
     def counterpart(self, name: str, written: str) -> str | None: ...
 
-    def taking(self, name: str, written: str, words: Collection[str]) -> str: ...
+    def taking(self, name: str, written: str, args: Mapping[str, Any]) -> str: ...
 
     def module_of(self, task: Task) -> str | None: ...
 
@@ -100,7 +100,7 @@ def objections(invocation: Invocation, modules: Modules) -> Iterator[KplayError]
     parameters = modules.parameters(module)
     for name in invocation.args:
         if not is_template(name) and (objection := parameters.objection(name)):
-            if modules.taking(module, invocation.action, [name]) != module:
+            if modules.taking(module, invocation.action, {name: None}) != module:
                 continue  # Another parameter is the trouble.
             remedy = f"`kplay doc {module}` lists the parameters."
             if "did you mean" not in objection:

@@ -9,7 +9,7 @@ from itertools import takewhile
 from pathlib import Path
 from pkgutil import iter_modules
 from types import ModuleType
-from typing import Self
+from typing import Any, Self
 
 from runner import actions
 from runner.agent import modules
@@ -21,6 +21,7 @@ from runner.ansible.modules import AnsibleModule, AnsibleModules
 from runner.ansible.plugins import AnsiblePlugins
 from runner.model.source import is_template
 from runner.model.tasks import Task
+from runner.playbook.keywords import as_tuple
 from runner.playbook.local_plugins import LocalPlugins
 from runner.template.blocking import wait_for
 from runner.template.plugins import Function, PluginTable
@@ -124,14 +125,22 @@ class Registry:
             None if traits.imports or traits.includes or traits.steers_play else f"{traits.collection}.{name}"
         )
 
-    def taking(self, name: str, written: str, words: Collection[str]) -> str:
-        """`name`, unless it refuses some of these parameters and Ansible's module takes all of those."""
-        objection = self.parameters(name).objection
-        refused = {word for word in words if not is_template(word) and objection(word)}
-        if refused and (counterpart := self.counterpart(name, written)):
+    def taking(self, name: str, written: str, args: Mapping[str, Any]) -> str:
+        """`name`, unless it refuses some of these arguments and Ansible's module takes all of those."""
+        parameters = self.parameters(name)
+        plain = {word: value for word, value in args.items() if not is_template(word)}
+        words = [word for word in plain if parameters.objection(word)]
+        values = {
+            word: value
+            for word, value in plain.items()
+            if value is not None
+            and not any(map(is_template, as_tuple(value)))
+            and not parameters.serves(word, value)
+        }
+        if (words or values) and (counterpart := self.counterpart(name, written)):
             with suppress(NoAnsible, BridgeError):
                 found = self.ansible.find(counterpart)
-                if isinstance(found, AnsibleModule) and refused <= set(self.ansible.parameters(found)):
+                if isinstance(found, AnsibleModule) and self.ansible.documents(found, words, values):
                     self._stands_in_for[found.name] = name
                     return found.name
         return name

@@ -11,12 +11,19 @@ from runner.agent.ansible.payload import Launch
 from runner.agent.host import commands
 
 _HOST_PYTHONS = ("/usr/bin/python3", "python3", "/usr/libexec/platform-python")
+_USUAL_NAMES = (*_HOST_PYTHONS, "/usr/bin/python", "python")
 _PROBE = """
 import sys
 from importlib.util import find_spec
+assert sys.version_info >= (3, 8)
 del sys.path[0]
-print(*(name for name in sys.argv[1:] if sys.version_info >= (3, 8) and find_spec(name)))
+print(*(name for name in sys.argv[1:] if find_spec(name)))
 """
+# What modules fall back on under an old Python.
+_NEVER_NEEDED = frozenset(
+    {"backports", "ConfigParser", "cStringIO", "httplib", "ordereddict", "Queue", "simplejson", "StringIO"}
+    | {"typing_extensions", "urllib2", "urlparse", "xmlrpclib"}
+)
 # Bindings that only the distribution can supply, and the package of each.
 _BINDINGS = {
     "apt": "python3-apt",
@@ -41,12 +48,14 @@ _REQUIREMENTS = {
     "jwt": "PyJWT",
     "MySQLdb": "PyMySQL",
     "OpenSSL": "pyOpenSSL",
+    "pkg_resources": "setuptools<81",
     "psycopg": "psycopg[binary]",
     "psycopg2": "psycopg2-binary",
     "yaml": "PyYAML",
 }
 _COMPLAINT = re.compile(
-    r"Failed to import|No module named|Cannot detect|\b(?:python\w*|librar(?:y|ies)|bindings?|module)\b.*"
+    r"(?:Failed to|Could not|Unable to) import|No module named|Cannot detect|"
+    r"\b(?:python\w*|librar(?:y|ies)|bindings?|module)\b.*"
     r"\b(?:required|installed|missing|needed)\b|\b(?:requires?|install)\b.*\bpython",
     re.IGNORECASE,
 )
@@ -65,21 +74,23 @@ def host_python() -> str | None:
 def choose_python(launch: Launch) -> list[str] | None:
     """The command for a Python of the host's, or None for the image's.
 
-    The one with more of the module's libraries wins. In a tie, it is the one that the user named, if any.
+    The image's is ten times as quick. The host's needs a reason: it has a library that the image lacks, or
+    it is an unusual one that the user named. Only bindings are reason enough to lose another library.
     """
     named = shlex.split(launch["host_python"] or "")
-    is_there = bool(named) and commands.which(named[os.path.basename(named[0]) == "env" and -1]) is not None
-    libraries = [name for name in launch["libraries"] if name not in sys.stdlib_module_names]
-    in_image = len(libraries) - len(lacking(libraries))
-    if is_there:
-        return named if not in_image or _count_in(named, libraries) >= in_image else None
-    if in_image < len(libraries) and (python := host_python()):
-        return [python] if _count_in([python], libraries) > in_image else None
-    return None
-
-
-def _count_in(python: list[str], libraries: Collection[str]) -> int:
-    return len(commands.run([*python, "-c", _PROBE, *libraries]).stdout.split())
+    program = named[-1 if os.path.basename(named[0]) == "env" else 0] if named else None
+    is_there = program is not None and commands.which(program) is not None
+    is_special = is_there and program not in _USUAL_NAMES
+    libraries = set(launch["libraries"]) - sys.stdlib_module_names - _NEVER_NEEDED
+    absent = set(lacking(libraries))
+    python = named if is_there else list(filter(None, [host_python()]))
+    if not (python and (absent or is_special)):
+        return None
+    probe = commands.run([*python, "-c", _PROBE, *libraries])
+    found = set(probe.stdout.split())
+    gained, lost = found & absent, libraries - absent - found
+    is_better = gained & _BINDINGS.keys() or (not lost and (gained or is_special))
+    return python if probe.rc == 0 and is_better else None
 
 
 def remedy_for(message: str, libraries: Collection[str]) -> str | None:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from typing import Any, NamedTuple
 
-from runner.agent.ansible import launcher, libraries, undo_hook
+from runner.agent.ansible import accounts, launcher, libraries, undo_hook
 from runner.agent.ansible.code_cache import Code
 from runner.agent.ansible.payload import JSON_ARGS_MARKER, Launch
 from runner.agent.context import Preserve
@@ -96,6 +96,7 @@ class ModuleProcess:
         streams = sys.stdout, sys.stderr
         tempfile.tempdir = None
         time.tzset()
+        accounts.ask_the_host_too()
         if "SSL_CERT_FILE" not in os.environ and (bundle := host_ca_bundle()):
             os.putenv("SSL_CERT_FILE", bundle)  # OpenSSL reads it, and `os.environ` stays as it was.
         if self._preserve:

@@ -9,7 +9,7 @@ CORE = "core"  # A pack of all of `ansible.module_utils`.
 MODULE = "module"  # A pack of the module and its other `module_utils`. For any other style, the file itself.
 WHEELS = "wheels"  # A zip of the wheels for the run's requirements.
 
-# How a module takes its arguments. Only the first is built on `module_utils`, and so knows check mode.
+# How a module takes its arguments. Only the first is built on `module_utils`.
 Style = Literal["module_utils", "want_json", "key_value", "json_args", "binary"]
 JSON_ARGS_MARKER = b"<<INCLUDE_ANSIBLE_MODULE_JSON_ARGS>>"
 
@@ -17,8 +17,9 @@ JSON_ARGS_MARKER = b"<<INCLUDE_ANSIBLE_MODULE_JSON_ARGS>>"
 class Launch(TypedDict):
     style: Style
     is_python: bool
+    knows_check_mode: bool  # It looks at `_ansible_check_mode`, if only to say that it cannot predict.
     interpreter: list[str]  # What runs a script that is not Python.
-    host_python: str | None  # `ansible_python_interpreter`.
+    host_python: str | None  # `ansible_python_interpreter`, or else the module's `#!` line.
     libraries: list[str]  # What a Python module imports from outside Ansible.
     settings: dict[str, object]  # Arguments that Ansible gives every module, such as `_ansible_version`.
     keeps_invocation: bool  # The result is that of a loop's item, which keeps its `invocation`.

@@ -27,8 +27,8 @@ def run(
 def _run(
     name: str, args: Mapping[str, Any], launch: Launch, code: Code, scratch: str, context: Context
 ) -> Result:
-    if context.check and launch["style"] != "module_utils":
-        return cannot_predict(f"`{name}` is not built on `module_utils`, so it might act even in check mode.")
+    if context.check and not launch["knows_check_mode"]:
+        return cannot_predict(f"`{name}` never reads `_ansible_check_mode`, so it would act in check mode.")
     if code.wheels:
         wheels.put_on_path(code.wheels)
     if not context.check:

@@ -29,6 +29,10 @@ class Params(Parameters):
 
     open_ended = True
 
+    @classmethod
+    def serves(cls, word: str, value: Any) -> bool:
+        return word != "use" or str(value).rpartition(".")[2] in ("auto", *_BACK_ENDS)
+
 
 def run(params: Params, context: Context) -> Result:
     name = _back_end(params.use)

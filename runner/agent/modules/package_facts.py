@@ -31,6 +31,11 @@ class Params(Parameters):
     )
     strategy: Literal["first", "all"] = param("Stop at the first that has packages, or ask all.", "first")
 
+    @classmethod
+    def serves(cls, word: str, value: Any) -> bool:
+        asked = value if isinstance(value, list) else str(value).split(",")
+        return word != "manager" or all(str(it).lower() in ("auto", "apt", "rpm", *_ALIASES) for it in asked)
+
 
 def run(params: Params, context: Context) -> Result:
     managers = {"apt": ("dpkg-query", _debs), "rpm": ("rpm", _rpms)}

@@ -27,9 +27,13 @@ class Params(systemd.Params):
     runlevel: str | None = param(_FOR_OTHER_INITS, None)
     sleep: int | None = param(_FOR_OTHER_INITS, None)
 
+    @classmethod
+    def serves(cls, word: str, value: object) -> bool:
+        return word != "use" or str(value).lower().rpartition(".")[2] in _LEAD_TO_SYSTEMD
+
 
 def run(params: Params, context: Context) -> Result:
-    if params.use.lower().rpartition(".")[2] not in _LEAD_TO_SYSTEMD:
+    if not Params.serves("use", params.use):
         raise Failure(
             f"the service back end `{params.use}` is not supported",
             "Leave out `use`: systemd also runs init scripts.",

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from runner.agent.context import Context
+from runner.agent.convert import convert
 from runner.agent.host.archives.tar_options import TarOptions
 from runner.agent.host.files import atomic_write
 from runner.agent.host.files.attributes import DESCRIBED, FileAttributes, describe
@@ -50,6 +51,14 @@ class Params(FileAttributes):
     io_buffer_size: int = param("Accepted for Ansible's sake: members are streamed in small pieces.", 65536)
 
     rules = (exclusive("copy", "remote_src"), exclusive("include", "exclude"))
+
+    @classmethod
+    def serves(cls, word: str, value: object) -> bool:
+        try:
+            TarOptions(convert(value, list[str], expand_paths=False) if word == "extra_opts" else [], [], [])
+        except (Failure, ValueError):
+            return False
+        return True
 
     @property
     def is_remote(self) -> bool:

@@ -42,11 +42,15 @@ def find(name: str, collections: list[str]) -> dict[str, Any]:
     }
 
 
-def parameters(path: str, collection: str) -> list[str]:
-    """The names and aliases in a module's documentation."""
+def choices(path: str, collection: str) -> dict[str, list[str]]:
+    """Each name and alias in a module's documentation, with its choices."""
     documentation = get_docstring(path, fragment_loader, collection_name=collection, plugin_type="module")[0]
     options = (documentation or {}).get("options") or {}
-    return [str(word) for name, option in options.items() for word in (name, *option.get("aliases", ()))]
+    return {
+        str(word): list(map(str, option.get("choices") or ()))
+        for name, option in options.items()
+        for word in (name, *option.get("aliases", ()))
+    }
 
 
 def group(name: str) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import PurePosixPath
-from shlex import split
+from shlex import join, split
 
 from runner.agent.ansible.payload import Launch
 from runner.ansible.modules import AnsibleModule
@@ -28,8 +28,9 @@ def with_code(
     launch = Launch(
         style=code.style,
         is_python=code.is_python,
-        interpreter=_interpreter(code.interpreter, target),
-        host_python=_host_python(target),
+        knows_check_mode=code.knows_check_mode,
+        interpreter=[] if code.is_python else _interpreter(code.interpreter, target),
+        host_python=_host_python(target) or join(code.interpreter if code.is_python else ()) or None,
         libraries=list(code.libraries),
         settings={
             "_ansible_module_name": module.name.removeprefix("ansible.legacy."),

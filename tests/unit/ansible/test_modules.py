@@ -67,6 +67,11 @@ FILES = {
         """,
         spec="path={}",
     ),
+    "library/careful.sh": '#!/bin/sh\r\n. "$1"\r\necho "{\\"said\\": \\"$_ansible_check_mode\\"}"\r\n',
+    "library/marked.py": "\ufeff" + says("'marked'").replace("\n", "\r\n"),
+    "library/with-dash.py": says("'dash'"),
+    "library/whois.py": says("pwd.getpwnam('remote').pw_uid", imports="import pwd"),
+    "bin/getent": "#!/bin/sh\necho remote:x:4711:4711::/:/bin/sh",  # It stands in for a directory service.
     "library/blind.py": says("''", check_mode=False),
 }
 PLAY = """
@@ -109,6 +114,12 @@ PLAY = """
     - {name: unknown parameter, echo: {d: 1}}
     - {name: check, writes: {path: "{{ dir }}/written"}, check_mode: true, diff: true}
     - {name: check blind, blind: , check_mode: true}
+    - {name: careful script, careful: , check_mode: true}
+    - {name: saved on Windows, marked: }
+    - {name: dash, with-dash: }
+    - {name: directory, whois: , environment: {PATH: "{{ playbook_dir }}/bin"}}
+    - {name: refused parameter, user: {name: root, login_class: a}, check_mode: true}
+    - {name: refused value, package_facts: {manager: "{{ 'pacman' }}"}}
     - {name: check script, pairs: , check_mode: true}
 - {hosts: all, gather_facts: false, roles: [later]}
 """
@@ -120,6 +131,7 @@ def project(tmp_path_factory):
     for name, text in FILES.items():
         rig.write(name, text)
     shutil.copy("/bin/cat", rig.folder / "library/binary")  # It answers with its arguments.
+    (rig.folder / "bin/getent").chmod(0o755)
     return rig
 
 
@@ -146,6 +158,11 @@ def ran(project):
         ("templated", "nested"),
         ("pairs", "it's $HOME"),
         ("binary", None),
+        ("careful script", "True"),
+        ("saved on Windows", "marked"),
+        ("dash", "dash"),
+        ("directory", 4711),
+        ("refused parameter", None),
         ("key=value", {"a": "1", "b": "x y", "c": None}),
         ("omit", {"a": None, "b": "1", "c": None}),
         ("defaults", {"a": "task", "b": "default", "c": None}),
@@ -186,6 +203,7 @@ def test_a_parameter_that_the_module_marks_no_log_is_masked_from_then_on(ran):
         ("mute", "exited with status 3, and printed no JSON object: trouble", ""),
         ("library", "No module named 'yaml_of_another_name'", "--module-requirement yaml_of_another_name"),
         ("bindings", "No module named 'seobject'", "python3-policycoreutils"),
+        ("refused value", "Could not detect a supported package manager", ""),  # Ansible's own words.
         ("unknown parameter", "Unsupported parameters for (echo) module: d", ""),
     ],
 )
