@@ -2,7 +2,7 @@ BIN := .venv/bin
 READY := .venv/ready
 PARALLEL := --dist loadgroup --no-loadscope-reorder  # tests/scheduling.py gives the groups and the order
 PLUGIN_LIBRARIES := jmespath kubernetes netaddr
-BRIDGE_TESTS := tests/unit tests/oracle/test_plugins.py
+BRIDGE_TESTS := tests/unit tests/oracle/test_plugins.py tests/oracle/test_action_plugins.py tests/oracle/test_action_plugin_guarantees.py
 
 # Without bytecode, each of the tests' many commands would compile kplay afresh.
 unexport PYTHONDONTWRITEBYTECODE

@@ -5,17 +5,18 @@ import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Self
 
 from runner.engine.run import hosts_in_plays
 from runner.inventory import Inventory, Sources
 from runner.inventory.no_match import no_node_error
-from runner.inventory.patterns import LOCAL_NAMES
 from runner.kube.settings import ClusterSettings
 from runner.model.errors import KplayError
-from runner.model.hosts import LOCALHOST, Host
-from runner.model.queries import ObjectQuery
+from runner.model.hosts import LOCAL_NAMES, LOCALHOST, Host
+from runner.model.queries import ClusterChoice, ObjectQuery
 from runner.project.project import Project
 
 if TYPE_CHECKING:
@@ -36,6 +37,8 @@ class ClusterAccess:
         self.connected: Cluster | None = None
         self._settings = settings
         self._reading = threading.Lock()
+        self._handing_over = threading.Lock()
+        self._handed: TemporaryDirectory[str] | None = None
         self._objects: dict[ObjectQuery, tuple[float, list[dict[str, Any]]]] = {}
         self._sources = sources
         self._user: asyncio.Task[str] | None = None
@@ -44,6 +47,8 @@ class ClusterAccess:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        if self._handed:
+            self._handed.cleanup()
         if self._user:
             self._user.cancel()
             await asyncio.gather(self._user, return_exceptions=True)
@@ -51,12 +56,8 @@ class ClusterAccess:
             await self.connected.close()
 
     async def cluster(self) -> "Cluster":
-        cluster, pinned = await self._connect(), self._sources.context
-        if pinned and pinned != cluster.context:
-            raise KplayError(
-                f"the inventory is for the context `{pinned}`, not for `{cluster.context}`",
-                f"Add `--context {pinned}`, or use another inventory.",
-            )
+        cluster = await self._connect()
+        self._check_pin(cluster.context)
         return cluster
 
     async def user(self) -> str:
@@ -69,7 +70,7 @@ class ClusterAccess:
         from runner.kube.client.objects import read_objects
 
         async def read() -> list[dict[str, Any]]:
-            async with ClusterAccess(self._settings.with_choice(query.choice), self._sources) as access:
+            async with ClusterAccess(self._settings_for(query.choice), self._sources) as access:
                 names_cluster = query.choice.kubeconfig or query.choice.context
                 return await read_objects(
                     await (access._connect() if names_cluster else access.cluster()), query
@@ -81,6 +82,23 @@ class ClusterAccess:
                 found = thread.submit(asyncio.run, read()).result()
                 self._objects[query] = time.monotonic() + OBJECT_SECONDS, found
         return found
+
+    def hand_over(self, choice: ClusterChoice) -> ClusterChoice:
+        """For Ansible's Kubernetes modules: what to use, given what a task has chosen. It blocks."""
+        from runner.kube.client.handover import hand_over
+        from runner.kube.client.kubeconfig import find_context
+
+        settings = self._settings_for(choice)
+        if choice.kubeconfig:  # The module reads that itself. It may be a vault, or several files.
+            return ClusterChoice(None, settings.context, settings.as_user, settings.as_groups)
+        # A play may change the kubeconfig's current context, and the run does not follow it.
+        cluster = None if choice.context else self.connected
+        kube_context = cluster.api.kube_context if cluster else find_context(settings)
+        if not choice.context:
+            self._check_pin(kube_context.name)
+        with self._handing_over:
+            self._handed = self._handed or TemporaryDirectory(prefix="kplay-kubeconfig-")
+            return hand_over(kube_context, settings, Path(self._handed.name))
 
     def forget_objects(self) -> None:
         """A task has ended, which may have changed them."""
@@ -99,6 +117,22 @@ class ClusterAccess:
             patterns = [play.targets(inventory.groups).hosts for play in project.plays]
             raise no_node_error(inventory, subject + within, patterns)
         return selection
+
+    def _check_pin(self, context: str) -> None:
+        if (pinned := self._sources.context) and pinned != context:
+            raise KplayError(
+                f"the inventory is for the context `{pinned}`, not for `{context}`",
+                f"Add `--context {pinned}`, or use another inventory.",
+            )
+
+    def _settings_for(self, choice: ClusterChoice) -> ClusterSettings:
+        """A task that names the run's own kubeconfig has not thereby left the run's context."""
+        from runner.kube.client.kubeconfig import is_run_kubeconfig
+
+        settings = self._settings.with_choice(choice)
+        if choice.kubeconfig and not choice.context and is_run_kubeconfig(choice.kubeconfig, self._settings):
+            return replace(settings, context=self._settings.context)
+        return settings
 
     async def _connect(self) -> "Cluster":
         if self.connected is None:

@@ -85,6 +85,7 @@ class Launch:
             self.ask,
             self.interruption,
             self.cluster_access.read_objects,
+            self.cluster_access.hand_over,
         )
         recording = None
 

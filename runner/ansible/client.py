@@ -1,7 +1,7 @@
 """Asks the user's Ansible to do something. No process starts, and little is imported, until then."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,6 +25,7 @@ class About:
     version: str  # Of ansible-core.
     python: str
     package: str  # The folder of the `ansible` package.
+    path: Sequence[str]  # Where its Python finds libraries.
 
 
 class Bridge:
@@ -32,7 +33,8 @@ class Bridge:
 
     def __init__(self, wait: "Callable[[Future[Any]], Any]" = lambda future: future.result()) -> None:
         self.warn: Callable[[str], None] = lambda message: None
-        self.callbacks: dict[str, Callable[..., Any]] = {}  # Those that every request may use.
+        # Those that every request may use. There is no cluster until a run begins.
+        self.callbacks: dict[str, Callable[..., Any]] = {"cluster_environment": dict}
         self._wait = wait
         self._shared = _Shared()
         self._playbook_folders: tuple[str, ...] = ()

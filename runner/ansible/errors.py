@@ -22,6 +22,16 @@ class BridgeError(KplayError):
         self.kinds = kinds
 
 
+class NeedsSsh(KplayError):
+    """An action reaches its host by a way of its own. Nothing that could be installed would help."""
+
+    def __init__(self, module: str, why: str, remedy: str | None = None) -> None:
+        super().__init__(
+            f"`{module}` {why}, and kplay reaches nodes only through the cluster",
+            remedy or "Run this task with ansible-playbook, or leave it out with a tag.",
+        )
+
+
 def collection_of(name: str) -> str | None:
     """The collection that a full name needs, unless that comes with ansible-core."""
     parts = name.split(".")

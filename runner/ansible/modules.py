@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from runner.ansible.client import Bridge
-from runner.ansible.errors import BridgeError
+from runner.ansible.client import About, Bridge
+from runner.ansible.errors import BridgeError, NeedsSsh
 from runner.model.errors import KplayError
 
 if TYPE_CHECKING:
@@ -28,12 +28,22 @@ class AnsibleModule:
     action_plugin: str | None  # Its full name.
     action_path: Path | None
     brings_facts: bool
+    runs_once: bool = False  # Its action plugin serves a whole batch, as `add_host` does.
+    needs_device: bool = False  # Its action plugin talks to a network device.
 
     @property
     def collection(self) -> str | None:
         """None for a project's own."""
         collection = ".".join(self.name.split(".")[:2])
         return None if collection == LEGACY else collection
+
+    def refusal(self, stays_on_host: bool) -> NeedsSsh | None:
+        """`stays_on_host` says that the task runs on the very host that it is for, and knows it."""
+        if self.needs_device:
+            return NeedsSsh(self.name, "needs a connection such as network_cli or httpapi")
+        if self.action_plugin == "ansible.posix.synchronize" and not stays_on_host:
+            return NeedsSsh(self.name, "needs SSH", "Use `copy` or `unarchive` to send files, and `fetch`.")
+        return None
 
 
 @dataclass(frozen=True)
@@ -63,11 +73,16 @@ class AnsibleModules:
             raise KplayError(f"Ansible cannot look for `{written}`: {error.message}", error.remedy) from None
         if "path" not in answer:
             return Absent(**answer)
+        if plugin := answer["action_plugin"]:
+            answer = answer | self._ask("actions.describe", plugin=plugin)
         paths = {key: answer[key] and Path(answer[key]) for key in ("path", "action_path")}
         return self.found.setdefault(answer["name"], AnsibleModule(**answer | paths))
 
     def version(self) -> str:
-        return self._once("about", self._bridge.about).version
+        return self.about().version
+
+    def about(self) -> About:
+        return self._once("about", self._bridge.about)
 
     def documents(self, module: AnsibleModule, words: Iterable[str], values: Mapping[str, Any]) -> bool:
         """Whether its documentation has all these parameters, and these values among its choices, if any."""

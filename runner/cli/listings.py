@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import click
 
+from runner.ansible.errors import NeedsSsh
 from runner.cli.terminal import SECRETS, print_error
 from runner.cluster_access import ClusterAccess, Selection
 from runner.engine.plays import hosts_of
@@ -27,9 +28,11 @@ def syntax_check(options: ProjectOptions, run: RunOptions, *, strict: bool) -> E
         raise
     warnings = [*project.warnings, *tag_warnings(project, run.tags)]
     _warn([*project.sources.warnings, *warnings])
-    if strict and warnings:
+    # No installation could supply SSH, and such a task is a warning only where it may never run.
+    mendable = [warning for warning in warnings if not isinstance(warning, NeedsSsh)]
+    if strict and mendable:
         raise KplayError(
-            f"{', '.join(options.playbooks)}: --strict allows none of the warnings above ({len(warnings)})",
+            f"{', '.join(options.playbooks)}: --strict allows none of the warnings above ({len(mendable)})",
             "Mend each as it says. Without --strict, the playbook loads.",
         )
     verdict = "kplay can run all of it"

@@ -8,12 +8,12 @@ from runner.cli.console import Console
 from runner.cluster_access import ClusterAccess
 from runner.fleet.watch import Watch
 from runner.fleet.watch_options import WatchOptions
-from runner.inventory.patterns import LOCAL_NAMES
 from runner.kube.nodes.records import timestamp
 from runner.kube.settings import ClusterSettings, JobSettings
 from runner.launch import Launch
 from runner.model.errors import KplayError
 from runner.model.events import Event, Notice, RunFinished, RunStarted
+from runner.model.hosts import LOCAL_NAMES
 from runner.report.grouping import name_some
 from runner.report.json_report import JsonReport
 from runner.report.screen import Screen

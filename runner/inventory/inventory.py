@@ -9,13 +9,13 @@ from typing import Any
 from runner.inventory.groups import Groups
 from runner.inventory.host_variables import connection_defaults, magic_variables, with_both_user_names
 from runner.inventory.matching import NodeIndex
-from runner.inventory.patterns import LOCAL_NAMES, Matcher, describe
+from runner.inventory.patterns import Matcher, describe
 from runner.inventory.selector import Selector, is_selector
 from runner.inventory.sources import ALL, ListedHost, Sources
 from runner.inventory.variable_folders import Entities
 from runner.inventory.warnings import off_cluster_hosts, unknown_children
 from runner.model.errors import KplayError
-from runner.model.hosts import LOCALHOST, Host, Node
+from runner.model.hosts import LOCAL_NAMES, LOCALHOST, Host, Node
 from runner.model.merging import merged
 from runner.model.source import is_template, position_of
 

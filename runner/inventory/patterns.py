@@ -6,8 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from runner.model.errors import KplayError, near_miss
-
-LOCAL_NAMES = ("localhost", "127.0.0.1")
+from runner.model.hosts import LOCAL_NAMES
 
 _TERM = re.compile(r"(?:[^\s:\[]|\[[^\]]*\]|\[)+")
 _SLICE = re.compile(r"(.+)\[(?:(-?[0-9]{1,9})|([0-9]{0,9})[:-]([0-9]{0,9}))\]")

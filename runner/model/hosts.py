@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 LOCALHOST = "localhost"
+LOCAL_NAMES = (LOCALHOST, "127.0.0.1")
 
 
 @dataclass(frozen=True, slots=True)

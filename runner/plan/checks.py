@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from runner.model.errors import KplayError
+from runner.model.hosts import LOCAL_NAMES
 from runner.model.source import Authored, Position, is_template, position_of
 from runner.model.tasks import Play, Task, Variables
 from runner.plan.dataflow import templates_of
@@ -28,10 +29,11 @@ def check_play(
 ) -> None:
     """`thorough` also reads what a templated include might bring, and the roles' template files.
 
-    `on_missing` hears of each missing module. Whether that is an error depends on what the run selects.
+    `on_missing` hears of each module that is missing or needs SSH. It matters only if the run selects it.
     """
     tasks, complete = _reachable_tasks(play, loader, problems, thorough)
-    for task, error in _missing_modules([*tasks, *filter(None, [play.gather_facts])], loader):
+    missing = _missing_modules([*tasks, *filter(None, [play.gather_facts])], loader)
+    for task, error in (*missing, *_needing_ssh(tasks, play, loader)):
         on_missing(play, task, error)
     for task in tasks:
         _check_templates(task, plugins, problems)
@@ -48,6 +50,18 @@ def _missing_modules(tasks: Sequence[Task], loader: LoaderContext) -> Iterator[t
             error = no_module(name, loader.modules, task.role, task.keywords.collections)
             error.position = error.position or task.position
             yield task, error
+
+
+def _needing_ssh(
+    tasks: Sequence[Task], play: Play, loader: LoaderContext
+) -> Iterator[tuple[Task, KplayError]]:
+    for task in tasks:
+        module = loader.modules.ansible.found.get(loader.modules.module_of(task) or "")
+        delegate = task.keywords.delegate_to
+        may_stay = play.hosts in LOCAL_NAMES or (delegate is not None and delegate not in LOCAL_NAMES)
+        if module and (refusal := module.refusal(may_stay)):
+            refusal.position = position_of(task.action) or task.position
+            yield task, refusal
 
 
 def _reachable_tasks(

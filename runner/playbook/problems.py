@@ -39,12 +39,7 @@ class Problems:
         alike: dict[str, list[KplayError]] = {}
         for warning in self.warnings:
             alike.setdefault(warning.message, []).append(warning)
-        return [
-            KplayError(f"{message} (the first of {1 + len(others)} places)", first.remedy, first.position)
-            if others
-            else first
-            for message, (first, *others) in alike.items()
-        ]
+        return [_counted(first, len(others)) if others else first for first, *others in alike.values()]
 
     def raise_errors(self) -> None:
         if self.errors:
@@ -57,3 +52,11 @@ def _in_reading_order(errors: Sequence[KplayError]) -> list[KplayError]:
     files = [file for file, _ in places]
     order = sorted(range(len(errors)), key=lambda at: (files.index(files[at]), places[at][1]))
     return [errors[at] for at in order]
+
+
+def _counted(first: KplayError, others: int) -> KplayError:
+    """It stays of its kind."""
+    counted = type(first).__new__(type(first))
+    message = f"{first.message} (the first of {1 + others} places)"
+    KplayError.__init__(counted, message, first.remedy, first.position)
+    return counted

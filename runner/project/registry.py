@@ -178,7 +178,8 @@ class Registry:
         if found := self.ansible_module(name):
             own = self.traits(self._stands_in_for.get(found.name))
             facts = own.brings_facts or found.brings_facts
-            return own._replace(aliases=(), brings_facts=facts, diff_shape="as_given")
+            once = own.runs_once or found.runs_once
+            return own._replace(aliases=(), brings_facts=facts, runs_once=once, diff_shape="as_given")
         if name is None or not (name in self._added or name in _own_modules()):
             return NO_TRAITS
         return _traits_of(self.load(name))

@@ -77,6 +77,8 @@ def choose_python(launch: Launch) -> list[str] | None:
     The image's is ten times as quick. The host's needs a reason: it has a library that the image lacks, or
     it is an unusual one that the user named. Only bindings are reason enough to lose another library.
     """
+    if (local := launch.get("local")) and local["path"]:
+        return None
     named = shlex.split(launch["host_python"] or "")
     program = named[-1 if os.path.basename(named[0]) == "env" else 0] if named else None
     is_there = program is not None and commands.which(program) is not None
@@ -93,11 +95,11 @@ def choose_python(launch: Launch) -> list[str] | None:
     return python if probe.rc == 0 and is_better else None
 
 
-def remedy_for(message: str, libraries: Collection[str]) -> str | None:
+def remedy_for(message: str, launch: Launch) -> str | None:
     """If a module failed with this message for want of a library."""
     if not _COMPLAINT.search(message):
         return None
-    absent = lacking(libraries)
+    absent = lacking(launch["libraries"])
     said = next((found[1] or found[2] for found in _NAMED.finditer(message)), None)
     text = (said or message).lower()
     mentioned = (
@@ -106,12 +108,17 @@ def remedy_for(message: str, libraries: Collection[str]) -> str | None:
     name = next(mentioned, None) or said
     if name is None or name.startswith("ansible"):
         return None
+    requirement = shlex.quote(_REQUIREMENTS.get(name, name))
+    if local := launch.get("local"):
+        return (
+            f"The module needs the Python library `{name}`, and on this machine it runs under "
+            f"{local['python']}. Run `{local['python']} -m pip install {requirement}`."
+        )
     if name in _BINDINGS:
         return (
             f"The module needs the distribution's Python bindings `{name}`. Install the package "
             f"{_BINDINGS[name]} in an earlier task, and kplay runs the module with the node's Python."
         )
-    requirement = shlex.quote(_REQUIREMENTS.get(name, name))
     return (
         f"The module needs the Python library `{name}`. Add `--module-requirement {requirement}`, "
         "or list it in the variable `kplay_module_requirements`, and kplay brings it to the node."

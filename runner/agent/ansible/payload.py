@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from typing import Literal, NamedTuple, Self, TypedDict
+from typing import Literal, NamedTuple, NotRequired, Self, TypedDict
 
 # The names of the call's uploads.
 CORE = "core"  # A pack of all of `ansible.module_utils`.
@@ -14,6 +14,14 @@ Style = Literal["module_utils", "want_json", "key_value", "json_args", "binary"]
 JSON_ARGS_MARKER = b"<<INCLUDE_ANSIBLE_MODULE_JSON_ARGS>>"
 
 
+class Local(TypedDict):
+    """What differs on the machine that kplay runs on."""
+
+    python: str  # That of the user's Ansible, unless the task names another.
+    path: list[str] | None  # Its `sys.path`, if the agent is a process of the same interpreter.
+    unset: list[str]  # Environment variables that the module must not inherit.
+
+
 class Launch(TypedDict):
     style: Style
     is_python: bool
@@ -23,6 +31,7 @@ class Launch(TypedDict):
     libraries: list[str]  # What a Python module imports from outside Ansible.
     settings: dict[str, object]  # Arguments that Ansible gives every module, such as `_ansible_version`.
     keeps_invocation: bool  # The result is that of a loop's item, which keeps its `invocation`.
+    local: NotRequired[Local]
 
 
 class Pack(NamedTuple):

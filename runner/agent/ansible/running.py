@@ -1,13 +1,14 @@
 """Runs one of Ansible's modules, as the task's user and in its environment, and makes a result of its end."""
 
 import os
+import sys
 from collections.abc import Mapping
 from typing import Any
 
 from runner.agent.ansible import libraries, results, undo_hook, wheels
 from runner.agent.ansible.code_cache import Code
 from runner.agent.ansible.module_process import Ended, ModuleProcess
-from runner.agent.ansible.payload import Launch
+from runner.agent.ansible.payload import Launch, Local
 from runner.agent.context import Context
 from runner.agent.dispatch import explain
 from runner.agent.result import Failure, Result, cannot_predict
@@ -29,6 +30,8 @@ def _run(
 ) -> Result:
     if context.check and not launch["knows_check_mode"]:
         return cannot_predict(f"`{name}` never reads `_ansible_check_mode`, so it would act in check mode.")
+    if local := launch.get("local"):
+        _move_in(local)
     if code.wheels:
         wheels.put_on_path(code.wheels)
     if not context.check:
@@ -50,9 +53,16 @@ def _run(
     if not launch["keeps_invocation"]:
         result.values.pop("invocation", None)
     if result.failed and launch["is_python"]:
-        result.remedy = libraries.remedy_for(str(result.values.get("msg")), launch["libraries"])
+        result.remedy = libraries.remedy_for(str(result.values.get("msg")), launch)
         result.missing |= result.remedy is not None
     return result
+
+
+def _move_in(local: Local) -> None:
+    for name in local["unset"]:
+        os.environ.pop(name, None)
+    if local["path"]:
+        sys.path[:], sys.executable = local["path"], local["python"]
 
 
 def _without_answer(name: str, ended: Ended) -> Result:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from os import PathLike, fspath
 from typing import Any
 
-from ansible.errors import AnsibleError, AnsibleUndefinedVariable
+from ansible.errors import AnsibleConnectionFailure, AnsibleError, AnsibleUndefinedVariable
 from ansible.parsing.vault import EncryptedString
 from ansible.template import is_trusted_as_template, trust_as_template
 
@@ -26,6 +26,17 @@ class CallbackUndefined(CallbackFailed, AnsibleUndefinedVariable):  # type: igno
     pass
 
 
+class CallbackUnreachable(CallbackFailed, AnsibleConnectionFailure):  # type: ignore[misc]
+    pass
+
+
+_KINDS: dict[str, type[CallbackFailed]] = {
+    "UndefinedVariable": CallbackUndefined,
+    "Unreachable": CallbackUnreachable,
+    "UnknownOutcome": CallbackUnreachable,
+}
+
+
 def connect(link: socket.socket) -> None:
     global _link
     _link = link
@@ -38,8 +49,7 @@ def ask(callback: str, *arguments: Any) -> Any:
         send(message)
         answer = receive()
     if "error" in answer:
-        kind = CallbackUndefined if answer["kind"] == "UndefinedVariable" else CallbackFailed
-        error = kind(answer["error"])
+        error = _KINDS.get(answer["kind"], CallbackFailed)(answer["error"])
         error.number = answer["number"]
         raise error
     return decode(answer["result"])

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from ansible import constants
 from ansible.errors import AnsibleError, AnsiblePluginRemovedError
 from ansible.plugins.loader import action_loader, fragment_loader, module_loader
 from ansible.utils.collection_loader._collection_finder import _get_collection_metadata
@@ -30,6 +31,8 @@ def find(name: str, collections: list[str]) -> dict[str, Any]:
         return {"name": last, "has_collection": _metadata(".".join(last.split(".")[:2])) is not None}
     if module.resolved and not action.resolved and module.resolved_fqcn != name:
         action = action_loader.find_plugin_with_context(module.resolved_fqcn)
+    if module.resolved and not action.resolved:
+        action = _platform_action(module.resolved_fqcn) or action
     path = module.plugin_resolved_path if module.resolved else None
     is_local_action = action.resolved and not action.plugin_resolved_collection
     return {
@@ -40,6 +43,15 @@ def find(name: str, collections: list[str]) -> dict[str, Any]:
         "action_path": action.plugin_resolved_path if action.resolved else None,
         "brings_facts": bool(path) and b"ansible_facts" in _read(str(path)),
     }
+
+
+def _platform_action(module: str) -> Any:
+    """The modules for one kind of network device share the action plugin that their prefix names."""
+    collection, _, short = module.rpartition(".")
+    platform = short.partition("_")[0]
+    if collection and platform in constants.NETWORK_GROUP_MODULES:
+        return action_loader.find_plugin_with_context(f"{collection}.{platform}")
+    return None
 
 
 def choices(path: str, collection: str) -> dict[str, list[str]]:

@@ -19,7 +19,8 @@ def serve(descriptor: int) -> None:
     control.set_inheritable(False)
     release = import_module("ansible.release")
     package = os.path.dirname(release.__file__ or "")
-    control.sendall(wire.line({"version": release.__version__, "python": sys.executable, "package": package}))
+    about = {"version": release.__version__, "python": sys.executable, "package": package, "path": sys.path}
+    control.sendall(wire.line(about))
 
     from . import worker
 

@@ -11,7 +11,7 @@ from ansible.plugins.loader import add_all_plugin_dirs, init_plugin_loader
 from ansible.utils.collection_loader import AnsibleCollectionConfig
 from ansible.utils.display import Display
 
-from . import kplay, sops, trust, variables, vaults
+from . import cluster, kplay, sops, trust, variables, vaults
 
 _WARNING = re.compile(
     r"\s*\[(?:DEPRECATION )?WARNING\]: (?!Deprecation warnings can be disabled)(.*)", re.DOTALL
@@ -26,11 +26,13 @@ def prepare() -> None:
     trust.install()
     variables.install()
     vaults.install()
+    import_module(".actions", __package__)  # Or each task's new worker would pay for it.
 
 
 def serve(link: socket.socket) -> None:
     kplay.connect(link)
     request = kplay.receive()
+    cluster.install()
     _add_folders(*request["folders"])
     while True:
         kplay.send(_answer(request["call"], request["arguments"]))
@@ -47,6 +49,7 @@ def _add_folders(playbook_folders: Sequence[str], plugin_homes: Sequence[str]) -
 def _answer(function: str, arguments: Any) -> dict[str, Any]:
     file, _, name = function.partition(".")
     try:
+        cluster.refresh()
         result = getattr(import_module(f".{file}", __package__), name)(**kplay.decode(arguments))
         return {"result": kplay.encode(result)}
     except Exception as error:

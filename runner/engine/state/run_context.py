@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from runner.engine.event_masking import EventMasker
 from runner.engine.state.blockers import Blockers
+from runner.engine.state.cluster_defaults import ClusterDefaults
 from runner.engine.state.connections import Connections
 from runner.engine.state.custom_stats import CustomStats
 from runner.engine.state.host_state import HostState
@@ -19,7 +20,7 @@ from runner.model.calls import RunIdentity, Transport
 from runner.model.errors import KplayError
 from runner.model.hosts import Host
 from runner.model.interruption import Interruption
-from runner.model.queries import ObjectQuery
+from runner.model.queries import ClusterChoice, ObjectQuery
 from runner.project.lookup_backend import LookupBackend, needs_cluster
 from runner.project.options import RunOptions
 from runner.project.project import Project
@@ -28,6 +29,8 @@ from runner.template import Templar
 if TYPE_CHECKING:
     from runner.ansible.wheels import Wheels
     from runner.kube import Cluster
+
+ACTION_PLUGINS_AT_ONCE = 32  # Each is a process on this machine.
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class RunDependencies:
     ask: Callable[[str, bool], Awaitable[str | None]]  # A prompt and whether to echo; None without a user.
     interruption: Interruption = field(default_factory=Interruption)
     read_objects: Callable[[ObjectQuery], list[dict[str, Any]]] = needs_cluster
+    hand_over: Callable[[ClusterChoice], ClusterChoice] = needs_cluster  # It blocks.
 
 
 @dataclass(eq=False)
@@ -66,6 +70,9 @@ class RunContext:
             warn=lambda message: self.events.warn(KplayError(message)),
         )
         self.registry.bridge.warn = backend.warn
+        self.cluster_defaults = ClusterDefaults(self.dependencies.hand_over, self.events.warn)
+        self.registry.bridge.callbacks["cluster_environment"] = self.cluster_defaults.for_plugins
+        self.action_plugins = asyncio.Semaphore(ACTION_PLUGINS_AT_ONCE)
         self.templar = Templar(backend, self.registry)
         self.blockers = Blockers()
         self.stats = CustomStats()

@@ -38,15 +38,19 @@ class RunningAction:
         self._subject = self.target if self.target.node else self.host
 
     async def send(self, call: ModuleCall) -> Result:
-        return await self._pipeline.send_alone(self._rendered, call, self._begin)
+        return await self._pipeline.send_alone(self._rendered, call, self.begin)
 
     async def send_async(self, call: ModuleCall, limit: int, poll: int) -> Result:
         """Start a call in the background and, unless `poll` is 0, wait for its result."""
         result = await self.send(replace(call, async_limit=limit, notifies=()))
+        return await self.wait_for_job(call, result, poll)
+
+    async def wait_for_job(self, call: ModuleCall, result: Result, poll: int) -> Result:
+        """`result` is that of the job's start."""
         if result.failed or poll <= 0:
             return result
         job = result.values["ansible_job_id"]
-        own = replace(call, ansible=None, uploads={}, notifies=(), clears=())
+        own = replace(call, ansible=None, async_limit=None, uploads={}, notifies=(), clears=())
         status = replace(own, module="async_status", args={"jid": job})
         while not (result.failed or result.values.get("finished")):
             with suppress(TimeoutError):  # It is a running task, which only the second Ctrl-C gives up on.
@@ -59,7 +63,7 @@ class RunningAction:
     async def disconnect(self, close_reason: CloseReason) -> None:
         await self._run.connections.disconnect(self.target, close_reason)
 
-    def _begin(self) -> None:
+    def begin(self) -> None:
         if not self.began:
             self._run.interruption.check()
         self.began = True

@@ -11,7 +11,7 @@ from runner.agent.result import Failure
 from runner.ansible.modules import AnsibleModule
 from runner.engine.event_masking import CENSORED
 from runner.engine.state.host_context import HostContext
-from runner.engine.task import ansible_calls
+from runner.engine.task import ansible_calls, local_calls
 from runner.engine.task.module_defaults import defaults_for
 from runner.model.calls import ModuleCall
 from runner.model.errors import KplayError, UndefinedVariable, Unreachable, near_miss
@@ -177,6 +177,11 @@ class RenderedTask:
         self.notifies = host.handlers.keys(self._notified_by_any_change() if keeps_record else ())
         self.clears = host.handlers.keys([task] if keeps_record and task.include_context.handlers else ())
 
+    @property
+    def written(self) -> str:
+        """The module's name as the task has it."""
+        return str(self.scope.render(self.task.action))
+
     def single_call(self) -> ModuleCall:
         """For a module of which the registry says `is_one_call`."""
         if found := self._run.registry.ansible_module(self.module):
@@ -190,7 +195,12 @@ class RenderedTask:
     def ansible_call(self, module: AnsibleModule, args: Mapping[str, Any]) -> ModuleCall:
         """The call of one of Ansible's modules, whatever action plugin it has."""
         call, in_loop = self.call_for(module.name, args), self.task.loop is not None
-        return ansible_calls.with_code(call, module, self._run, self._target_scope(), in_loop=in_loop)
+        run, scope = self._run, self._target_scope()
+        call = ansible_calls.with_code(call, module, run, scope, in_loop=in_loop)
+        if self.target.node:
+            return call
+        code = run.registry.ansible.code(module)
+        return local_calls.on_this_machine(call, code, run, self.delegate or self.host, scope)
 
     def call_for(
         self, module: str, args: Mapping[str, Any], uploads: Mapping[str, bytes | Path] | None = None
@@ -203,8 +213,8 @@ class RenderedTask:
             title=self.files.secrets.mask(task.title),
             check=self.check,
             diff=self.diff,
-            environment=self._environment(),
-            user=self._user(),
+            environment=self.environment(),
+            user=self.user(),
             timeout=setting(scope, "timeout", task.keywords.timeout, 0) or None,
             guarded=typed("kplay_guard", scope.get("kplay_guard", True), bool),
             changes=task.changed_when[0] if task.changed_when in ((False,), (True,)) else None,
@@ -236,7 +246,7 @@ class RenderedTask:
         task, registry = self.task, self._run.registry
         if name := registry.module_of(task):
             return name
-        written = str(self.scope.render(task.action))
+        written = self.written
         if (name := registry.find(written, task.keywords.collections)) is None:
             error = no_module(written, registry, task.role, task.keywords.collections)
             error.position = position_of(task.action)
@@ -272,7 +282,7 @@ class RenderedTask:
         shell = self.scope.get("ansible_shell_executable", self._run.project.config.executable)
         return {} if shell == "/bin/sh" else {"executable": shell}
 
-    def _environment(self) -> dict[str, str]:
+    def environment(self) -> dict[str, str]:
         # A play's environment may read facts, which cannot be there before they are gathered.
         gathering, environment = self._run.registry.traits(self.module).gathers_facts, dict[str, Any]()
         for written in self.task.keywords.environment:
@@ -314,7 +324,7 @@ class RenderedTask:
         delegate = self.delegate
         return self._play.variables.scope(self._run.state(delegate), self.task) if delegate else self.scope
 
-    def _user(self) -> str | None:
+    def user(self) -> str | None:
         """Whom the module runs as; None for the agent's own user. A variable outranks a keyword."""
         keywords, scope = self.task.keywords, self.scope
         login = self._target_scope()

@@ -209,7 +209,12 @@ class TaskExecutor:
                 return await action.send_async(call, limit, setting(scope, "poll", task.poll, 15))
             return await action.send(call)
         if found := registry.ansible_module(rendered.module):
-            raise Failure(f"`{found.name}` needs the action plugin `{found.action_plugin}`")
+            from runner.engine.task.action_plugins import ActionPlugin
+
+            try:
+                return await ActionPlugin(found, self._run, rendered, action).run()
+            finally:
+                self._no_log = self._no_log or action.no_log  # A plugin may ask for it.
         if limit:
             raise Failure(f"`{rendered.module}` cannot run with `async`", "Remove `async` from this task.")
         module, seconds = registry.load(rendered.module), setting(scope, "timeout", task.keywords.timeout, 0)

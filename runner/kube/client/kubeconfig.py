@@ -72,6 +72,10 @@ def find_context(settings: ClusterSettings) -> KubeContext:
     return kube_context
 
 
+def is_run_kubeconfig(path: Path, settings: ClusterSettings) -> bool:
+    return os.path.realpath(path) in map(os.path.realpath, _candidates(settings))
+
+
 def _candidates(settings: ClusterSettings) -> list[Path]:
     given = str(settings.kubeconfig or os.environ.get("KUBECONFIG", ""))
     if "\n" in given or '"clusters"' in given or max(map(len, re.split("[/:]", given))) > _LONGEST_NAME:

@@ -71,3 +71,24 @@ def test_ciphertext_never_passes_for_the_value(project):
     misnamed = project.play(playbook)
     assert misnamed.code and "encrypted with SOPS" in misnamed.text and "more.json" in misnamed.text
     assert not (project.folder / "out").exists()
+
+
+def test_load_vars_masks_what_it_loads_and_renders_it_only_if_asked(project):
+    (project.folder / "group_vars").rename(project.folder / "vars")
+    ran = project.play(
+        """
+        - hosts: localhost
+          gather_facts: false
+          vars: {scheme: https}
+          tasks:
+            - community.sops.load_vars:
+                {file: all.sops.yml, name: "{{ item[0] }}", expressions: "{{ item[1] }}"}
+              loop: [[raw, ignore], [lazy, lazy-evaluation]]
+            - copy: {dest: out, content: "{{ raw.url }} {{ lazy.url }} {{ lazy.db.password }}"}
+            - debug: {var: lazy}
+        """,
+        *("--diff", "-vvv"),
+    )
+    written = (project.folder / "out").read_text()
+    assert written == "{{ scheme }}://birch-otter-22 https://birch-otter-22 amber-falcon-11"
+    assert ran.code == 0 and "********" in ran.out and not [word for word in WORDS if word in ran.text]

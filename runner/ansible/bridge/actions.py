@@ -1,0 +1,98 @@
+"""Runs one of Ansible's action plugins."""
+
+import inspect
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from ansible import constants
+from ansible.errors import AnsibleAction, AnsibleActionFail, AnsibleError
+from ansible.playbook.play_context import PlayContext
+from ansible.playbook.task import Task
+from ansible.plugins import loader
+from ansible.plugins.action import ActionBase
+from ansible.template import Templar
+
+from . import connection, trust
+from .variables import Variables
+from .vaults import data_loader
+
+_NETWORK_BASE = "ansible_collections.ansible.netcommon.plugins.action.network"
+
+
+class _Task(Task):  # type: ignore[misc]
+    """One with no play around it."""
+
+    search_path: list[str] = []
+
+    def get_search_path(self) -> list[str]:
+        return list(self.search_path)
+
+
+def describe(plugin: str) -> dict[str, bool]:
+    """A plugin that cannot be imported says so when it is run."""
+    with suppress(Exception):
+        kind = _load(plugin, class_only=True)
+        is_network = any(each.__module__ == _NETWORK_BASE for each in kind.__mro__)
+        # The socket is that of a persistent connection, such as httpapi.
+        has_only_socket = _mentions(kind, "socket_path") and not _mentions(kind, "_low_level_execute")
+        return {"runs_once": bool(kind.BYPASS_HOST_LOOP), "needs_device": is_network or has_only_socket}
+    return {}
+
+
+def run(
+    plugin: str,
+    task: Mapping[str, Any],
+    play_context: Mapping[str, Any],
+    playbook_dir: str,
+    search_path: list[str],
+    scratch: str,
+) -> Any:
+    """`task` and `play_context` hold attributes of Ansible's objects of those names."""
+    connection.install()
+    constants.DEFAULT_LOCAL_TMP = scratch  # Opened vaults land there, and kplay removes it.
+    _Task.search_path = search_path
+    files, variables = data_loader(playbook_dir), Variables()
+    context = _with(PlayContext(), play_context)
+    link = connection.Connection(context)
+    action = _load(
+        plugin,
+        task=_with(_Task(), {**task, "_loader": files}),
+        connection=link,
+        play_context=context,
+        loader=files,
+        templar=Templar(files, variables),
+        shared_loader_obj=loader,
+    )
+    link.knows_check_mode = _mentions(type(action), "check_mode")
+    try:
+        with trust.withheld_from(task["args"], variables, link.heard):
+            return action.run(task_vars=variables)
+    except AnsibleActionFail as failure:
+        return {**failure.result, "failed": True, "msg": str(failure)}
+    except AnsibleAction as ending:
+        return ending.result
+    finally:
+        action.cleanup()
+
+
+def _load(plugin: str, **arguments: Any) -> Any:
+    if (found := loader.action_loader.get(plugin, **arguments)) is None:
+        raise AnsibleError(f"the action plugin `{plugin}` cannot be loaded")
+    return found
+
+
+def _mentions(kind: type, word: str) -> bool:
+    """Whether a plugin's code has the word, or that of a plugin on which it is built."""
+    own = (each for each in kind.__mro__ if issubclass(each, ActionBase) and each is not ActionBase)
+    for path in map(inspect.getfile, own):
+        with open(path, "rb") as file:
+            if word.encode() in file.read():
+                return True
+    return False
+
+
+def _with(target: Any, attributes: Mapping[str, Any]) -> Any:
+    for name, value in attributes.items():
+        setattr(target, name, value)
+    return target
