@@ -35,6 +35,7 @@ class Bridge:
         self.warn: Callable[[str], None] = lambda message: None
         # Those that every request may use. There is no cluster until a run begins.
         self.callbacks: dict[str, Callable[..., Any]] = {"cluster_environment": dict}
+        self.mask: Callable[[list[str]], None] = lambda secrets: None
         self._wait = wait
         self._shared = _Shared()
         self._playbook_folders: tuple[str, ...] = ()
@@ -99,6 +100,7 @@ class Bridge:
         try:
             while not finished:
                 message = self._wait(request.send(line))
+                self.mask(message["secrets"])
                 for warning in message["warnings"]:
                     (warn or self.warn_once)(warning)
                 if "ask" in message:

@@ -69,6 +69,7 @@ def load_project(
     files = Files(secrets, options.vault_passwords, options.config.merges_hashes)
     registry = registry or Registry()
     registry.bridge.warn = lambda message: problems.add(KplayError(message), fatal=False)
+    registry.bridge.mask = secrets.add
     registry.bridge.callbacks["decrypt"] = files.open_vault
     registry.bridge.callbacks["decrypted"] = files.note_decrypted
     templar = Templar(LookupBackend(files, options.config), registry)

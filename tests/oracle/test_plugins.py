@@ -112,7 +112,7 @@ EXPRESSIONS = """
     ['2001:db8::/32', 'x'] | select('ansible.utils.ipv6_ipv4_mapped') | list
     'example.org' is community.general.ansible_type('str')
     {'a': 1} | community.general.to_yaml(redact_sensitive_values=true)
-    'text' | vault('key', salt='pepper')
+    'text' | vault('opensesame', salt='pepper')
     query('community.general.dependent', {'a': [1, 2]}, {'b': 'range(item.a) | list'})
     lookup('community.general.merge_variables', '__merged', pattern_type='suffix')
     lookup('community.general.collection_version', 'no.such')

@@ -3,6 +3,8 @@
 import socket
 import threading
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from importlib import import_module
 from os import PathLike, fspath
 from typing import Any
 
@@ -15,6 +17,7 @@ from . import wire
 warnings: list[str] = []  # They travel with the next message.
 
 _link: socket.socket
+_new_secrets: Any = None
 _turn = threading.Lock()  # A plugin may have threads.
 
 
@@ -38,8 +41,12 @@ _KINDS: dict[str, type[CallbackFailed]] = {
 
 
 def connect(link: socket.socket) -> None:
-    global _link
+    global _link, _new_secrets
     _link = link
+    with suppress(ImportError):  # From ansible-core 2.22, a plugin can register a secret.
+        _new_secrets = import_module(
+            "ansible.module_utils._internal._secrets"
+        )._secret_masker.track_new_secrets()
 
 
 def ask(callback: str, *arguments: Any) -> Any:
@@ -56,7 +63,8 @@ def ask(callback: str, *arguments: Any) -> Any:
 
 
 def send(message: Mapping[str, Any]) -> None:
-    _link.sendall(wire.line({**message, "warnings": warnings}))
+    secrets = list(_new_secrets.flush()) if _new_secrets else []
+    _link.sendall(wire.line({**message, "warnings": warnings, "secrets": secrets}))
     warnings.clear()
 
 

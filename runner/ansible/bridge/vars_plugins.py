@@ -14,24 +14,19 @@ _KPLAYS = "ansible.builtin.host_group_vars"
 
 def chosen(stages: list[str]) -> list[dict[str, Any]]:
     """Those that run at any of these stages, in order."""
-    found: dict[str, dict[str, Any]] = {}
-
-    def note(_: Any, plugin: Any, *__: Any) -> dict[str, Any]:
-        own = plugin.ansible_name == _KPLAYS
-        found[plugin._load_name] = {
-            "name": plugin.ansible_name,
-            "path": None if own else plugin._original_path,
-        }
-        return {}
-
     vars_loader._clear_caches()  # Ansible runs whichever it has loaded, in the order of loading.
-    run, plugins.get_plugin_vars = plugins.get_plugin_vars, note
-    try:
-        for stage in stages:
-            plugins.get_vars_from_path(None, "", [], stage)
-    finally:
-        plugins.get_plugin_vars = run
-    return list(found.values())
+    plugins._prime_vars_loader()
+    loaded = list(filter(None, map(vars_loader.get, list(vars_loader._plugin_instance_cache))))
+    running = {
+        each.ansible_name: each
+        for stage in stages
+        for each in loaded
+        if plugins._plugin_should_run(each, stage)
+    }
+    return [
+        {"name": name, "path": None if name == _KPLAYS else plugin._original_path}
+        for name, plugin in running.items()
+    ]
 
 
 def variables(
@@ -45,4 +40,4 @@ def variables(
         for group in entities:
             group.add_host(entity)
         entities = [entity]
-    return plugins.get_plugin_vars(data_loader(folder), vars_loader.get(name), folder, entities)
+    return vars_loader.get(name).get_vars(data_loader(folder), folder, entities)

@@ -25,5 +25,5 @@ def install() -> None:
 def data_loader(basedir: str | None = None) -> Any:
     loader = DataLoader()
     loader.set_vault_secrets(_KPLAYS)
-    loader.set_basedir(basedir)
+    loader.set_basedir(basedir or ".")
     return loader

@@ -2,6 +2,7 @@
 
 import pytest
 
+from runner.playbook import vault
 from runner.project.plugin_use import ansible_plugins_of
 
 pytestmark = pytest.mark.oracle
@@ -16,6 +17,15 @@ class LookupModule(LookupBase):
         %s
 """
 ONE_FILTER = "class FilterModule:\n  def filters(self): return {%s}"
+REGISTERING = (
+    """
+try:
+    from ansible.module_utils.secrets import register_secret
+except ImportError:
+    register_secret = lambda text: "before 2.22"
+"""
+    + ONE_FILTER % "'registered': lambda text: register_secret(f'{text}-otter-22')"
+)
 
 
 def test_a_plugin_cannot_make_a_template_of_a_nodes_text(rig):
@@ -63,6 +73,27 @@ def test_a_filter_sees_what_an_earlier_local_task_wrote(offline):
             - copy: {dest: second, content: "{{ 'first' | read }}"}
     """)
     assert (offline.folder / "second").read_text() == "new", ran
+
+
+def test_what_a_plugin_reads_from_a_vault_or_registers_is_masked(offline):
+    offline.write("password", "opensesame")
+    offline.write("sealed.yml", vault.encrypt(b"word: amber-falcon-11", "opensesame"))
+    offline.write(
+        "lookup_plugins/opened.py", LOOKUP % "return [self._loader.load_from_file(terms[0])['word']]"
+    )
+    offline.write("filter_plugins/mine.py", REGISTERING)
+    ran = offline.play(
+        """
+        - hosts: localhost
+          gather_facts: false
+          tasks:
+            - copy: {dest: out, content: "{{ lookup('opened', 'sealed.yml') }} {{ 'birch' | registered }}"}
+        """,
+        *("--diff", "--vault-password-file", "password"),
+    )
+    written = (offline.folder / "out").read_text()
+    assert written in ("amber-falcon-11 birch-otter-22", "amber-falcon-11 before 2.22")
+    assert "********" in ran.out and "falcon" not in ran.text and "otter" not in ran.text
 
 
 def test_a_strict_syntax_check_resolves_each_name(offline):
