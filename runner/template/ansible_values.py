@@ -8,7 +8,9 @@ from jinja2 import Undefined
 from jinja2.utils import missing
 
 from runner.ansible.client import Callbacks
+from runner.model.errors import KplayError
 from runner.model.source import Authored
+from runner.template.blocking import TemplateStopped
 from runner.template.render_stack import RenderScope
 from runner.template.undefined import OMIT, UndefinedValue
 from runner.template.values import SCALARS, LazyMapping
@@ -22,11 +24,12 @@ class Handover:
     def __init__(self, scope: RenderScope) -> None:
         self._scope = scope
         self._undefined: dict[str, UndefinedValue] = {}
+        self._listed: set[tuple[str, ...]] = set()
 
     @property
     def callbacks(self) -> Callbacks:
         """Those that `Variables` in the bridge needs."""
-        return {"variable": self._variable, "variable_names": lambda *path: list(self._at(path))}
+        return {"variable": self._variable, "variable_names": self._names}
 
     def value(self, value: Any) -> Any:
         if type(value) in SCALARS:
@@ -49,11 +52,21 @@ class Handover:
         handed = (value for hint, value in self._undefined.items() if hint in message)
         return next(handed, UndefinedValue(message))
 
+    def _names(self, *path: str) -> list[str]:
+        self._listed.add(path)
+        return list(self._at(path))
+
     def _variable(self, *path: str) -> list[Any]:
-        value = self._at(path)
-        if value is missing:
-            return ["absent"]
-        return ["mapping"] if isinstance(value, LazyMapping) else ["value", self.value(value)]
+        try:
+            value = self._at(path)
+            if value is missing:
+                return ["absent"]
+            return ["mapping"] if isinstance(value, LazyMapping) else ["value", self.value(value)]
+        except KplayError as error:
+            if path[:-1] not in self._listed or isinstance(error, TemplateStopped):
+                raise
+            # The plugin is copying every variable, and may never use this one.
+            return ["value", self.value(UndefinedValue(error.message))]
 
     def _at(self, path: tuple[str, ...]) -> Any:
         value = self._scope.variable(path[0], missing) if path else self._scope.variables

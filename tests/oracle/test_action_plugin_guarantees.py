@@ -2,18 +2,18 @@
 
 import json
 import os
-import sys
 from pathlib import Path
 
 import pytest
 
 from runner.model.errors import LoadErrors
+from tests.support.ansible import ANSIBLE_PLAYBOOK
 from tests.support.rig import Rig
 
 pytestmark = pytest.mark.oracle
 
 RUNS_CODE = """
-    import time
+    import base64, time
     from ansible.template import trust_as_template
     from ansible.plugins.action import ActionBase
 
@@ -78,17 +78,20 @@ def test_the_keywords_reach_a_plugins_steps(rig):
 def test_a_nodes_text_stays_data(rig):
     rig.write("library/answers.py", "#!/bin/sh\ncat $ANSWER\n")
     answer = {"add_group": "admins", "ansible_facts": {"said": "{{ 6 * 7 }}"}}
+    slurp = f"self._execute_module('slurp', dict(src='{rig.write('template', '{{ 2 + 2 }}')}'))"
     ran = rig.run(
         play(
             act("module", "self._execute_module('answers', {})"),
             act("render", "render(task_vars['said'])"),
             act("output", "render(sh('cat $ANSWER')['stdout'])"),
+            act("file", f"render(base64.b64decode({slurp}['content']).decode())"),
             {"name": "seen", "debug": {"msg": "{{ [said, 'admins' in groups] }}"}},
             environment={"ANSWER": str(rig.write("answer", json.dumps(answer)))},
         )
     )
     assert ran.of("render").values["text"] == "{{ 6 * 7 }}"
     assert ran.of("output").values["text"] == json.dumps(answer)
+    assert ran.of("file").values["text"] == "{{ 2 + 2 }}"
     assert ran.of("seen").shown["msg"] == ["{{ 6 * 7 }}", False]
 
 
@@ -116,5 +119,6 @@ def test_on_localhost_a_module_has_ansibles_libraries_whatever_python_the_nodes_
             {"name": "lacks", "lacks": None, "connection": "local"},
         )
     )
-    assert {Path(ran.of(task).values["python"]) for task in ("delegated", "local")} == {Path(sys.executable)}
-    assert f"`{sys.executable} -m pip install no_such_library`" in ran.of("lacks").remedy
+    (python,) = {Path(ran.of(task).values["python"]) for task in ("delegated", "local")}
+    assert python.parent == Path(ANSIBLE_PLAYBOOK).parent
+    assert f"`{python} -m pip install no_such_library`" in ran.of("lacks").remedy

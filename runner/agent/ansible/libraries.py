@@ -77,8 +77,8 @@ def choose_python(launch: Launch) -> list[str] | None:
     The image's is ten times as quick. The host's needs a reason: it has a library that the image lacks, or
     it is an unusual one that the user named. Only bindings are reason enough to lose another library.
     """
-    if (local := launch.get("local")) and local["path"]:
-        return None
+    if local := launch.get("local"):
+        return None if local["path"] else _command(local["python"])
     named = shlex.split(launch["host_python"] or "")
     program = named[-1 if os.path.basename(named[0]) == "env" else 0] if named else None
     is_there = program is not None and commands.which(program) is not None
@@ -93,6 +93,10 @@ def choose_python(launch: Launch) -> list[str] | None:
     gained, lost = found & absent, libraries - absent - found
     is_better = gained & _BINDINGS.keys() or (not lost and (gained or is_special))
     return python if probe.rc == 0 and is_better else None
+
+
+def _command(python: str) -> list[str]:
+    return [python] if os.path.exists(python) else shlex.split(python)
 
 
 def remedy_for(message: str, launch: Launch) -> str | None:

@@ -39,7 +39,7 @@ def to_result(answer: Mapping[str, Any], show_diff: bool) -> Result:
         values["ansible_module_results"] = values.pop("results")
     if isinstance(values.get("exception"), Mapping):
         _explain(values, values.pop("exception"))
-    if show_diff:
+    if show_diff and result.changed:
         result.diffs = [diff for each in _listed(values.get("diff")) for diff in _diffs(each)]
     result.values = values
     message = str(values.get("msg", ""))

@@ -29,6 +29,19 @@ class _Task(Task):  # type: ignore[misc]
         return list(self.search_path)
 
 
+class _Role:
+    """Plugins ask a task's role where its templates are."""
+
+    def __init__(self, name: str, path: str) -> None:
+        self._role_name, self._role_path = name, path
+
+    def get_name(self, include_role_fqcn: bool = True) -> str:
+        return self._role_name if include_role_fqcn else self._role_name.rpartition(".")[2]
+
+    def get_role_path(self) -> str:
+        return self._role_path
+
+
 def describe(plugin: str) -> dict[str, bool]:
     """A plugin that cannot be imported says so when it is run."""
     with suppress(Exception):
@@ -46,6 +59,7 @@ def run(
     play_context: Mapping[str, Any],
     playbook_dir: str,
     search_path: list[str],
+    role: Mapping[str, str] | None,
     scratch: str,
 ) -> Any:
     """`task` and `play_context` hold attributes of Ansible's objects of those names."""
@@ -57,7 +71,7 @@ def run(
     link = connection.Connection(context)
     action = _load(
         plugin,
-        task=_with(_Task(), {**task, "_loader": files}),
+        task=_with(_Task(), {**task, "_loader": files, "_role": role and _Role(**role)}),
         connection=link,
         play_context=context,
         loader=files,

@@ -2,7 +2,9 @@
 
 import os
 import shlex
+from base64 import b64decode
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from ansible.errors import AnsibleFileNotFound
@@ -54,6 +56,8 @@ class Connection(ConnectionBase):  # type: ignore[misc]
         with open(out_path, "wb") as file:
             while piece:
                 file.write(piece)
+                if b"{{" in piece or b"{%" in piece:
+                    self.heard.append(os.fsdecode(piece))
                 piece = kplay.ask("read_piece", os.fsdecode(in_path), file.tell())
 
     def reset(self) -> None:
@@ -144,4 +148,7 @@ def _execute_module(
     }
     answer = kplay.ask("run_module", request)
     self._connection.heard.append(dict(answer))
+    if answer.get("encoding") == "base64":  # As from `slurp`.
+        with suppress(TypeError, ValueError):
+            self._connection.heard.append(os.fsdecode(b64decode(answer.get("content"))))
     return answer

@@ -86,7 +86,7 @@ class ActionPlugin:
         raise PluginStopped(timed_out(self._rendered))
 
     async def _call_plugin(self) -> Any:
-        rendered = self._rendered
+        rendered, role = self._rendered, self._rendered.task.role
         with TemporaryDirectory(prefix="kplay-action-") as scratch:
             arguments = {
                 "plugin": self._module.action_plugin,
@@ -94,6 +94,7 @@ class ActionPlugin:
                 "play_context": self._play_context(),
                 "playbook_dir": str(rendered.playbook_dir),
                 "search_path": [str(folder) for folder in search_path(rendered.task)],
+                "role": role and {"name": role.full_name, "path": str(role.path)},
                 "scratch": scratch,
             }
             return self._run.registry.bridge.call(
@@ -145,9 +146,11 @@ class ActionPlugin:
             result.facts = {str(name): value for name, value in answer["ansible_facts"].items()}
         if answer.get("_ansible_no_log"):
             self._action.no_log = True
+        if answer.get("_ansible_verbose_always"):
+            self._action.show(result.values)
         if self._connection.results:
             last = self._connection.results[-1]
-            result.diffs = result.diffs or (last.diffs if "diff" in answer else [])
+            result.diffs = result.diffs or (last.diffs if result.changed and "diff" in answer else [])
             if result.values.get("msg") == last.values.get("msg"):
                 result.remedy, result.missing = last.remedy, last.missing
                 result.unpredictable |= result.skipped and last.unpredictable

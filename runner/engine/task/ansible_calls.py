@@ -30,7 +30,7 @@ def with_code(
         is_python=code.is_python,
         knows_check_mode=code.knows_check_mode,
         interpreter=[] if code.is_python else _interpreter(code.interpreter, target),
-        host_python=_host_python(target) or join(code.interpreter if code.is_python else ()) or None,
+        host_python=named_python(target) or join(code.interpreter if code.is_python else ()) or None,
         libraries=list(code.libraries),
         settings={
             "_ansible_module_name": module.name.removeprefix("ansible.legacy."),
@@ -51,7 +51,7 @@ def with_code(
     return replace(call, uploads=code.uploads, ansible=launch, wheels=wheels)
 
 
-def _host_python(target: Scope) -> str | None:
+def named_python(target: Scope) -> str | None:
     named = str(target.get("ansible_python_interpreter", None) or "")
     return named if named.strip() and not named.startswith("auto") else None
 

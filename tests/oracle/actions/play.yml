@@ -3,6 +3,7 @@
   vars:
     home: "{{ dir }}"
     settings: {ports: [80, "{{ 400 + 43 }}"]}
+    broken_but_unused: "{{ 1 / 0 }}"
   roles: [greeter]
   tasks:
     - name: patch, predicted

@@ -5,5 +5,5 @@ from ansible.plugins.action.template import ActionModule as Template
 
 class ActionModule(Template):
     def run(self, tmp=None, task_vars=None):
-        self._task.args["src"] = "greeting.j2"
-        return super().run(tmp, task_vars | {"word": "hello"})
+        self._task.args["src"] = f"{self._task._role._role_path}/templates/greeting.j2"
+        return super().run(tmp, {**task_vars, "word": "hello"})
