@@ -13,13 +13,16 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from bench import page
-from bench.cases import growth, latency, scale, startup, steady, tasks
+from bench.cases import ansible_modules, growth, latency, scale, startup, steady, tasks
 from bench.commands import BenchError, say
 from bench.rig import Rig
 from tests.lab.system import LabError
 
 # The hollow nodes are last, since the control plane is still busy with them for a while afterwards.
-CASES = {case.__name__.rpartition(".")[2]: case for case in (startup, steady, tasks, latency, growth, scale)}
+CASES = {
+    case.__name__.rpartition(".")[2]: case
+    for case in (startup, steady, tasks, ansible_modules, latency, growth, scale)
+}
 RESULTS = Path(__file__).with_name("results.json")
 
 
