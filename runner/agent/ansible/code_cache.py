@@ -8,9 +8,10 @@ from contextlib import suppress
 from importlib import import_module
 from typing import NamedTuple
 
-from runner.agent.ansible import payload, wheels
+from runner.agent.ansible import payload
 from runner.agent.ansible.importer import PACKAGES, PackImporter
 from runner.agent.ansible.payload import Launch, Pack
+from runner.agent.ansible.wheels import Wheels
 from runner.agent.context import Upload
 from runner.agent.result import Failure
 
@@ -30,7 +31,7 @@ class Code(NamedTuple):
     content: bytes  # The file, unless it is in a pack.
     pack: Pack | None
     importer: PackImporter | None
-    wheels: str | None  # The folder in which they are unpacked.
+    wheels: Wheels | None
 
 
 class CodeCache:
@@ -38,21 +39,21 @@ class CodeCache:
         self._importer: PackImporter | None = None
         self._files: dict[str, bytes] = {}  # These three go by an upload's digest.
         self._packs: dict[str, Pack] = {}
-        self._wheels: dict[str, str] = {}
+        self._wheels: dict[str, Wheels] = {}
         # The agent starts without `site`, but an image of the user's own may hold libraries.
         sys.path += [f"{path}/site-packages" for path in sys.path if os.path.isdir(f"{path}/site-packages")]
 
     def code_for(self, launch: Launch, uploads: Mapping[str, Upload]) -> Code:
         """Fetches only what it has not seen."""
-        module, folder = uploads[payload.MODULE], None
+        module, wheels = uploads[payload.MODULE], None
         if offer := uploads.get(payload.WHEELS):
             if offer.sha1 not in self._wheels:
-                self._wheels[offer.sha1] = wheels.unpack(_content(offer))
-            folder = self._wheels[offer.sha1]
+                self._wheels[offer.sha1] = Wheels(_content(offer))
+            wheels = self._wheels[offer.sha1]
         if launch["style"] != "module_utils":
             if module.sha1 not in self._files:
                 self._files[module.sha1] = _content(module)
-            return Code(self._files[module.sha1], None, None, folder)
+            return Code(self._files[module.sha1], None, None, wheels)
         importer = self._importer = self._importer or _start(Pack.decode(_content(uploads[payload.CORE])))
         is_new = module.sha1 not in self._packs
         if is_new:
@@ -61,7 +62,9 @@ class CodeCache:
         importer.select(pack.sources)
         if is_new:
             _warm_up(importer, pack)
-        return Code(b"", pack, importer, folder)
+        if wheels:
+            wheels.warm_up(pack.imports)
+        return Code(b"", pack, importer, wheels)
 
 
 def _content(upload: Upload) -> bytes:

@@ -8,6 +8,7 @@ from typing import Any
 from runner.agent.result import Diff, Result
 
 _NO_CHECK_MODE = "does not support check mode"
+_OBJECT_START = re.compile(r"(?m)^[ \t]*\{")
 _MISSING = re.compile(
     r"Failed to find required executable|No such file or directory|\b(?:does not|doesn't) exist|\bnot found\b"
 )
@@ -15,7 +16,7 @@ _MISSING = re.compile(
 
 def find_answer(stdout: str) -> dict[str, Any] | None:
     """The first JSON object that starts a line. Programs that the module runs may have printed around it."""
-    for start in re.finditer(r"(?m)^[ \t]*\{", stdout):
+    for start in _OBJECT_START.finditer(stdout):
         try:
             answer: dict[str, Any] = json.JSONDecoder().raw_decode(stdout, start.end() - 1)[0]
         except (ValueError, RecursionError):

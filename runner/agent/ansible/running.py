@@ -5,7 +5,7 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-from runner.agent.ansible import libraries, results, undo_hook, wheels
+from runner.agent.ansible import libraries, results, undo_hook
 from runner.agent.ansible.code_cache import Code
 from runner.agent.ansible.module_process import Ended, ModuleProcess
 from runner.agent.ansible.payload import Launch, Local
@@ -33,7 +33,7 @@ def _run(
     if local := launch.get("local"):
         _move_in(local)
     if code.wheels:
-        wheels.put_on_path(code.wheels)
+        code.wheels.activate()
     if not context.check:
         undo_hook.preserve_named(dict(args), context.preserve)
     os.mkdir(temporary := f"{scratch}/tmp")
