@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from ansible.errors import AnsibleFileNotFound
+from ansible.executor import module_common
 from ansible.plugins import loader
 from ansible.plugins.action import ActionBase
 from ansible.plugins.connection import ConnectionBase
@@ -73,6 +74,8 @@ def install() -> None:
         _replace(method)
     for name in ("_remote_expand_user", "_remote_file_exists"):
         _declare_harmless(name)
+    # `service` and `package` look for more `module_defaults` in a play, and kplay has applied them.
+    module_common._get_action_arg_defaults = lambda *_: {}
     find = loader.connection_loader.get_with_context
 
     def only_local(name: str, *args: Any, **kwargs: Any) -> Any:

@@ -120,6 +120,7 @@ PLAY = """
     - {name: directory, whois: , environment: {PATH: "{{ playbook_dir }}/bin"}}
     - {name: refused parameter, user: {name: root, login_class: a}, check_mode: true}
     - {name: refused value, package_facts: {manager: "{{ 'pacman' }}"}}
+    - {name: other back end, package: {name: a, use: echo}}
     - {name: check script, pairs: , check_mode: true}
 - {hosts: all, gather_facts: false, roles: [later]}
 """
@@ -204,6 +205,7 @@ def test_a_parameter_that_the_module_marks_no_log_is_masked_from_then_on(ran):
         ("library", "No module named 'yaml_of_another_name'", "--module-requirement yaml_of_another_name"),
         ("bindings", "No module named 'seobject'", "python3-policycoreutils"),
         ("refused value", "Could not detect a supported package manager", ""),  # Ansible's own words.
+        ("other back end", "Unsupported parameters for (echo) module: name", ""),
         ("unknown parameter", "Unsupported parameters for (echo) module: d", ""),
     ],
 )
