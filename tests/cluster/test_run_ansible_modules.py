@@ -122,12 +122,15 @@ def test_a_module_runs_as_another_user_and_a_missing_library_is_named(kplay, nod
 
 def test_a_module_runs_while_the_runtime_is_down_and_the_guard_undoes_what_breaks_the_kubelet(kplay, node):
     before = node.sh(f"echo '{HOST_KEY}' > /etc/hosts.known; cat {KUBELET_CONFIG} /etc/hosts.known")
+    kplay.write("library/cut", "#!/bin/sh\necho ran >> /run/cut; systemctl restart containerd; echo {}")
     tasks = {
         "stop": {"service": {"name": "containerd", "state": "stopped"}},
         "meanwhile": {"greet": {"path": "/etc/meanwhile"}},
         "start": {"service": {"name": "containerd", "state": "started"}},
+        "cut its own stream": {"cut": {}, "changed_when": True},
     }
     assert statuses(run(kplay, node, tasks), node) == dict.fromkeys(tasks, "changed")
+    assert node.sh("cat /run/cut") == "ran\n"
 
     tasks = {
         "create": {"greet": {"path": "/etc/created"}},
