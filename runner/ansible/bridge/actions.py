@@ -81,13 +81,25 @@ def run(
     link.knows_check_mode = _mentions(type(action), "check_mode")
     try:
         with trust.withheld_from(task["args"], variables, link.heard):
-            return action.run(task_vars=variables)
+            return _run_with_registered(action, variables)
     except AnsibleActionFail as failure:
         return {**failure.result, "failed": True, "msg": str(failure)}
     except AnsibleAction as ending:
-        return ending.result
+        is_skip = any(kind.__name__ == "AnsibleActionSkip" for kind in type(ending).__mro__)  # Until 2.25.
+        return {**ending.result, "skipped": True, "msg": ending.message} if is_skip else ending.result
     finally:
         action.cleanup()
+
+
+def _run_with_registered(action: Any, variables: Variables) -> Any:
+    """Recent releases let a plugin register variables, which earlier it returned as facts."""
+    layers: dict[object, Mapping[str, Any]] = {}
+    if hasattr(action, "register_host_variables"):
+        action.register_host_variables = lambda variables, layer=None: layers.update({layer: variables})
+    result = action.run(task_vars=variables)
+    for layer in layers.values():
+        result["ansible_facts"] = {**result.get("ansible_facts", {}), **layer}
+    return result
 
 
 def _load(plugin: str, **arguments: Any) -> Any:
