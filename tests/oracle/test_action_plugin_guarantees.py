@@ -1,5 +1,6 @@
 """What kplay promises of an action plugin, beyond what Ansible does."""
 
+import asyncio
 import json
 import os
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from runner.model.errors import LoadErrors
+from runner.model.events import TaskStarted
 from tests.support.ansible import ANSIBLE_PLAYBOOK
 from tests.support.rig import Rig
 
@@ -14,6 +16,7 @@ pytestmark = pytest.mark.oracle
 
 RUNS_CODE = """
     import base64, time
+    from pathlib import Path
     from ansible.template import trust_as_template
     from ansible.plugins.action import ActionBase
 
@@ -73,6 +76,26 @@ def test_the_keywords_reach_a_plugins_steps(rig):
     assert "ZeroDivisionError" in ran.of("crash").message
     assert "gave no mapping" in ran.of("no mapping").message
     assert "opens the connection `ssh`" in ran.of("ssh").message
+
+
+def test_the_second_interruption_ends_a_plugin_and_removes_its_folder(rig):
+    note = rig.dir / "folder"
+
+    def interrupt_twice(event, interruption):
+        async def once_it_hangs():
+            while not (note.exists() and note.read_text()):  # noqa: ASYNC110
+                await asyncio.sleep(0.02)
+            interruption.request()
+            interruption.request()
+
+        if isinstance(event, TaskStarted):
+            waiting.append(asyncio.create_task(once_it_hangs()))
+
+    waiting = []
+    code = f"[Path('{note}').write_text(self._make_tmp_path()), time.sleep(600)]"
+    ran = rig.run(play(act("hangs", code)), watch=interrupt_twice)
+    assert ran.end.exit_code == 130 and "interrupted" in ran.of("hangs").message
+    assert not os.path.exists(note.read_text())
 
 
 def test_a_nodes_text_stays_data(rig):

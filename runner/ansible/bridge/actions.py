@@ -13,7 +13,7 @@ from ansible.plugins import loader
 from ansible.plugins.action import ActionBase
 from ansible.template import Templar
 
-from . import connection, trust
+from . import connection, kplay, trust
 from .variables import Variables
 from .vaults import data_loader
 
@@ -64,6 +64,7 @@ def run(
 ) -> Any:
     """`task` and `play_context` hold attributes of Ansible's objects of those names."""
     connection.install()
+    _forward_changes()
     constants.DEFAULT_LOCAL_TMP = scratch  # Opened vaults land there, and kplay removes it.
     _Task.search_path = search_path
     files, variables = data_loader(playbook_dir), Variables()
@@ -81,25 +82,33 @@ def run(
     link.knows_check_mode = _mentions(type(action), "check_mode")
     try:
         with trust.withheld_from(task["args"], variables, link.heard):
-            return _run_with_registered(action, variables)
+            return action.run(task_vars=variables)
     except AnsibleActionFail as failure:
         return {**failure.result, "failed": True, "msg": str(failure)}
     except AnsibleAction as ending:
-        is_skip = any(kind.__name__ == "AnsibleActionSkip" for kind in type(ending).__mro__)  # Until 2.25.
-        return {**ending.result, "skipped": True, "msg": ending.message} if is_skip else ending.result
+        # By name, since the class is deprecated.
+        skips = any(kind.__name__ == "AnsibleActionSkip" for kind in type(ending).__mro__)
+        said = {"msg": ending.message} if ending.message else {}
+        return {**ending.result, **said, **({"skipped": True} if skips else {})}
     finally:
         action.cleanup()
 
 
-def _run_with_registered(action: Any, variables: Variables) -> Any:
-    """Recent releases let a plugin register variables, which earlier it returned as facts."""
-    layers: dict[object, Mapping[str, Any]] = {}
-    if hasattr(action, "register_host_variables"):
-        action.register_host_variables = lambda variables, layer=None: layers.update({layer: variables})
-    result = action.run(task_vars=variables)
-    for layer in layers.values():
-        result["ansible_facts"] = {**result.get("ansible_facts", {}), **layer}
-    return result
+def _forward_changes() -> None:
+    """Newer releases give a plugin these methods, in place of keys in its result."""
+
+    def register_host_variables(self: Any, variables: Any, layer: Any = None) -> None:
+        kplay.ask("register_variables", getattr(layer, "name", "REGISTER_VARS"), variables)
+
+    def add_host(self: Any, host_name: str, *, host_vars: Any = None, parent_group_names: Any = None) -> Any:
+        return kplay.ask("add_host", host_name, parent_group_names or [], host_vars or {})
+
+    def add_group(self: Any, group_name: str, *, parent_group_names: Any = None) -> Any:
+        return kplay.ask("add_group", group_name, parent_group_names or [])
+
+    for method in (register_host_variables, add_host, add_group):
+        if hasattr(ActionBase, method.__name__):
+            setattr(ActionBase, method.__name__, method)
 
 
 def _load(plugin: str, **arguments: Any) -> Any:

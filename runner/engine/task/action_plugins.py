@@ -8,6 +8,7 @@ from typing import Any
 
 from runner.agent.ansible.results import to_result
 from runner.agent.result import Failure, Result
+from runner.ansible.client import Callbacks
 from runner.ansible.errors import BridgeError
 from runner.ansible.modules import AnsibleModule
 from runner.engine.state.run_context import RunContext
@@ -27,6 +28,7 @@ class ActionPlugin:
     ) -> None:
         self._module, self._run, self._rendered, self._action = module, run, rendered, action
         self._connection = PluginConnection(run, rendered, action)
+        self._registered: dict[str, dict[str, Any]] = {}  # Variables, by Ansible's name for their rank.
         task, scope = rendered.task, rendered.scope
         self._async_limit: int = setting(scope, "async", task.async_limit, 0)
         self._poll: int = setting(scope, "poll", task.poll, 15)
@@ -100,11 +102,20 @@ class ActionPlugin:
             return self._run.registry.bridge.call(
                 "actions.run",
                 arguments,
-                callbacks={**Handover(rendered.scope).callbacks, **self._connection.callbacks},
+                callbacks=self._callbacks(),
                 warn=lambda message: self._run.events.warn(KplayError(message)),
                 authored=True,
                 reuse=False,  # Ansible gives each task a new process, and plugins count on that.
             )
+
+    def _callbacks(self) -> Callbacks:
+        return {
+            **Handover(self._rendered.scope).callbacks,
+            **self._connection.callbacks,
+            "register_variables": self._registered.__setitem__,
+            "add_host": lambda *arguments: self._action.add_host(*map(as_data, arguments)),
+            "add_group": lambda *arguments: self._action.add_to_group(*map(as_data, arguments)),
+        }
 
     def _task(self) -> dict[str, Any]:
         rendered, task = self._rendered, self._rendered.task
@@ -159,8 +170,11 @@ class ActionPlugin:
         return result
 
     def _change_run(self, result: Result) -> None:
-        """Some keys of a result ask Ansible for something."""
+        """Do what the plugin has asked of Ansible, which some keys of a result do too."""
         values, action = result.values, self._action
+        result.facts = self._registered.pop("CACHEABLE_FACT", result.facts)
+        for rank, variables in self._registered.items():
+            action.set_variables(variables, from_file=rank == "INCLUDE_VARS")
         if host := values.get("add_host"):
             groups, variables = host.get("groups") or [], host.get("host_vars") or {}
             result.changed = action.add_host(host["host_name"], groups, variables)
