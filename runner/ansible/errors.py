@@ -25,6 +25,8 @@ class BridgeError(KplayError):
 class NeedsSsh(KplayError):
     """An action reaches its host by a way of its own. Nothing that could be installed would help."""
 
+    fails_strict_check = False
+
     def __init__(self, module: str, why: str, remedy: str | None = None) -> None:
         super().__init__(
             f"`{module}` {why}, and kplay reaches nodes only through the cluster",

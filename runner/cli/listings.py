@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 
 import click
 
-from runner.ansible.errors import NeedsSsh
 from runner.cli.terminal import SECRETS, print_error
 from runner.cluster_access import ClusterAccess, Selection
 from runner.engine.plays import hosts_of
@@ -28,11 +27,10 @@ def syntax_check(options: ProjectOptions, run: RunOptions, *, strict: bool) -> E
         raise
     warnings = [*project.warnings, *tag_warnings(project, run.tags)]
     _warn([*project.sources.warnings, *warnings])
-    # No installation could supply SSH, and such a task is a warning only where it may never run.
-    mendable = [warning for warning in warnings if not isinstance(warning, NeedsSsh)]
-    if strict and mendable:
+    counted = [each for each in warnings if each.fails_strict_check]
+    if strict and counted:
         raise KplayError(
-            f"{', '.join(options.playbooks)}: --strict allows none of the warnings above ({len(mendable)})",
+            f"{', '.join(options.playbooks)}: --strict does not allow {len(counted)} of the warnings above",
             "Mend each as it says. Without --strict, the playbook loads.",
         )
     verdict = "kplay can run all of it"

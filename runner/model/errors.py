@@ -18,6 +18,8 @@ __all__ = [
 
 
 class KplayError(Exception):
+    fails_strict_check = True  # Where it is only a warning.
+
     def __init__(self, message: str, remedy: str | None = None, position: Position | None = None) -> None:
         super().__init__(message)
         self.message = message

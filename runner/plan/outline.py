@@ -77,12 +77,14 @@ class _Outline:
         self.edges.append({"from": source, "to": target, "kind": edge.value})
 
     def _described(self, vertex: Vertex) -> dict[str, Any]:
-        task = vertex.task
+        task, modules = vertex.task, self._loader.modules
+        name = task and modules.module_of(task)
         return {
             "kind": _DRAWN_AS.get(vertex.kind, vertex.kind.value),
             "label": str(vertex.label),
             "link": vertex.segment and self._job(vertex.segment),
-            "action": task and str(task.module or task.action),
+            "action": task and str(name or task.action),
+            "through_ansible": modules.ansible_module(name) is not None,
             "when": [str(condition).strip() for condition in task.keywords.when] if task else [],
             "notify": [str(name) for name in as_tuple(task.keywords.notify)] if task else [],
             "skipped": bool(task and self._for_another_family(task)),

@@ -48,6 +48,8 @@ class Modules(Protocol):
 
     def module_of(self, task: Task) -> str | None: ...
 
+    def ansible_module(self, name: str | None) -> AnsibleModule | None: ...
+
     def collections(self, name: str) -> Sequence[str]:
         """Those under which a module may be named, its home first."""
 

@@ -39,11 +39,20 @@ class Problems:
         alike: dict[str, list[KplayError]] = {}
         for warning in self.warnings:
             alike.setdefault(warning.message, []).append(warning)
-        return [_counted(first, len(others)) if others else first for first, *others in alike.values()]
+        return [_first_of(each) for each in alike.values()]
 
     def raise_errors(self) -> None:
         if self.errors:
             raise ProblemsFound(_in_reading_order(self.errors), self.distinct_warnings())
+
+
+def _first_of(alike: Sequence[KplayError]) -> KplayError:
+    first = alike[0]
+    if len(alike) == 1:
+        return first
+    counted = KplayError(f"{first.message} (the first of {len(alike)} places)", first.remedy, first.position)
+    counted.fails_strict_check = first.fails_strict_check
+    return counted
 
 
 def _in_reading_order(errors: Sequence[KplayError]) -> list[KplayError]:
@@ -52,11 +61,3 @@ def _in_reading_order(errors: Sequence[KplayError]) -> list[KplayError]:
     files = [file for file, _ in places]
     order = sorted(range(len(errors)), key=lambda at: (files.index(files[at]), places[at][1]))
     return [errors[at] for at in order]
-
-
-def _counted(first: KplayError, others: int) -> KplayError:
-    """It stays of its kind."""
-    counted = type(first).__new__(type(first))
-    message = f"{first.message} (the first of {1 + others} places)"
-    KplayError.__init__(counted, message, first.remedy, first.position)
-    return counted

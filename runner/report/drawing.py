@@ -101,7 +101,8 @@ def _branches(rows: Sequence[tuple[int, str]]) -> list[str]:
 
 
 def _label(vertex: Outline) -> str:
-    return f"{vertex['label']}{' (skipped for this family)' if vertex['skipped'] else ''}"
+    notes = {"through_ansible": "through Ansible", "skipped": "skipped for this family"}
+    return " ".join([vertex["label"], *(f"({note})" for key, note in notes.items() if vertex[key])])
 
 
 def _mermaid_text(text: str) -> str:

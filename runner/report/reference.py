@@ -2,7 +2,7 @@
 
 import json
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from inspect import cleandoc
 from types import ModuleType
@@ -14,30 +14,40 @@ _WIDTH = 100
 
 
 @dataclass(frozen=True)
+class ParameterEntry:
+    names: Sequence[str]
+    kind: Sequence[str]  # Its type, and whether it is required or has a default.
+    help: str
+
+
+@dataclass(frozen=True)
 class Entry:
     name: str
-    module: ModuleType
-    aliases: Sequence[str]
-
-    @property
-    def description(self) -> str:
-        also = (
-            f"\n\nAlso called {' and '.join(f'`{alias}`' for alias in self.aliases)}." if self.aliases else ""
-        )
-        return cleandoc(self.module.__doc__ or "") + also
+    description: str
+    parameters: Sequence[ParameterEntry]
+    refused: Mapping[str, str]
+    returns: Mapping[str, str]
+    example: str
 
     @property
     def summary(self) -> str:
         return " ".join(self.description.partition("\n\n")[0].split()).partition(". ")[0].rstrip(".")
 
-    @property
-    def parameters(self) -> type[Parameters]:
-        declared: type[Parameters] = self.module.Params
-        return declared
 
-    @property
-    def example(self) -> str:
-        return textwrap.dedent(self.module.EXAMPLE).strip()
+def own_entry(name: str, module: ModuleType, aliases: Sequence[str]) -> Entry:
+    declared: type[Parameters] = module.Params
+    also = f"\n\nAlso called {' and '.join(f'`{alias}`' for alias in aliases)}." if aliases else ""
+    return Entry(
+        name,
+        description=cleandoc(module.__doc__ or "") + also,
+        parameters=[
+            ParameterEntry((word, *parameter.aliases), list(_type_and_default(parameter)), parameter.help)
+            for word, parameter in declared.declared().items()
+        ],
+        refused=declared.refused,
+        returns=module.RETURNS,
+        example=textwrap.dedent(module.EXAMPLE).strip(),
+    )
 
 
 def index(entries: Sequence[Entry]) -> Iterator[str]:
@@ -48,13 +58,10 @@ def index(entries: Sequence[Entry]) -> Iterator[str]:
 def manual(entries: Sequence[Entry]) -> Iterator[str]:
     for entry in entries:
         yield from (f"{entry.name}: {entry.description}", "", "PARAMETERS")
-        for name, parameter in entry.parameters.declared().items():
-            yield f"  {', '.join((name, *parameter.aliases))} ({'; '.join(_type_and_default(parameter))})"
+        for parameter in entry.parameters:
+            yield f"  {', '.join(parameter.names)} ({'; '.join(parameter.kind)})"
             yield _wrapped(parameter.help)
-        for heading, table in (
-            ("NOT SUPPORTED", entry.parameters.refused),
-            ("RETURNS", entry.module.RETURNS),
-        ):
+        for heading, table in (("NOT SUPPORTED", entry.refused), ("RETURNS", entry.returns)):
             yield from ("", heading) if table else ()
             for name, text in table.items():
                 yield from (f"  {name}", _wrapped(text))
@@ -70,15 +77,12 @@ def markdown(entries: Sequence[Entry]) -> Iterator[str]:
     yield from ("", " · ".join(f"[{entry.name}](#{entry.name})" for entry in entries))
     for entry in entries:
         yield from ("", f"## {entry.name}", "", entry.description, "", "```yaml", entry.example, "```")
-        if declared := entry.parameters.declared():
+        if entry.parameters:
             yield from ("", "| Parameter | Type | |", "|---|---|---|")
-        for name, parameter in declared.items():
-            names = ", ".join(f"`{each}`" for each in (name, *parameter.aliases))
-            yield _row(names, "; ".join(_type_and_default(parameter)), parameter.help)
-        for heading, table in (
-            ("Not supported", entry.parameters.refused),
-            ("Returns", entry.module.RETURNS),
-        ):
+        for parameter in entry.parameters:
+            names = ", ".join(f"`{each}`" for each in parameter.names)
+            yield _row(names, "; ".join(parameter.kind), parameter.help)
+        for heading, table in (("Not supported", entry.refused), ("Returns", entry.returns)):
             yield from ("", f"| {heading} | |", "|---|---|") if table else ()
             yield from (_row(f"`{name}`", text) for name, text in table.items())
 

@@ -134,8 +134,12 @@ def expression_tree(text: str) -> nodes.Template:
         if not parser.stream.eos:
             parser.fail(f"unexpected {parser.stream.current.value!r} after the expression")
     except TemplateSyntaxError as error:
-        remedy = "An expression needs no {{ }}: write the variable's bare name." if "{{" in text else None
-        raise syntax_error("expression", error, remedy) from error
+        problem = syntax_error("expression", error)
+        if "{{" in text:
+            problem.remedy = "An expression needs no {{ }}: write the variable's bare name."
+            # Ansible took these before 2.19, and many projects still have one in a task that seldom runs.
+            problem.fails_strict_check = False
+        raise problem from error
     return nodes.Template([nodes.Output([EmbedEverywhere().visit(expression)], lineno=1)], lineno=1)
 
 
@@ -157,8 +161,8 @@ def _compile(environment: Environment, tree: nodes.Template, newlines: int) -> C
         raise syntax_error("template", error) from error
 
 
-def syntax_error(kind: str, error: TemplateSyntaxError, remedy: str | None = None) -> TemplateError:
-    return TemplateError(f"Syntax error in {kind}: {error.message}", remedy)
+def syntax_error(kind: str, error: TemplateSyntaxError) -> TemplateError:
+    return TemplateError(f"Syntax error in {kind}: {error.message}")
 
 
 def is_wrapped(text: str) -> bool:

@@ -99,6 +99,8 @@ def test_the_listings_and_the_syntax_check_run_nothing(offline):
         ("debug: {msg: '{{ 1 | nonesuch }}'}", ["--syntax-check"], 1, "'nonesuch'"),
         ("ping: , notify: absent, when: a", ["--syntax-check"], 1, "absent"),
         ("ping:", ["--syntax-check", "-t", "absent"], 1, "absent"),
+        ("ping: , when: 'a b'", ["--syntax-check"], 1, "Syntax error"),
+        ("ping: , when: '{{ a }}:{{ b }} in c'", ["--syntax-check"], 0, "needs no {{ }}"),
         ("ping:", [], 1, "belongs to --syntax-check"),
     ],
 )
