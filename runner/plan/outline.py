@@ -78,7 +78,7 @@ class _Outline:
 
     def _described(self, vertex: Vertex) -> dict[str, Any]:
         task, modules = vertex.task, self._loader.modules
-        name = task and modules.module_of(task)
+        name = modules.module_of(task) if task else None
         return {
             "kind": _DRAWN_AS.get(vertex.kind, vertex.kind.value),
             "label": str(vertex.label),
