@@ -72,7 +72,7 @@ class AnsiblePlugins:
 
     def _lacking(self, kind: str, name: str) -> Lacking:
         collection = collection_of(name)
-        if collection and not self.bridge.call("names.has_collection", {"name": collection}):
+        if collection and not self.bridge.call("names.collection_folder", {"name": collection}):
             reason = f"the collection {collection} is not installed"
             return Lacking(reason, f"Run `{install_command(name, has_ansible=True)}`.")
         skipped = [each for each in self._skipped[kind] if not collection or collection in each]

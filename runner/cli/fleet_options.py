@@ -25,11 +25,18 @@ def duration(written: str) -> float:
     return seconds
 
 
+def image_part(written: str) -> str:
+    if not re.fullmatch(r"ansible-core|\w+\.\w+", written):
+        raise click.BadParameter(f"`{written}` is not ansible-core, or a collection like ansible.posix")
+    return written
+
+
 @dataclass(frozen=True)
 class ControllerOptions:
     controller_image: str
     name: str | None
     includes: tuple[Path, ...]
+    image_has: tuple[str, ...]
     features: tuple[str, ...]
     output: str
 
@@ -62,6 +69,13 @@ controller_options = bundle(
         multiple=True,
         type=click.Path(exists=True, path_type=Path),
         help="Also ship this file or folder.",
+    ),
+    click.option(
+        "--image-has",
+        multiple=True,
+        type=image_part,
+        metavar="NAME",
+        help="The controller's image has ansible-core, or this collection too.",
     ),
     click.option(
         "--feature",

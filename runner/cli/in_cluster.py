@@ -5,14 +5,16 @@ from collections.abc import Iterator, Sequence
 
 from runner.cli.fleet_options import ControllerOptions
 from runner.cli.terminal import SECRETS, print_error
+from runner.fleet.ansible_needs import needs_of
 from runner.fleet.project_archive import ProjectArchive
+from runner.fleet.shipped_collections import ShippedCollections, choose_collections
 from runner.inventory import Inventory
-from runner.kube.admin.manifests import Controller, default_name
+from runner.kube.admin.manifests import MAX_BYTES, Controller, default_name
 from runner.kube.client.kubeconfig import IN_CLUSTER_CONTEXT
 from runner.kube.settings import JobSettings
 from runner.model.errors import KplayError
 from runner.project.options import ProjectOptions, RunOptions
-from runner.project.project import load_project
+from runner.project.project import Project, load_project
 from runner.project.unknown_tags import with_tag_warnings
 
 
@@ -29,13 +31,16 @@ def describe_controller(
     )
     if run_options.limit is not None:  # A bad limit is better found here than in a pod's log.
         Inventory(project.sources, []).limit(run_options.limit, allow_unknown=True)
-    archive = ProjectArchive(project, controller.includes)
+    archive, collections = _pack(project, controller)
     arguments = [command, *archive.arguments, *own_flags, f"--output={controller.output}"]
     arguments += _flags(project_options, run_options, job_settings)
     if job_settings.pod_patch:
         patch = json.dumps(job_settings.pod_patch).encode()
         arguments.append(f"--pod-patch={archive.add_secret('pod-patch.json', patch)}")
-    environment, warnings = archive.environment(), [*project.warnings, *archive.warnings()]
+    environment, warnings = (
+        archive.environment(),
+        [*project.warnings, *archive.warnings(), *collections.warnings],
+    )
     if pinned := project.sources.context:
         environment[IN_CLUSTER_CONTEXT] = pinned
         message = f"the inventory is for the context `{pinned}`, which a pod cannot check"
@@ -56,6 +61,15 @@ def describe_controller(
     for warning in warnings:
         print_error(warning, "warning")
     return described
+
+
+def _pack(project: Project, controller: ControllerOptions) -> tuple[ProjectArchive, ShippedCollections]:
+    bare = ProjectArchive(project, controller.includes, in_image=controller.image_has)
+    if not (needs := needs_of(project)):
+        return bare, ShippedCollections()
+    room = MAX_BYTES - len(bare.archive())
+    chosen = choose_collections(needs, project.registry.bridge, controller.image_has, bare.files, room)
+    return ProjectArchive(project, controller.includes, chosen.folders, controller.image_has), chosen
 
 
 def _flags(project: ProjectOptions, run: RunOptions, jobs: JobSettings) -> Iterator[str]:

@@ -16,6 +16,12 @@ from runner.project.project import Project
 
 DIGEST_LENGTH = 12
 _BESIDE_A_PLAYBOOK = ("files", "templates", "tasks", "handlers", "vars", GROUP_VARS, HOST_VARS)
+# Each is a folder beside a playbook, and a setting of ansible.cfg that names more such folders.
+_PLUGIN_FOLDERS = (
+    "library",
+    "module_utils",
+    *(f"{kind}_plugins" for kind in ("action", "filter", "inventory", "lookup", "test", "vars")),
+)
 # These differ from one checkout of the same content to the next.
 _LITTER = (".git", ".DS_Store", ".galaxy_install_info", "__pycache__", "*~", ".*.sw?")
 _NOT_PART_OF_A_ROLE = (".*", "*.md", "molecule", "tests")
@@ -32,8 +38,13 @@ class PlaybookFiles:
             for part in _entries(folder, _NOT_PART_OF_A_ROLE):
                 self._add(part, f"roles/{folder.name}")
         for folder in dict.fromkeys(play.directory for play in plays):
-            for name in _BESIDE_A_PLAYBOOK:
+            for name in (*_BESIDE_A_PLAYBOOK, *_PLUGIN_FOLDERS, "doc_fragments"):
                 self._add(folder / name)
+        for name in _PLUGIN_FOLDERS:
+            for folder in getattr(project.config, name):
+                # One that holds the playbook may hold anything, such as a kubeconfig.
+                if not playbook.resolve().is_relative_to(folder.resolve()):
+                    self._add(folder)
         for variables in project.sources.inventory_folders:
             for name in (GROUP_VARS, HOST_VARS):
                 self._add(variables.base / name)

@@ -6,15 +6,15 @@ import lzma
 import os
 import re
 import tarfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from runner.fleet.digest import PlaybookFiles, files_under, unreadable
+from runner.fleet.shipped_collections import IMAGE_COLLECTIONS, collection_files
 from runner.fleet.shipped_config import ShippedConfig
 from runner.kube.admin.manifests import CONTENT, MAX_BYTES, SECRETS
 from runner.model.errors import KplayError
 from runner.model.source import as_data
-from runner.model.tasks import Role
 from runner.playbook.extra_vars import read_extra_vars
 from runner.playbook.files import variable_files
 from runner.project.inventory_choice import inventory_paths
@@ -28,19 +28,31 @@ _CLUSTER_LOOKUP = re.compile(rb"""\(\s*['"](?:[\w.]+\.)?k8s['"](?![^)]*kind=['"]
 class ProjectArchive:
     """Vault passwords and all that `-e` gives go in `secrets`, never in the archive or in `arguments`."""
 
-    def __init__(self, project: Project, includes: Sequence[Path] = ()) -> None:
+    def __init__(
+        self,
+        project: Project,
+        includes: Sequence[Path] = (),
+        collections: Sequence[Path] = (),
+        in_image: Collection[str] = (),
+    ) -> None:
+        """`collections` are folders whose plugins go along. Nothing goes of the collections `in_image`."""
         contents = [PlaybookFiles(project, playbook) for playbook in project.playbooks]
-        self._project = project
+        self._project, self._collections = project, collections
         self._references = [each for content in contents for each in content.references]
         self._inventories = inventory_paths(project.options, project.paths)
         self._private = [file for text in project.options.extra_vars for file in _variables_files(text)]
-        wanted = [path for content in contents for path in content.files]
+        roles = [role for references in self._references for role in references.roles]
+        self._roles = [role for role in roles if role.collection not in in_image]
+        # A part of a collection would hide the whole one in the image.
+        hiding = {role.path.parents[1] for role in roles if role.collection in in_image}
+        wanted = [path for content in contents for path in content.files if hiding.isdisjoint(path.parents)]
+        wanted += [file for folder in collections for file in collection_files(folder)]
         wanted += [*project.sources.files, *(file for path in includes for file in files_under(path))]
-        self._files = sorted(set(map(_absolute, [*wanted, *self._private])))
+        self.files = sorted(set(map(_absolute, [*wanted, *self._private])))
         # These have to be there even if they hold no file.
         self._folders = [*map(_absolute, filter(Path.is_dir, self._inventories))]
-        self._folders += [role.path for role in self._roles()]
-        self._base = Path(os.path.commonpath([each.parent for each in [*self._files, *self._folders]]))
+        self._folders += [role.path for role in self._roles]
+        self._base = Path(os.path.commonpath([each.parent for each in [*self.files, *self._folders]]))
         self.secrets: dict[str, bytes] = {}
         self.secret_files: dict[str, str] = {}  # The secrets that lie among the content, by path.
         self._config = ShippedConfig(project, self._place_if_shipped)
@@ -64,21 +76,27 @@ class ProjectArchive:
         return compressed
 
     def environment(self) -> dict[str, str]:
-        """Where the controller finds the roles, and its settings."""
-        roles = [role for role in self._roles() if not role.collection]
+        """Where the controller finds the roles and collections, and its settings."""
+        roles = [role for role in self._roles if not role.collection]
         homes = {
             "ANSIBLE_ROLES_PATH": [
                 role.path.parents[role.name.strip("/").count("/")] for role in roles if ".." not in role.name
             ],
-            "ANSIBLE_COLLECTIONS_PATH": [role.path.parents[3] for role in self._roles() if role.collection],
+            "ANSIBLE_COLLECTIONS_PATH": [
+                *(role.path.parents[3] for role in self._roles if role.collection),
+                *(folder.parents[2] for folder in self._collections),
+            ],
         }
-        return self._config_variables | {
+        variables = {
             name: ":".join(
                 dict.fromkeys(self._place(path) for path in paths if path.is_relative_to(self._base))
             )
             for name, paths in homes.items()
             if paths
         }
+        if "ANSIBLE_COLLECTIONS_PATH" in variables:
+            variables["ANSIBLE_COLLECTIONS_PATH"] += f":{IMAGE_COLLECTIONS}"
+        return self._config_variables | variables
 
     def features(self) -> set[str]:
         """The permissions that the content shows a need for, beyond those of any run."""
@@ -97,14 +115,11 @@ class ProjectArchive:
             if isinstance(value, str) and os.path.isfile(value) and _absolute(Path(value)) not in self._data:
                 yield KplayError(f"-e {name} names a file on this machine, which is not shipped", remedy)
 
-    def _roles(self) -> list[Role]:
-        return [role for references in self._references for role in references.roles]
-
     def _place(self, path: Path) -> str:
         return (CONTENT / _absolute(path).relative_to(self._base)).as_posix()
 
     def _place_if_shipped(self, path: Path) -> str | None:
-        shipped = any(each.is_relative_to(path) for each in [*self._files, *self._folders])
+        shipped = any(each.is_relative_to(path) for each in [*self.files, *self._folders])
         return self._place(path) if shipped and path.is_relative_to(self._base) else None
 
     def _add_config(self) -> dict[str, str]:
@@ -154,9 +169,9 @@ class ProjectArchive:
         """A private file is left empty, for the Secret to be mounted on."""
         private = {path.resolve() for path in self._private}
         try:
-            if (size := sum(path.stat().st_size for path in self._files)) > MAX_UNPACKED_BYTES:
+            if (size := sum(path.stat().st_size for path in self.files)) > MAX_UNPACKED_BYTES:
                 raise self._too_large(f"{size // 2**20} MiB", f"{MAX_UNPACKED_BYTES // 2**20} MiB")
-            data = {path: b"" if path.resolve() in private else path.read_bytes() for path in self._files}
+            data = {path: b"" if path.resolve() in private else path.read_bytes() for path in self.files}
         except OSError as error:
             raise unreadable(error) from None
         for path, content in data.items():
@@ -171,7 +186,7 @@ class ProjectArchive:
         return data
 
     def _too_large(self, size: str, limit: str) -> KplayError:
-        largest = sorted(((path.stat().st_size, str(path)) for path in self._files), reverse=True)[:3]
+        largest = sorted(((path.stat().st_size, str(path)) for path in self.files), reverse=True)[:3]
         listed = ", ".join(f"{path} ({length // 1024} KiB)" for length, path in largest)
         return KplayError(
             f"the content is too large for a ConfigMap: {size}, and the limit is {limit}. Largest: {listed}",

@@ -40,6 +40,9 @@ class References:
     def __init__(self, project: Project, play: Play) -> None:
         self.paths: dict[Path, None] = {}
         self.roles: list[Role] = []
+        self.tasks: list[Task] = []
+        # A role that only might be included must not bring its modules into the run's own registry.
+        self.registry = project.registry.copy()
         self.needs_rollout_permissions = False
         self.tags: set[str] = set()
         self.follows_every_include = True
@@ -51,8 +54,7 @@ class References:
         for name in _texts(play.vars_files):
             self._find(name, "vars", None)
         self._looked_up(play.vars, None)
-        # A role that only might be included must not bring its modules into the run's own registry.
-        loader = replace(project.loader, modules=project.registry.copy())
+        loader = replace(project.loader, modules=self.registry)
         faults = Problems()  # A host that reaches the include reports them.
         for step in IncludeReader(loader, play.vars).walk(play.steps + play.handlers, self._guess, faults):
             if isinstance(step, Task):
@@ -61,6 +63,7 @@ class References:
                 self.roles.append(step.role)
 
     def _task(self, task: Task) -> None:
+        self.tasks.append(task)
         self.needs_rollout_permissions |= task.traits.needs_rollout_permissions
         self._note_tags(task)
         self.paths |= dict.fromkeys(filter(os.path.isfile, task.include_context.imports))

@@ -19,7 +19,7 @@ LIBRARIES = "usr/lib/x86_64-linux-gnu"
 
 @pytest.fixture(scope="module")
 def image(lab, tmp_path_factory):
-    """What the Dockerfile makes, from the files that .dockerignore lets in."""
+    """What the Dockerfile makes, from the files that .dockerignore lets in, with ansible-core added."""
     work = tmp_path_factory.mktemp("image")
     source = work / "source"
     source.mkdir()
@@ -32,7 +32,7 @@ def image(lab, tmp_path_factory):
         "--python-version=3.13",
         f"--target={work}/root/opt/kplay",
         "--constraint=requirements.lock",
-        ".",
+        ".[ansible]",
     ]
     subprocess.run(install, cwd=source, check=True, timeout=240)
     # greenlet needs C++'s runtime. The stock image has it, for apt, and the lab's stand-in does not.
@@ -121,3 +121,29 @@ def test_a_cronjob_runs_the_playbook(lab, kplay, node, install):
     wait_for_controller(lab, namespace, lambda: record(lab, node, "nightly"))
     assert record(lab, node, "nightly")["outcome"] == "changed"
     assert node.sh("ls /run/nightly").strip() == "/run/nightly"
+
+
+@pytest.mark.oracle
+def test_a_controller_runs_the_modules_and_plugins_that_were_shipped(lab, kplay, node, install):
+    kplay.write(
+        "filter_plugins/words.py",
+        "class FilterModule:\n    def filters(self):\n        return {'shout': str.upper}",
+    )
+    kplay.write("library/mark", '#!/bin/sh\n. "$1"\necho "$word" > /run/shipped\necho {}')
+    kplay.write(
+        "foreign.yml",
+        """
+        - hosts: all
+          gather_facts: false
+          tasks:
+            - {ansible.posix.rhel_facts: , register: found}
+            - assert: {that: found.ansible_facts is mapping}
+            - mark: {word: "{{ 'here' | shout }}"}
+        """,
+    )
+    content = ("foreign.yml", "--image-has", "ansible-core")
+    namespace, _ = install("watch", *content)
+    wait_for_controller(lab, namespace, lambda: record(lab, node, "foreign"))
+    assert node.sh("cat /run/shipped") == "HERE\n"
+    [status] = kplay("status", "foreign.yml", "-l", node.name, "-o", "json").json
+    assert status["state"] == "current"

@@ -1,4 +1,5 @@
 # `repository` is cloned into the folder that the command is given, and `path` is the role within it.
+# `installed` has the packages that both nodes get first.
 # `differ` has patterns for the files that may differ, and docs/public-roles.md says why.
 git:
   repository: geerlingguy/ansible-role-git
@@ -145,4 +146,5 @@ DEBIAN12-CIS:
   repository: ansible-lockdown/DEBIAN12-CIS
   node: vm
   check: true
+  installed: [auditd, cron, rsyslog, ufw, libpam-pwquality]  # A dry run reads their files without installing them.
   vars: {deb12cis_rule_5_4_2_4: false}  # It asserts on a command that a dry run skips.

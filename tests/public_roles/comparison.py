@@ -14,8 +14,10 @@ TIMEOUT = 3 * 3600  # Ansible takes seconds for each task on the emulated node.
 
 _WHAT_ROLES_EXPECT = "DEBIAN_FRONTEND=noninteractive apt-get install -yqq sudo openssh-server"
 _STATE = r"""
+    set -e
     dpkg-query -W -f 'package:${Package}\t${Version} ${db:Status-Abbrev}\n'
-    systemctl list-unit-files --state=enabled,masked --no-legend | awk '{ print "unit:" $1 "\t" $2 }'
+    units=$(systemctl list-unit-files --state=enabled,masked --no-legend)
+    echo "$units" | awk '{ print "unit:" $1 "\t" $2 }'
     for folder in /etc /home /var/spool/cron /var/lib/rancher; do
         [ -e $folder ] || continue
         find $folder -printf '%p\t%M %u:%g %l\n'
@@ -33,6 +35,7 @@ class Case:
     path: str = "."
     node: str = "container"
     check: bool = False
+    installed: Sequence[str] = ()
     vars: Mapping = field(default_factory=dict)
     differ: Sequence[str] = ()
 
@@ -62,7 +65,7 @@ def compare(lab, case, clones, project, apt_source):
     outcomes = []
     for tool in (ansible, kplay):
         with _fresh_node(lab, case, apt_source) as node:
-            (project / "hosts.ini").write_text(f"{HOST} ansible_host={node.address}\n")
+            (project / "hosts.ini").write_text(f"{HOST} ansible_host={node.address} ansible_user=root\n")
             before = _state(node)
             traces = [tool(node) for _ in range(1 if case.check else 2)]
             outcomes.append(Outcome(traces, _changes(before, _state(node))))
@@ -76,7 +79,7 @@ def _fresh_node(lab, case, apt_source):
     node = lab.vm() if case.node == "vm" else lab.add_node()
     try:
         node.sh("cat >> /etc/apt/sources.list", input=apt_source)
-        node.sh(PREPARATION + _WHAT_ROLES_EXPECT, timeout=900)
+        node.sh(" ".join([PREPARATION + _WHAT_ROLES_EXPECT, *case.installed]), timeout=900)
         yield node
     finally:
         node.remove()

@@ -21,9 +21,9 @@ def resolve(kind: str, name: str, collections: list[str] | None = None) -> dict[
     return {"name": found.resolved_fqcn, "path": found.plugin_resolved_path, "action": found.action_plugin}
 
 
-def has_collection(name: str) -> bool:
+def collection_folder(name: str) -> str | None:
+    """None if it is not installed."""
     try:
-        import_module(f"ansible_collections.{name}")
+        return str(import_module(f"ansible_collections.{name}").__path__[0])
     except ImportError:
-        return False
-    return True
+        return None
