@@ -46,7 +46,7 @@ def choose_collections(
     problems += [
         (_elsewhere(need), need.is_certain)
         for need in needs
-        if need.is_local and need.path and need.path.absolute() not in shipped and not in_image
+        if need.is_local and need.path and need.path.absolute() not in shipped
     ]
     for problem, is_certain in problems:
         if is_certain:

@@ -119,7 +119,8 @@ def _pod_template(controller: Controller) -> Object:
         command=["python3", "-m", "tarfile", "--filter=data", "--extract", str(_ARCHIVE), str(CONTENT)],
         volumeMounts=[_mount("archive", _ARCHIVE.parent), _mount("content", CONTENT, readOnly=False)],
     )
-    settings = {"HOME": "/tmp", **controller.environment}
+    # The image's passwd file lacks the pod's user, and Ansible does not start without a name for it.
+    settings = {"HOME": "/tmp", "USER": "kplay", **controller.environment}
     own_node = {"name": "KPLAY_OWN_NODE", "valueFrom": {"fieldRef": {"fieldPath": "spec.nodeName"}}}
     main = _container(
         controller,
