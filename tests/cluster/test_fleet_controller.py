@@ -144,6 +144,7 @@ def test_a_controller_runs_the_modules_and_plugins_that_were_shipped(lab, kplay,
     content = ("foreign.yml", "--image-has", "ansible-core")
     namespace, _ = install("watch", *content)
     wait_for_controller(lab, namespace, lambda: record(lab, node, "foreign"))
+    assert record(lab, node, "foreign")["outcome"] == "ok"
     assert node.sh("cat /run/shipped") == "HERE\n"
     [status] = kplay("status", "foreign.yml", "-l", node.name, "-o", "json").json
     assert status["state"] == "current"

@@ -32,7 +32,7 @@ def to_result(answer: Mapping[str, Any], show_diff: bool) -> Result:
     failed = values.pop("failed", values.get("rc") not in (None, 0, "0"))
     result = Result(bool(values.pop("changed", False)), failed=bool(failed))
     result.skipped = bool(values.pop("skipped", False)) and not result.failed
-    if isinstance(values.get("ansible_facts"), Mapping):
+    if isinstance(facts := values.get("ansible_facts"), Mapping) and facts:
         result.facts = dict(values.pop("ansible_facts"))
     result.warnings = [_text(warning) for warning in _listed(values.pop("warnings", None))]
     result.warnings += [f"Deprecated: {_text(each)}" for each in _listed(values.pop("deprecations", None))]
