@@ -74,8 +74,8 @@ def host_python() -> str | None:
 def choose_python(launch: Launch) -> list[str] | None:
     """The command for a Python of the host's, or None for the image's.
 
-    The image's is ten times as quick. The host's needs a reason: it has a library that the image lacks, or
-    it is an unusual one that the user named. Only bindings are reason enough to lose another library.
+    The image's is ten times as quick. The host's needs a reason: it has the module's bindings, or a library
+    where the image has none, or it is an unusual one that the user named. Asking it takes 30 ms.
     """
     if local := launch.get("local"):
         return None if local["path"] else _command(local["python"])
@@ -86,7 +86,8 @@ def choose_python(launch: Launch) -> list[str] | None:
     libraries = set(launch["libraries"]) - sys.stdlib_module_names - _NEVER_NEEDED
     absent = set(lacking(libraries))
     python = named if is_there else list(filter(None, [host_python()]))
-    if not (python and (absent or is_special)):
+    may_help = absent & _BINDINGS.keys() or (absent and absent == libraries)
+    if not (python and (may_help or is_special)):
         return None
     probe = commands.run([*python, "-c", _PROBE, *libraries])
     found = set(probe.stdout.split())
