@@ -28,6 +28,8 @@ _AS_THEY_ARE = (
     "check",
     "diff",
     "user",
+    "sudo_user",
+    "folder",
     "timeout",
     "async_limit",
     "changes",

@@ -31,6 +31,8 @@ class ModuleCall:
     diff: bool = False
     environment: Mapping[str, str] = field(default_factory=dict)
     user: str | None = None
+    sudo_user: str | None = None  # Who would have logged in under Ansible, and then become the task's user.
+    folder: str | None = None  # The working folder, if it is not the agent's or the user's own.
     timeout: float | None = None
     async_limit: int | None = None  # Run in the background for at most so many seconds.
     changes: bool | None = None  # A constant `changed_when`, which the node's journal follows.

@@ -71,6 +71,12 @@ def other_account(name: str) -> Account | None:
     return Account(user, sorted(groups))
 
 
+def sudo_variables(name: str) -> dict[str, str]:
+    """What sudo says of its caller. Roles make that user an owner, so one that the node lacks is left out."""
+    user = find_user(name)
+    return {"SUDO_USER": user.name, "SUDO_UID": str(user.uid), "SUDO_GID": str(user.gid)} if user else {}
+
+
 def become(account: Account) -> None:
     os.setgroups(account.groups)
     os.setgid(account.user.gid)

@@ -1,4 +1,4 @@
-"""Runs one call: in this process, or in a fork if it has a user or a time limit, or is Ansible's."""
+"""Runs one call: in this process, or in a fork if it has a user, a folder or a time limit, or is Ansible's."""
 
 import os
 import sys
@@ -108,13 +108,15 @@ def _execute(call: Message, services: ModuleServices) -> Result:
     account = login.other_account(name) if name else None
     if account:
         image.load_native_libraries()
+    if caller := call.get("sudo_user"):
+        call = call | {"environment": login.sudo_variables(caller) | call["environment"]}
     if "ansible" in call:
         from runner.agent.ansible import fork_server
 
         with fork_server.prepared(call, _uploads(call, services)) as run:
             return _Fork(call, run, account, services).result()
     run = partial(run_module, call["module"], call["args"])
-    if account is None and not call["timeout"]:
+    if account is None and not call["timeout"] and not call.get("folder"):
         return _run_here(call, run, services)
     return _Fork(call, run, account, services).result()
 
@@ -212,6 +214,10 @@ class _Fork:
         interrupts.reset()
         if self._account:
             login.become(self._account)
+        if folder := self._call.get("folder"):
+            with suppress(PermissionError):  # A user who may not enter it stays at home.
+                os.chdir(folder)
+                os.environ["PWD"] = folder
         services = ModuleServices(
             lambda *place: ask({"type": "fetch", "place": place}),
             preserve,

@@ -38,7 +38,9 @@ class ClusterDefaults:
         except KplayError:
             return self._without_inherited() | {"K8S_AUTH_KUBECONFIG": os.devnull, "KUBECONFIG": os.devnull}
 
-    def for_module(self, module: str, args: Mapping[str, Any], own: Mapping[str, str]) -> Environment:
+    def for_module(
+        self, module: str, args: Mapping[str, Any], own: Mapping[str, str], folder: str = ""
+    ) -> Environment:
         """What the task chooses, in `args` or in its `own` environment, stays its choice."""
 
         def chosen(*names: str) -> Any:
@@ -50,7 +52,7 @@ class ClusterDefaults:
         kubeconfig = chosen("kubeconfig", "kubeconfig_path", "K8S_AUTH_KUBECONFIG", "KUBECONFIG")
         context = chosen("context", "kube_context", "K8S_AUTH_CONTEXT", "HELM_KUBECONTEXT")
         user = chosen("impersonate_user", "K8S_AUTH_IMPERSONATE_USER", "HELM_KUBEASUSER")
-        path = Path(kubeconfig if isinstance(kubeconfig, str) else os.devnull).expanduser()
+        path = folder / Path(kubeconfig if isinstance(kubeconfig, str) else os.devnull).expanduser()
         choice = ClusterChoice(path if kubeconfig else None, context and str(context), user and str(user))
         given = wait_for(in_background(lambda: self._hand_over(choice)))
         if given.as_user and short in _CANNOT_IMPERSONATE:

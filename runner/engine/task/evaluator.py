@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import MISSING, dataclass, fields
+from dataclasses import MISSING, dataclass, fields, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -182,6 +182,11 @@ class RenderedTask:
         """The module's name as the task has it."""
         return str(self.scope.render(self.task.action))
 
+    @property
+    def ansible_folder(self) -> str | None:
+        """On this machine, Ansible runs modules and a plugin's commands in the playbook's folder."""
+        return None if self.target.node else str(self.playbook_dir)
+
     def single_call(self) -> ModuleCall:
         """For a module of which the registry says `is_one_call`."""
         if found := self._run.registry.ansible_module(self.module):
@@ -200,12 +205,14 @@ class RenderedTask:
         if self.target.node:
             return call
         code = run.registry.ansible.code(module)
+        call = replace(call, folder=self.ansible_folder)
         return local_calls.on_this_machine(call, code, run, self.delegate or self.host, scope)
 
     def call_for(
         self, module: str, args: Mapping[str, Any], uploads: Mapping[str, bytes | Path] | None = None
     ) -> ModuleCall:
         task, scope = self.task, self.scope
+        user, sudo_user = self._users()
         call = ModuleCall(
             module=module,
             args=args,
@@ -214,7 +221,8 @@ class RenderedTask:
             check=self.check,
             diff=self.diff,
             environment=self.environment(),
-            user=self.user(),
+            user=user,
+            sudo_user=sudo_user,
             timeout=setting(scope, "timeout", task.keywords.timeout, 0) or None,
             guarded=typed("kplay_guard", scope.get("kplay_guard", True), bool),
             changes=task.changed_when[0] if task.changed_when in ((False,), (True,)) else None,
@@ -325,7 +333,11 @@ class RenderedTask:
         return self._play.variables.scope(self._run.state(delegate), self.task) if delegate else self.scope
 
     def user(self) -> str | None:
-        """Whom the module runs as; None for the agent's own user. A variable outranks a keyword."""
+        """Whom the module runs as; None for the agent's own user."""
+        return self._users()[0]
+
+    def _users(self) -> tuple[str | None, str | None]:
+        """The task's user, and the login user who becomes that one. A variable outranks a keyword."""
         keywords, scope = self.task.keywords, self.scope
         login = self._target_scope()
 
@@ -338,11 +350,16 @@ class RenderedTask:
         become = chosen("ansible_become", "become", None)
         if become is None and config.become and not is_root:
             self._run.events.warn(KplayError(_NO_SUDO, "Write `become: false` on such tasks."))
-        if become or (become is None and config.become and is_root):
-            user = chosen("ansible_become_user", "become_user", config.become_user)
-        else:
-            user = chosen("ansible_user", "remote_user", None) if self.target.node else None
-        return None if user == "root" and is_root else user or None
+        becomes = become or (become is None and config.become and is_root)
+        try:
+            login_user = chosen("ansible_user", "remote_user", None) if self.target.node else None
+        except KplayError as error:
+            if not becomes or isinstance(error, TemplateStopped):
+                raise
+            login_user = None  # The task can run without knowing.
+        user = chosen("ansible_become_user", "become_user", config.become_user) if becomes else login_user
+        sudo_user = login_user if login_user and login_user != user else None
+        return None if user == "root" and is_root else user or None, sudo_user
 
 
 def _mapping(value: Any, written: Any) -> dict[str, Any]:

@@ -25,9 +25,8 @@ def on_this_machine(
     # The agent is a process of kplay's interpreter, so for the same one it needs only the libraries.
     is_agents = python == about.python and os.path.realpath(python) == os.path.realpath(sys.executable)
     uses_cluster = "kubernetes.core" in code.collections or "kubernetes" in code.libraries
-    variables = (
-        run.cluster_defaults.for_module(call.module, call.args, call.environment) if uses_cluster else {}
-    )
+    defaults, folder = run.cluster_defaults, call.folder or ""
+    variables = defaults.for_module(call.module, call.args, call.environment, folder) if uses_cluster else {}
     local = Local(
         python=python,
         path=list(about.path) if is_agents else None,

@@ -160,6 +160,7 @@ class PluginConnection:
         return result
 
     def _send(self, call: ModuleCall) -> Result:
+        call = replace(call, folder=self._rendered.ansible_folder)
         if self.deadline and not call.async_limit:
             call = replace(call, timeout=max(self.deadline - time.monotonic(), _LEAST_SECONDS))
         result = suspend_for(self._exchange(call))

@@ -221,3 +221,30 @@ def test_check_mode_predicts_or_says_that_it_cannot(ran, project):
     assert not (project.dir / "written").exists()
     for task in ("check blind", "check script"):
         assert (ran.of(task).status, list(ran.of(task).notes)) == ("skipped", ["cannot predict"])
+
+
+def test_on_this_machine_only_kplays_modules_run_where_it_was_started(tmp_path, monkeypatch):
+    rig = Rig(tmp_path)
+    monkeypatch.chdir(rig.dir)
+    rig.write("library/where.py", says("os.getcwd()"))
+    rig.write(
+        "action_plugins/asks.py",
+        """
+        from ansible.plugins.action import ActionBase
+
+        class ActionModule(ActionBase):
+            def run(self, tmp=None, task_vars=None):
+                found = self._execute_module("stat", {"path": "play.yml"}, task_vars=task_vars)
+                return {"said": self._low_level_execute_command("pwd")["stdout"], **found}
+        """,
+    )
+    ran = rig.tasks(
+        """
+        - {name: module, where: , delegate_to: localhost}
+        - {name: plugin, asks: , delegate_to: localhost}
+        - {name: own, command: pwd, delegate_to: localhost}
+        """
+    )
+    assert ran.of("module").values["said"] == ran.of("plugin").values["said"].strip() == str(tmp_path)
+    assert ran.of("plugin").values["stat"]["exists"]
+    assert ran.of("own").values["stdout"] == str(rig.dir)
