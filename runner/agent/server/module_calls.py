@@ -1,4 +1,4 @@
-"""Runs one call: in this process, or in a fork if it has a user, a folder or a time limit, or is Ansible's."""
+"""Runs one call: here, or in a fork if it has a user, a folder or a time limit, or is Ansible's."""
 
 import os
 import sys
