@@ -17,6 +17,7 @@ from runner.model.errors import KplayError
 from runner.model.source import as_data
 from runner.playbook.extra_vars import read_extra_vars
 from runner.playbook.files import variable_files
+from runner.playbook.search import collection_holding, collection_name
 from runner.project.inventory_choice import inventory_paths
 from runner.project.project import Project
 
@@ -45,6 +46,8 @@ class ProjectArchive:
         self._roles = [role for role in roles if role.collection not in in_image]
         # A part of a collection would hide the whole one in the image.
         hiding = {role.path.parents[1] for role in roles if role.collection in in_image}
+        homes = dict.fromkeys(filter(None, (collection_holding(play.directory) for play in project.plays)))
+        self._playbook_homes = [home for home in homes if collection_name(home) not in in_image]
         wanted = [path for content in contents for path in content.files if hiding.isdisjoint(path.parents)]
         wanted += [file for folder in collections for file in collection_files(folder)]
         wanted += [*project.sources.files, *(file for path in includes for file in files_under(path))]
@@ -84,7 +87,7 @@ class ProjectArchive:
             ],
             "ANSIBLE_COLLECTIONS_PATH": [
                 *(role.path.parents[3] for role in self._roles if role.collection),
-                *(folder.parents[2] for folder in self._collections),
+                *(folder.parents[2] for folder in (*self._collections, *self._playbook_homes)),
             ],
         }
         variables = {

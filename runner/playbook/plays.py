@@ -14,7 +14,13 @@ from runner.playbook.imports import check_import
 from runner.playbook.keywords import as_tuple, expect, inherit, key_in, refuse_unknown, typed
 from runner.playbook.play_defaults import AS_ROOT, with_defaults
 from runner.playbook.problems import Problems
-from runner.playbook.search import SHIPPED, find_playbook, shipped_playbooks
+from runner.playbook.search import (
+    SHIPPED,
+    collection_holding,
+    collection_name,
+    find_playbook,
+    shipped_playbooks,
+)
 from runner.playbook.steps import LoaderContext, StepReader
 from runner.playbook.targets import TargetReader
 from runner.playbook.vars_files import load_vars_file
@@ -38,9 +44,10 @@ def _plays_in(
     check_import(path, outer.imports, asked_at)
     loader.modules.local.add_beside(path.parent)
     loader.modules.bridge.add_playbook_folder(path.parent)
-    around = IncludeContext(
-        path.parent, outer.keywords, folders=(path.parent,), imports=(*outer.imports, path)
-    )
+    inherited = outer.keywords
+    if collection := collection_holding(path):  # Short names mean its own modules and roles first.
+        inherited = replace(inherited, collections=(collection_name(collection), *inherited.collections))
+    around = IncludeContext(path.parent, inherited, folders=(path.parent,), imports=(*outer.imports, path))
     entries = expect(list, loader.files.load_yaml(path), f"the playbook {path.name}")
     if not entries:
         raise KplayError(f"{path} has no plays", "Start one with `- hosts: all`.", asked_at)
@@ -64,7 +71,7 @@ def _imported(
     name = str(StepReader(loader, problems, {}).render(entry[key], inside))
     beside = around.playbook_dir / name
     try:
-        path = find_playbook(
+        path = loader.roles.collections.playbook(name, around.playbook_dir) or find_playbook(
             name if name in shipped_playbooks() and not os.path.isfile(beside) else str(beside)
         )
     except KplayError as error:

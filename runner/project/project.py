@@ -19,7 +19,7 @@ from runner.playbook.extra_vars import read_extra_vars
 from runner.playbook.files import Files
 from runner.playbook.plays import read_playbook
 from runner.playbook.problems import Problems
-from runner.playbook.search import RoleSearch, find_playbook
+from runner.playbook.search import CollectionSearch, RoleSearch, find_playbook
 from runner.playbook.steps import LoaderContext
 from runner.project.inventory_choice import load_inventory
 from runner.project.left_out import MissingModules
@@ -73,11 +73,12 @@ def load_project(
     registry.bridge.callbacks["decrypt"] = files.open_vault
     registry.bridge.callbacks["decrypted"] = files.note_decrypted
     templar = Templar(LookupBackend(files, options.config), registry)
+    collections = CollectionSearch(options.config, registry.collection_folder)
     loader = LoaderContext(
         config=options.config,
         files=files,
         modules=registry,
-        roles=RoleSearch(options.config),
+        roles=RoleSearch(options.config, collections),
         render=lambda value, variables: templar.scope(variables).render(value),
         extra_vars=read_extra_vars(options.extra_vars, files),
     )
@@ -86,7 +87,7 @@ def load_project(
     paths: list[Path] = []
     for name in options.playbooks:
         with problems.collecting():
-            paths.append(find_playbook(name))
+            paths.append(collections.playbook(name, Path()) or find_playbook(name))
     playbooks: dict[Path, list[Play]] = {path: [] for path in paths}
     plays: list[Play] = []
     for path in paths:

@@ -102,6 +102,13 @@ class Registry:
                 return (self.resolve(found.name) if "." in found.name else None) or named
         return None
 
+    def collection_folder(self, name: str) -> Path | None:
+        """Where Ansible finds a collection. This starts Ansible."""
+        with suppress(NoAnsible):
+            if folder := self.bridge.call("names.collection_folder", {"name": str(name)}):
+                return Path(folder)
+        return None
+
     def shadowed_by(self, written: str, collections: Sequence[str]) -> str | None:
         """A collection that has this short name, and that the task lists before the home of kplay's."""
         if not (collections and "." not in written and (own := self.resolve(written))):

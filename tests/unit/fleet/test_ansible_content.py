@@ -72,3 +72,12 @@ def test_a_module_from_outside_the_project_is_refused(offline, manifest):
     offline.write("home/plugins/modules/mine.py", MODULE)
     ran = manifest("{mine: }", env={"ANSIBLE_HOME": str(offline.folder / "home")})
     assert (ran.code, "is not part of the project" in ran.err) == (1, True), ran
+
+
+def test_the_controller_finds_a_playbook_that_is_imported_from_a_collection(offline):
+    offline.write("ansible.cfg", "[defaults]\ncollections_path = vendor")
+    offline.write("vendor/ansible_collections/my/own/playbooks/site.yml", "- {hosts: all, tasks: [ping: ]}")
+    offline.write("play.yml", "- import_playbook: my.own.site")
+    ran = offline("manifest", "watch", "play.yml", "--controller-image", "kplay:1")
+    assert "vendor/ansible_collections/my/own/playbooks/site.yml" in shipped(ran)
+    assert "/vendor:/usr/share/ansible/collections" in ran.out
