@@ -79,6 +79,8 @@ def _unknown(entries: Mapping[str, Entry]) -> Iterator[KplayError]:
             homes = [name.rpartition(".")[0] for name in _KNOWN if name.endswith(f".{entry.key}")]
             beside = [name.rpartition(".")[2] for name in _KNOWN if name.startswith(f"{entry.section}.")]
             hint = f"; it belongs in [{homes[0]}]" if homes else near_miss(entry.key, beside)
+            if not (homes or beside):
+                hint = " unless a plugin reads it"
             if entry.key in _PLAY_KEYWORDS:
                 hint = "; write it on the play"
             message = f"`{entry.key}` in [{entry.section}] is no setting of Ansible 2.19, and has no effect"

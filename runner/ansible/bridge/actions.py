@@ -7,6 +7,7 @@ from typing import Any
 
 from ansible import constants
 from ansible.errors import AnsibleAction, AnsibleActionFail, AnsibleError
+from ansible.playbook.play import Play
 from ansible.playbook.play_context import PlayContext
 from ansible.playbook.task import Task
 from ansible.plugins import loader
@@ -21,9 +22,16 @@ _NETWORK_BASE = "ansible_collections.ansible.netcommon.plugins.action.network"
 
 
 class _Task(Task):  # type: ignore[misc]
-    """One with no play around it."""
+    """One with no block around it, and of whose play only the name is known."""
 
     search_path: list[str] = []
+    place = ""  # The file and line.
+
+    def get_play(self) -> Any:
+        return _with(Play(), {"name": Variables().get("ansible_play_name")})
+
+    def get_path(self) -> str:
+        return self.place
 
     def get_search_path(self) -> list[str]:
         return list(self.search_path)
@@ -59,6 +67,7 @@ def run(
     play_context: Mapping[str, Any],
     playbook_dir: str,
     search_path: list[str],
+    place: str,
     role: Mapping[str, str] | None,
     scratch: str,
 ) -> Any:
@@ -66,8 +75,8 @@ def run(
     connection.install()
     _forward_changes()
     constants.DEFAULT_LOCAL_TMP = scratch  # Opened vaults land there, and kplay removes it.
-    _Task.search_path = search_path
     files, variables = data_loader(playbook_dir), Variables()
+    _Task.search_path, _Task.place = search_path, place
     context = _with(PlayContext(), play_context)
     link = connection.Connection(context)
     action = _load(

@@ -88,7 +88,7 @@ class ActionPlugin:
         raise PluginStopped(timed_out(self._rendered))
 
     async def _call_plugin(self) -> Any:
-        rendered, role = self._rendered, self._rendered.task.role
+        rendered, role, position = self._rendered, self._rendered.task.role, self._rendered.task.position
         with TemporaryDirectory(prefix="kplay-action-") as scratch:
             arguments = {
                 "plugin": self._module.action_plugin,
@@ -96,6 +96,7 @@ class ActionPlugin:
                 "play_context": self._play_context(),
                 "playbook_dir": str(rendered.playbook_dir),
                 "search_path": [str(folder) for folder in search_path(rendered.task)],
+                "place": f"{position.path}:{position.line}" if position else "",
                 "role": role and {"name": role.full_name, "path": str(role.path)},
                 "scratch": scratch,
             }

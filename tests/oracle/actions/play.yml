@@ -39,6 +39,8 @@
     - name: A parameter that the plugin refuses
       through: {modul: ping}
       ignore_errors: true
+    - name: A plugin that asks for its play and its line
+      whereabouts:
     - name: Files and a command
       round_trip: {text: "abc"}
     - name: update_fact

@@ -83,6 +83,7 @@ def test_a_file_from_another_editor(ending):
         ("force_handlers = true # always", "`force_handlers` counts as false"),
         ("inventory = hosts # ours", "part of `inventory`"),
         ("[default]\ninventory = hosts", "it belongs in [defaults]"),
+        ("[our_plugin]\nregion = eu", "has no effect unless a plugin reads it"),
     ],
 )
 def test_what_has_no_effect_is_named(line, warning):
