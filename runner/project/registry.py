@@ -29,12 +29,19 @@ from runner.template.plugins import Function, PluginTable
 _OWN = "kplay.builtin"
 # ansible.builtin redirects to the modules that have moved to other collections.
 _BUILTIN = ("ansible.builtin", "ansible.legacy")
+_WINDOWS_COMMANDS = ("ansible.windows.win_command", "ansible.windows.win_shell")
 
 
 class _AnyParameters(Parameters):
     """One of Ansible's modules checks its own."""
 
     open_ended = True
+
+
+class _WindowsCommandParameters(_AnyParameters):
+    """No node runs these, but a role for several systems has them behind a condition."""
+
+    free_form = "_raw_params"
 
 
 class Registry:
@@ -173,6 +180,8 @@ class Registry:
         return self._added.get(name) or _own_module(name)
 
     def parameters(self, name: str) -> type[Parameters]:
+        if name in _WINDOWS_COMMANDS:
+            return _WindowsCommandParameters
         declared: type[Parameters] = _AnyParameters if self.ansible_module(name) else self.load(name).Params
         return declared
 

@@ -223,6 +223,18 @@ def test_check_mode_predicts_or_says_that_it_cannot(ran, project):
         assert (ran.of(task).status, list(ran.of(task).notes)) == ("skipped", ["cannot predict"])
 
 
+def test_a_role_for_several_systems_may_have_command_lines_for_windows(tmp_path):
+    project = Rig(tmp_path).load(
+        """
+        - hosts: all
+          tasks:
+            - {ansible.windows.win_shell: "echo $env:USERPROFILE", when: is_windows}
+            - {win_command: "setup.exe /S mode=quiet", when: is_windows}
+        """
+    )
+    assert not project.warnings
+
+
 def test_on_this_machine_only_kplays_modules_run_where_it_was_started(tmp_path, monkeypatch):
     rig = Rig(tmp_path)
     monkeypatch.chdir(rig.dir)
