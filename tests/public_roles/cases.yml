@@ -146,5 +146,6 @@ DEBIAN12-CIS:
   repository: ansible-lockdown/DEBIAN12-CIS
   node: vm
   check: true
-  installed: [auditd, cron, rsyslog, ufw, libpam-pwquality]  # A dry run reads their files without installing them.
+  # A dry run reads the files of these, and does not install them.
+  installed: [auditd, cron, rsyslog, ufw, libpam-pwquality, systemd-journal-remote]
   vars: {deb12cis_rule_5_4_2_4: false}  # It asserts on a command that a dry run skips.

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -278,6 +279,8 @@ class TaskExecutor:
             if (result.missing and host.state.would_change) or blockers.may_be_removed(host.name, result):
                 kept = {key: result.values[key] for key in ("msg", "diff") if key in result.values}
                 result = Result(changed=True, diffs=result.diffs, **kept)
+                with suppress(KplayError):  # The condition may read what only the real run will give.
+                    result.changed = self._all_hold(self._task.changed_when, scope, result)
                 notes.append("once the changes before it are made")
             elif host.reads_guesswork:
                 return outcomes.rests_on_guesswork(result.values.get("msg"))

@@ -17,6 +17,18 @@ def test_what_an_earlier_change_would_provide_is_predicted(rig):
     assert not list(rig.dir.iterdir())
 
 
+def test_changed_when_judges_such_a_prediction_where_it_can(rig):
+    ran = rig.tasks(
+        """
+        - {name: make, file: {path: "{{ dir }}/new", state: directory}}
+        - {name: quiet, file: {path: "{{ dir }}/new/a", state: touch}, changed_when: false}
+        - {name: open, file: {path: "{{ dir }}/new/b", state: touch}, register: r, changed_when: r.size > 0}
+        """,
+        check=True,
+    )
+    assert ran.steps() == ["make: changed", "quiet: ok", "open: changed"]
+
+
 def test_what_nothing_would_provide_still_fails(rig):
     assert rig.tasks(NEEDS_A_FILE, check=True).steps() == ["edit: failed"]
 
