@@ -1,5 +1,5 @@
 # `repository` is cloned into the folder that the command is given, and `path` is the role within it.
-# `installed` has the packages that both nodes get first.
+# `installed` and `files` have what both nodes get first.
 # `differ` has patterns for the files that may differ, and docs/public-roles.md says why.
 git:
   repository: geerlingguy/ansible-role-git
@@ -147,5 +147,9 @@ DEBIAN12-CIS:
   node: vm
   check: true
   # A dry run reads the files of these, and does not install them.
-  installed: [auditd, cron, rsyslog, ufw, libpam-pwquality, systemd-journal-remote]
+  installed: [auditd, cron, rsyslog, ufw, libpam-pwquality, systemd-journal-remote, systemd-timesyncd]
+  files:  # The lab's node has no boot loader, and AIDE is slow to install there.
+    /etc/default/grub: "GRUB_CMDLINE_LINUX=\"quiet\"\n"
+    /boot/grub/grub.cfg: ""
+    /etc/aide/aide.conf: ""
   vars: {deb12cis_rule_5_4_2_4: false}  # It asserts on a command that a dry run skips.

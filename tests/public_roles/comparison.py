@@ -36,6 +36,7 @@ class Case:
     node: str = "container"
     check: bool = False
     installed: Sequence[str] = ()
+    files: Mapping[str, str] = field(default_factory=dict)
     vars: Mapping = field(default_factory=dict)
     differ: Sequence[str] = ()
 
@@ -79,7 +80,9 @@ def _fresh_node(lab, case, apt_source):
     node = lab.vm() if case.node == "vm" else lab.add_node()
     try:
         node.sh("cat >> /etc/apt/sources.list", input=apt_source)
-        node.sh(" ".join([PREPARATION + _WHAT_ROLES_EXPECT, *case.installed]), timeout=900)
+        node.sh(" ".join([PREPARATION + _WHAT_ROLES_EXPECT, *case.installed]), timeout=1800)
+        for path, text in case.files.items():
+            node.sh(f"install -Dm644 /dev/stdin {path}", input=text)
         yield node
     finally:
         node.remove()
