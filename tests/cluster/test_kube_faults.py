@@ -6,7 +6,9 @@ import re
 
 import pytest
 
+from runner.agent.protocol.timing import Timing
 from runner.kube import names, rbac
+from runner.kube.client.exec_stream import ExecStream
 from runner.kube.settings import ClusterSettings
 from runner.model.calls import CloseReason
 from runner.model.errors import ClusterError
@@ -79,6 +81,23 @@ def test_a_stopped_kubelet_is_told_at_once_but_awaited_where_the_run_has_been(la
             assert not (await connection.call(PING)).failed
             await connection.close()
 
+    asyncio.run(scenario())
+
+
+def test_a_first_exec_that_hangs_is_tried_again(lab, monkeypatch):
+    """containerd leaves an exec so if its process is killed while its input is being written."""
+    real_open, commands = ExecStream.open, iter([["sleep", "600"]])
+
+    def hang_once(cluster, namespace, pod, command):
+        return real_open(cluster, namespace, pod, next(commands, command))
+
+    async def scenario():
+        async with running(lab, timing=Timing(heartbeat=1, silence=5, silent_exec=1)) as run:
+            connection = await run.open("debian-1")
+            assert not (await connection.call(PING)).failed
+            await connection.close()
+
+    monkeypatch.setattr(ExecStream, "open", hang_once)
     asyncio.run(scenario())
 
 

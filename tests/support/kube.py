@@ -23,10 +23,12 @@ def unique(stem):
 
 
 class Run:
-    def __init__(self, lab, cluster, settings, check):
+    def __init__(self, lab, cluster, settings, check, timing):
         self.lab, self.cluster, self.settings = lab, cluster, settings
         self.identity = RunIdentity(unique("run"), "tester", "play.yml", check=check)
-        self.transport = JobTransport(cluster, settings, self.identity, lambda host, message: None)
+        self.transport = JobTransport(
+            cluster, settings, self.identity, lambda host, message: None, timing=timing
+        )
         self.warnings = None
 
     async def host(self, name):
@@ -42,10 +44,10 @@ class Run:
 
 
 @asynccontextmanager
-async def running(lab, check=True, access=None, **job_settings):
+async def running(lab, check=True, access=None, timing=None, **job_settings):
     cluster = await Cluster.connect(access or ClusterSettings(lab.kubeconfig))
     try:
-        run = Run(lab, cluster, replace(JobSettings(image=lab.image), **job_settings), check)
+        run = Run(lab, cluster, replace(JobSettings(image=lab.image), **job_settings), check, timing)
         await run.transport.prepare()
         try:
             async with asyncio.timeout(120):

@@ -56,6 +56,7 @@ class AgentJob:
         self._stream: ExecStream | None = None
         self._refusal_seconds = timing.doubt
         self._first_dial = 0.0
+        self._is_first_stream = True
         self._has_spoken = False
         self._last_said = ""
         self._complaint = ""  # The kubelet's last words about an exec.
@@ -217,6 +218,9 @@ class AgentJob:
     def _give_up_if_never_reached(self) -> None:
         """A firewall before the kubelet lets the pod run, and then fails every exec."""
         if self._stream:
+            if self._is_first_stream and not self._stream.complaint:
+                self._first_dial = time.monotonic()  # A runtime may hang one exec, and serve the next.
+            self._is_first_stream = False
             self._has_spoken |= self._stream.heard
             self._complaint = self._stream.complaint or self._complaint
             self._kubelet_trouble = kubelet.out_of_reach(self._stream.complaint)
