@@ -146,6 +146,9 @@ class AnsibleConfig:
     allow_broken_conditionals: bool = _setting(
         False, boolean, "allow_broken_conditionals", "ALLOW_BROKEN_CONDITIONALS", "ALLOW_BROKEN_CONDITIONALS"
     )
+    jinja2_extensions: tuple[str, ...] = _setting(
+        (), words, "jinja2_extensions", "JINJA2_EXTENSIONS", "DEFAULT_JINJA2_EXTENSIONS"
+    )
     ansible_managed: str = _setting(
         "Ansible managed", values.managed_text, "ansible_managed", None, "DEFAULT_MANAGED_STR"
     )

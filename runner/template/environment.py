@@ -13,6 +13,7 @@ from jinja2.sandbox import SandboxedEnvironment
 from jinja2.utils import missing
 
 from runner.model.source import Authored
+from runner.template.extensions import EXTENSIONS
 from runner.template.functions import GLOBALS, TAKE_UNDEFINED
 from runner.template.plugin_calls import JinjaTable
 from runner.template.render_stack import current_scope
@@ -21,8 +22,6 @@ from runner.template.values import printed
 
 # A context that holds this key can read variables. A macro file imported without context does not.
 SEEN = "variables read so far"
-# `jinja2_extensions` turns these on in Ansible. They only add tags, so no template is harmed by them.
-_EXTENSIONS = ("jinja2.ext.do", "jinja2.ext.loopcontrols")
 
 
 class ScopedContext(Context):
@@ -77,7 +76,7 @@ class Environment(SandboxedEnvironment):
             undefined=UndefinedValue,
             optimized=False,
             cache_size=0,
-            extensions=_EXTENSIONS,
+            extensions=list(EXTENSIONS),
             **{"trim_blocks": True, **options},
         )
         self.inline = inline

@@ -12,6 +12,7 @@ from jinja2.visitor import NodeTransformer
 from runner.model.errors import TemplateError, near_miss
 from runner.model.source import Authored, is_template
 from runner.template.environment import Environment
+from runner.template.extensions import extensions_in
 
 HEADER = "#jinja2:"
 LOOKUP_FUNCTIONS = frozenset({"lookup", "query", "q"})
@@ -27,6 +28,7 @@ Options = tuple[tuple[str, Any], ...]
 class Compiled(NamedTuple):
     template: Template
     final_newlines: int = 0
+    extensions: tuple[str, ...] = ()
 
 
 class Source(NamedTuple):
@@ -156,7 +158,8 @@ def compile_expression(text: str) -> Compiled:
 
 def _compile(environment: Environment, tree: nodes.Template, newlines: int) -> Compiled:
     try:
-        return Compiled(environment.from_string(tree.set_environment(environment)), newlines)  # type: ignore[arg-type]
+        template = environment.from_string(tree.set_environment(environment))  # type: ignore[arg-type]
+        return Compiled(template, newlines, extensions_in(tree))
     except TemplateSyntaxError as error:
         raise syntax_error("template", error) from error
 

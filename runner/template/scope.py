@@ -14,6 +14,7 @@ from runner.model.source import Authored, Encrypted, Position, position_of
 from runner.template.backend import TemplateBackend
 from runner.template.blocking import in_thread, scheduled
 from runner.template.environment import SEEN, ScopedContext, concat
+from runner.template.extensions import require_extensions
 from runner.template.jinja_compiler import (
     Compiled,
     compile_expression,
@@ -221,6 +222,7 @@ class Scope:
 
     def _output(self, source: str, compile_: Callable[[str], Compiled]) -> Any:
         compiled = compile_(source)
+        require_extensions(compiled.extensions, self.backend.config)
         template = compiled.template
         token = STACK.set(pushed(self, source))
         try:

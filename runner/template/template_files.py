@@ -15,6 +15,7 @@ from runner.model.errors import TemplateError
 from runner.model.source import Authored, Position
 from runner.template import jinja_compiler
 from runner.template.environment import SEEN, Environment, ScopedContext, concat
+from runner.template.extensions import extensions_in, require_extensions
 from runner.template.render_stack import STACK, RenderScope, current_scope, pushed
 from runner.template.undefined import UndefinedUsed, UndefinedValue, marker_for
 from runner.template.values import settle, to_text
@@ -25,8 +26,10 @@ SKIPPED_LINES = "kplay_skipped_lines"
 class Code(NamedTuple):
     source: jinja_compiler.Source
     code: CodeType
+    extensions: tuple[str, ...]
 
-    def template(self) -> jinja2.Template:
+    def template(self, scope: RenderScope) -> jinja2.Template:
+        require_extensions(self.extensions, scope.backend.config)
         return jinja2.Template.from_code(
             self.source.environment, self.code, {SKIPPED_LINES: self.source.skipped_lines}
         )
@@ -45,7 +48,7 @@ class Loader(jinja2.BaseLoader):
         bases = [*scope.search_path, os.path.dirname(scope.get("template_fullpath"))]
         for path in (Path(base, folder, name) for base in bases for folder in ("templates", "")):
             if path.is_file():
-                return _compile(_read(scope, path), str(path), self._options).template()
+                return _compile(_read(scope, path), str(path), self._options).template(scope)
         raise jinja2.TemplateNotFound(name, f"{name!r} is in none of {', '.join(map(str, bases))}")
 
 
@@ -53,7 +56,7 @@ def render_file(scope: RenderScope, path: Path, options: Mapping[str, Any], name
     """The file's output, which keeps its type if it is a single value. `name` is its path as written."""
     chosen = {option: value for option, value in options.items() if value is not None}
     code = _compile(_read(scope, path), str(path), tuple(sorted(chosen.items())))
-    template = code.template()
+    template = code.template(scope)
     scope = scope.with_variables(_describe(scope, path, name))
     token = STACK.set(pushed(scope, str(path)))
     try:
@@ -100,8 +103,8 @@ def _compile(text: str, path: str, options: jinja_compiler.Options) -> Code:
         raise
     source = source._replace(environment=_with_loader(source.environment.options))
     try:
-        tree = jinja_compiler.parse(source).set_environment(source.environment)
-        return Code(source, source.environment.compile(cast(jinja2.nodes.Template, tree), path, path))
+        tree = cast(jinja2.nodes.Template, jinja_compiler.parse(source).set_environment(source.environment))
+        return Code(source, source.environment.compile(tree, path, path), extensions_in(tree))
     except jinja2.TemplateSyntaxError as error:
         problem = jinja_compiler.syntax_error("template", error)
         problem.position = Position(path, error.lineno + source.skipped_lines, 1)

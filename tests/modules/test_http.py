@@ -144,5 +144,5 @@ def test_certificates_are_checked_against_the_hosts_bundle(tmp_path, monkeypatch
             download(f"{url}/file", use_proxy=False)
         assert download(f"{url}/file", use_proxy=False, validate_certs=False) == BODY
         assert uri(f"{url}/file", ca_path=str(certificate)).values["status"] == 200
-        monkeypatch.setattr("runner.agent.host.http.client._CA_BUNDLES", ("/absent", str(certificate)))
+        monkeypatch.setattr("runner.agent.host.certificates._CA_BUNDLES", ("/absent", str(certificate)))
         assert download(f"{url}/file", use_proxy=False) == BODY

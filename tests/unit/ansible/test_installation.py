@@ -68,7 +68,7 @@ def test_a_wrapper_is_asked_for_its_python_and_its_collections(on_path, tmp_path
     on_path(wrapper.format(folder=tmp_path, real=ANSIBLE_PLAYBOOK, python=sys.executable))
     bridge = Bridge()
     assert Path(bridge.about().python).parent == Path(ANSIBLE_PLAYBOOK).parent
-    assert bridge.call("names.has_collection", {"name": "my.own"})
+    assert bridge.call("names.collection_folder", {"name": "my.own"})
 
 
 @pytest.mark.parametrize(
