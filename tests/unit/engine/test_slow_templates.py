@@ -86,6 +86,7 @@ def test_the_loop_turns_during_a_lookup(rig, play, task):
 
     def watch(event, _):
         if isinstance(event, PlayStarted):
+            asked.unlink(missing_ok=True)  # The loader may have asked, in vain. That one awaits no answer.
             answer()
 
     ran = rig.tasks(f"\n- {{{task}}}", f"{play_with(HANDSHAKE)}\n{play}", watch=watch)
