@@ -72,9 +72,9 @@ CASES = {
         prints=f"tcp 22 ssh_port_t\n{WEB}",
     ),
     "the policy's port stays": port(
-        {"ports": 80, "setype": "http_port_t", "state": "absent"}, fails="defined in policy"
+        {"ports": 80, "setype": "http_port_t", "state": "absent"}, fails="policy itself gives 80/tcp"
     ),
-    "a file's type for a port": port({"ports": 22, "setype": "etc_t"}, fails="must be a port type"),
+    "a file's type for a port": port({"ports": 22, "setype": "etc_t"}, fails="no port type `etc_t`"),
     "no port": port({"ports": "22/tcp", "setype": "ssh_port_t"}, fails="no port or range"),
     "SELinux is disabled": port(
         {"ports": 22, "setype": "ssh_port_t", "ignore_selinux_state": False}, fails="SELinux is disabled"
@@ -107,7 +107,7 @@ CASES = {
         {"target": "/srv/etc", "state": "absent"}, "/srv/etc/a", given=SUBSTITUTE, prints="<<none>>\n"
     ),
     "a rule that could never apply": context(
-        {"target": "/srv/etc/a", "setype": "data_t"}, given=SUBSTITUTE, fails="conflicts with equivalency"
+        {"target": "/srv/etc/a", "setype": "data_t"}, given=SUBSTITUTE, fails="would never apply"
     ),
     "a failed build leaves the old rules": replace(
         context({"target": "/a(", "setype": "data_t"}, given=DATA, fails="semodule"),
@@ -118,12 +118,19 @@ CASES = {
         {"name": "may_share", "state": True}, prints="bool may_log true;\nbool may_share true;\n"
     ),
     "the policy has the value": boolean({"name": "may_log", "state": True}, changed=False),
-    "a mistyped boolean": boolean({"name": "may_shar", "state": True}, fails="not defined.*may_share"),
+    "a mistyped boolean": boolean(
+        {"name": "may_shar", "state": True}, fails="no boolean `may_shar`.*may_share"
+    ),
     "enabling takes a reboot": mode(
         {"state": "permissive", "policy": "small"},
         "# SELINUX= is the mode\\nSELINUX=disabled",
         prints="# SELINUX= is the mode\nSELINUX=permissive\nSELINUXTYPE=small\n",
-        returns={"reboot_required": True, "policy": "small"},
+        returns={
+            "reboot_required": True,
+            "policy": "small",
+            "msg": "the policy at boot is now small (it was not set), "
+            "the mode at boot is now permissive (it was disabled)",
+        },
     ),
     "disabled already": mode(
         {"state": "disabled"},
@@ -132,7 +139,7 @@ CASES = {
         returns={"reboot_required": False, "policy": "small"},
     ),
     "a policy that is not installed": mode(
-        {"state": "enforcing", "policy": "mls"}, "SELINUX=disabled", fails="Policy mls does not exist"
+        {"state": "enforcing", "policy": "mls"}, "SELINUX=disabled", fails="no policy `mls`"
     ),
 }
 

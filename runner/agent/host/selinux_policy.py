@@ -33,7 +33,7 @@ class PolicyStore:
     def __init__(self, params: PolicyParameters) -> None:
         if not (selinux.enabled() or params.ignore_selinux_state):
             raise Failure(
-                "SELinux is disabled on this host.",
+                "SELinux is disabled, so the node has no running policy to change",
                 "Give the task `when: ansible_facts.selinux.status == 'enabled'`, "
                 "or set `ignore_selinux_state: true` to change the stored policy.",
             )
@@ -111,7 +111,7 @@ class PolicyStore:
             pending += new
         if self.actual_type(name) not in valid:
             raise Missing(
-                f"Type {name} is invalid, must be a {kind} type{near_miss(name, valid)}",
+                f"the SELinux policy has no {kind} type `{name}`{near_miss(name, valid)}",
                 "If a policy module defines it, install that in an earlier task.",
             )
 

@@ -22,7 +22,7 @@ EXAMPLE = """
     permanent: true
     immediate: true
 """
-RETURNS = {"msg": "Which configurations the task was for, and what changed."}
+RETURNS = {"msg": "The setting's state, and which configurations have changed."}
 
 _SWITCHES = ("icmp_block_inversion", "forward", "masquerade")
 _BINDINGS = ("interface", "source")  # Each is in one zone at most.
@@ -70,8 +70,11 @@ class Change(NamedTuple):
 
 def run(params: Params, context: Context) -> Result:
     setting = next((name for name in _SETTINGS if name in params.given), None)
+    if setting is None and params.state in ("enabled", "disabled"):  # As when a loop omits every setting.
+        context.warn("The task names no setting. To add or remove a zone, use `state: present` or `absent`.")
+        return Result(msg="Nothing to do")
     _check(params, setting)
-    configurations = _configurations(params)
+    configurations = _configurations(params, setting)
     planned = {each: change for each in configurations if (change := _plan(each, params, setting))}
     for configuration, change in {} if context.check else planned.items():
         configuration.run(*change.options)
@@ -80,35 +83,44 @@ def run(params: Params, context: Context) -> Result:
             files, on_reload = change.old_files or {}, configuration is PERMANENT
             context.may_shut_out({"files": files, "command": back, "on_reload": on_reload})
     lines = [" ".join([*each.program, *change.options]) for each, change in planned.items()]
-    result = Result(bool(planned), msg=_message(params, setting, configurations, bool(planned)))
+    result = Result(bool(planned), msg=_message(params, setting, configurations, list(planned)))
     result.diffs = [{"path": "firewalld", "prepared": "\n".join([*lines, ""])}] if planned else []
     return result
 
 
 def _check(params: Params, setting: str | None) -> None:
     if params.offline and not params.permanent:
-        raise Failure("offline cannot be enabled unless permanent changes are allowed", "Set `permanent`.")
+        raise Failure(
+            "`offline` works on firewalld's files, and this task does not change those",
+            "Set `permanent: true`, or leave out `offline`.",
+        )
     if setting in (None, "target", "interface") and not params.zone:
         raise Failure(f"`{setting}` also needs `zone`" if setting else "give a `zone`, or a setting of one")
-    if setting in (None, "target"):
-        if params.immediate or not params.permanent:
-            raise Failure("Zone operations must be permanent", "Set `permanent`, and not `immediate`.")
-    elif params.state in ("present", "absent"):
+    if setting not in (None, "target") and params.state in ("present", "absent"):
         raise Failure(
-            "absent and present state can only be used in zone level operations",
-            "Use `enabled` or `disabled`.",
+            f"`state: {params.state}` is for a zone itself, not for its `{setting}`",
+            f"Use `state: {'enabled' if params.state == 'present' else 'disabled'}`.",
         )
     if params.port is not None and "/" not in params.port:
-        raise Failure("improper port format (missing protocol?)", f"Write it as {params.port}/tcp.")
+        raise Failure(
+            f"the port {params.port} names no protocol", f"Write {params.port}/tcp or {params.port}/udp."
+        )
 
 
-def _configurations(params: Params) -> list[Configuration]:
-    immediate = params.immediate or not params.permanent
-    if firewall_cmd.is_running():
+def _configurations(params: Params, setting: str | None) -> list[Configuration]:
+    immediate, is_running = params.immediate or not params.permanent, firewall_cmd.is_running()
+    if params.offline and not is_running:
+        return [OFFLINE]
+    if immediate and setting in (None, "target"):
+        raise Failure(
+            "firewalld changes a zone or its `target` only in the permanent configuration",
+            "Set `permanent: true` and leave out `immediate`. Then reload firewalld.",
+        )
+    if is_running:
         return [*([RUNNING] if immediate else []), *([PERMANENT] if params.permanent else [])]
-    if immediate and not params.offline:
+    if immediate:
         raise Missing(
-            "firewall is not currently running, unable to perform immediate actions",
+            "firewalld is stopped, so it has no running configuration to change",
             "Start firewalld, or set `permanent: true` and `offline: true`.",
         )
     return [OFFLINE]
@@ -154,23 +166,19 @@ def _plan_zone(configuration: Configuration, zone: str, wanted: bool) -> Change 
 
 def _forwarding(entries: list[dict[str, Any]]) -> str:
     if len(entries) != 1:
-        raise Failure("Only one port forward supported at a time", "Use a loop.")
+        raise Failure(f"`port_forward` takes one entry, not {len(entries)}", "For more, use a loop.")
     (entry,) = entries
     if unknown := sorted(entry.keys() - set(_FORWARD_KEYS)):
         raise Failure(f"`port_forward` has no key `{unknown[0]}`", f"It takes {', '.join(_FORWARD_KEYS)}.")
     if absent := [key for key in _FORWARD_KEYS[:-1] if not entry.get(key)]:
-        raise Failure(f"{absent[0]} must be specified for port forward")
+        raise Failure(f"`port_forward` lacks `{absent[0]}`", "Give it `port`, `proto` and `toport`.")
     return ":".join(f"{key}={entry[key]}" for key in _FORWARD_KEYS if entry.get(key))
 
 
-def _message(params: Params, setting: str | None, configurations: list[Configuration], changed: bool) -> str:
-    if len(configurations) > 1:
-        said = ["Permanent and Non-Permanent(immediate) operation"]
-    else:
-        said = ["Non-permanent operation" if configurations == [RUNNING] else "Permanent operation"]
-    if changed:
-        subject = f"{setting} {params.given[setting]}" if setting else f"zone {params.zone}"
-        said.append(f"Changed {subject} to {params.state}")
-    if configurations == [OFFLINE]:
-        said.append("(offline operation: only on-disk configs were altered)")
-    return ", ".join(said)
+def _message(
+    params: Params, setting: str | None, configurations: list[Configuration], changed: list[Configuration]
+) -> str:
+    subject = f"{setting} {params.given[setting]}" if setting else f"zone {params.zone}"
+    where = " and the ".join(each.name for each in changed or configurations)
+    said = f"{subject} is {'now' if changed else 'already'} {params.state} in the {where} configuration"
+    return f"{said}, which firewalld loads when it starts" if OFFLINE in configurations else said

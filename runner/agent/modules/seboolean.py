@@ -69,6 +69,6 @@ def _stored(store: PolicyStore, name: str) -> bool:
 
 def _unknown(name: str, known: list[str]) -> Missing:
     return Missing(
-        f"SELinux boolean {name} is not defined in the policy{near_miss(name, known)}",
+        f"the SELinux policy has no boolean `{name}`{near_miss(name, known)}",
         "`getsebool -a` lists the booleans. If a policy module defines it, install that in an earlier task.",
     )

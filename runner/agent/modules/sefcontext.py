@@ -89,7 +89,7 @@ def _rules(store: PolicyStore, params: Params) -> tuple[list[str], str | None]:
     if params.state == "absent":
         if current and not local:
             raise Failure(
-                f"File context for {params.target} is defined in policy, cannot be deleted",
+                f"the rule for {params.target} is the policy's own, and only a local rule can be removed",
                 "Give it another type, or `<<none>>`.",
             )
         return [line for line in lines if line.split()[:-1] != key], None
@@ -127,7 +127,7 @@ def _refuse_if_substituted(store: PolicyStore, target: str) -> None:
     for alias, actual in (words for words in map(str.split, lines) if len(words) == 2):
         if target.startswith(f"{alias}/"):
             raise Failure(
-                f"File spec {target} conflicts with equivalency rule '{alias} {actual}'",
+                f"a rule for {target} would never apply, since {alias} is labelled as {actual} is",
                 f"Use the target {actual}{target.removeprefix(alias)}.",
             )
 

@@ -43,23 +43,25 @@ class Params(Parameters):
 
 def run(params: Params, context: Context) -> Result:
     if (old := read_text(params.configfile)) is None:
-        raise Missing(f"Unable to find file {params.configfile}", "Install the SELinux policy's package.")
+        raise Missing(
+            f"the node has no {params.configfile}",
+            "Install the SELinux policy's package, or correct `configfile`.",
+        )
     if params.state != "disabled" and not params.policy:
-        raise Failure("Policy is required if state is not 'disabled'")
+        raise Failure(f"`state: {params.state}` also needs `policy`", "Most systems call theirs `targeted`.")
     config = parse_release(old)
     policy = params.policy or config.get("SELINUXTYPE")
     new, said = old, []
     if policy and policy != config.get("SELINUXTYPE"):
         if not re.fullmatch(r"[\w.-]+", policy) or not os.path.exists(f"/etc/selinux/{policy}/policy"):
-            raise Missing(f"Policy {policy} does not exist in /etc/selinux/", "Install its package.")
+            raise Missing(
+                f"/etc/selinux holds no policy `{policy}`", "Install its package, or correct `policy`."
+            )
         new = _with_setting(new, "SELINUXTYPE", policy)
-        said.append(
-            f"SELinux policy configuration in '{params.configfile}' changed from "
-            f"'{config.get('SELINUXTYPE')}' to '{policy}'"
-        )
+        said.append(_change("the policy at boot", config.get("SELINUXTYPE"), policy))
     if params.state != config.get("SELINUX"):
         new = _with_setting(new, "SELINUX", params.state)
-        said.append(f"Config SELinux state changed from '{config.get('SELINUX')}' to '{params.state}'")
+        said.append(_change("the mode at boot", config.get("SELINUX"), params.state))
     result = write_file(context, params.configfile, new) if said else Result()
     running = _running_mode()
     switched = _switch(running, params.state, context)
@@ -73,6 +75,10 @@ def run(params: Params, context: Context) -> Result:
     result.values["state"] = params.state
     result.values["reboot_required"] = (running == "disabled") != (params.state == "disabled")
     return result
+
+
+def _change(subject: str, old: str | None, new: str) -> str:
+    return f"{subject} is now {new} (it was {old or 'not set'})"
 
 
 def _with_setting(text: str, name: str, value: str) -> str:
@@ -91,8 +97,8 @@ def _switch(running: str, state: str, context: Context) -> list[str]:
         return []
     if running == "disabled":
         context.warn(
-            f"Reboot is required to set SELinux state to '{state}'. Files that were made with SELinux "
-            "disabled have no label: create /.autorelabel, and boot as `permissive` first."
+            f"SELinux stays disabled until the node reboots, and is {state} then. Files that were made "
+            "without it have no label: create /.autorelabel, and boot as `permissive` first."
         )
         return []
     if state == "disabled":
@@ -102,7 +108,7 @@ def _switch(running: str, state: str, context: Context) -> list[str]:
         return []
     if not context.check:
         commands.run_checked([commands.require("setenforce"), str(int(mode == "enforcing"))])
-    return [f"SELinux state changed from '{running}' to '{mode}'"]
+    return [_change("the running mode", running, mode)]
 
 
 def _set_kernel_parameter(params: Params, context: Context) -> list[str]:
@@ -118,5 +124,4 @@ def _set_kernel_parameter(params: Params, context: Context) -> list[str]:
     if not context.check:
         change = ("--args", "selinux=0") if disable else ("--remove-args", "selinux")
         commands.run_checked([grubby, "--update-kernel=ALL", *change])
-    old, new = ("enabled", "disabled") if disable else ("disabled", "enabled")
-    return [f"Kernel SELinux state changed from '{old}' to '{new}'"]
+    return [f"the kernel now boots {'with' if disable else 'without'} selinux=0"]

@@ -73,8 +73,9 @@ def _without(store: PolicyStore, params: Params, lines: list[str], ports: Ports)
         return _others(lines, ports) if store.actual_type(current) == setype else lines
     if not params.local and _policy_type(store, ports) == setype:
         proto, low, high = ports
+        numbers = low if low == high else f"{low}-{high}"
         raise Failure(
-            f"Port {proto}/{low}{f'-{high}' if high > low else ''} is defined in policy, cannot be deleted",
+            f"the policy itself gives {numbers}/{proto} that type, and only a local setting can be removed",
             "Give it another type, or set `local: true` to remove only local settings.",
         )
     return lines
