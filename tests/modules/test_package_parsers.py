@@ -7,6 +7,7 @@ import pytest
 
 from runner.agent.host.packages import locks, openpgp, rpm, wait_until_idle
 from runner.agent.host.packages.dnf_tool import parse_transaction
+from runner.agent.host.packages.tdnf_tool import Tdnf
 from runner.agent.host.services.systemd import parse_properties
 from runner.agent.result import Failure
 
@@ -25,6 +26,17 @@ from runner.agent.result import Failure
 )
 def test_rpm_versions_are_ordered(older, newer):
     assert (rpm.compare(older, newer), rpm.compare(newer, older)) == (-1, 1)
+
+
+def test_tdnf_fails_for_a_package_that_it_passed_over():
+    class OnlyCurl(rpm.Database):
+        def satisfying(self, requests):
+            curl = rpm.Package("curl", "", "8.0", "1", "x86_64")
+            return {request: [curl] if curl.answers_to(request.name) else [] for request in requests}
+
+    tdnf = Tdnf("tdnf", "tdnf", [], OnlyCurl())
+    with pytest.raises(Failure, match="tdnf did not install jq, as"):
+        tdnf.confirm_installed([rpm.Request("curl"), rpm.Request("jq")])
 
 
 def test_a_version_without_epoch_or_release_matches_any():

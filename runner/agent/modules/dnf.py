@@ -55,8 +55,8 @@ def run(params: Params, context: Context) -> Result:
         else:
             steps = _installations(params, requests, groups, dnf, context)
         changes = _predict(params, steps, dnf) if context.check else _apply(params, steps, dnf)
-        if flavour == "tdnf" and not (context.check or params.download_only or params.skip_broken):
-            _require_installed([each for each in requests if str(each) in steps.get("install", ())], database)
+        if not (context.check or params.download_only or params.skip_broken):
+            dnf.confirm_installed([each for each in requests if str(each) in steps.get("install", ())])
     results = [f"Installed: {each}" for each in sorted(changes.new)]
     results += [f"Removed: {each}" for each in sorted(changes.gone)]
     if params.download_only:
@@ -64,15 +64,6 @@ def run(params: Params, context: Context) -> Result:
     message = "Check mode: No changes made, but would have if not in check mode" if context.check else ""
     message = message if changes else "Nothing to do"
     return Result(bool(changes), diffs=changes.diffs(), msg=message, rc=0, results=results)
-
-
-def _require_installed(requests: list[rpm.Request], database: rpm.Database) -> None:
-    """tdnf passes over a package that is excluded, and succeeds."""
-    if absent := [str(each) for each, installed in database.satisfying(requests).items() if not installed]:
-        raise Failure(
-            f"tdnf did not install {', '.join(absent)}, as happens if it is filtered out by exclude",
-            "Look at the task's `exclude`, and at `excludepkgs` in tdnf.conf.",
-        )
 
 
 def _installed_groups(groups: list[str], dnf: Dnf, context: Context) -> list[str]:

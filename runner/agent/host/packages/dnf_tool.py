@@ -61,6 +61,9 @@ class Dnf:
         argv = [self.program, *words, "--assumeyes", *self.options]
         return self._checked(commands.run(argv, env=UNTRANSLATED, shielded=True))
 
+    def confirm_installed(self, requests: Sequence[rpm.Request]) -> None:
+        """After `install`. dnf and yum need no such check: they fail if they leave a package out."""
+
     def refresh(self, lock_timeout: float) -> None:
         if self.flavour == "yum":
             self.apply(["clean", "expire-cache"], lock_timeout)

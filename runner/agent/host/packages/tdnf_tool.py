@@ -16,6 +16,14 @@ _STYLE = re.compile(r"\x1b\[[0-9;]*m")
 
 
 class Tdnf(Dnf):
+    def confirm_installed(self, requests: Sequence[rpm.Request]) -> None:
+        """tdnf passes over a package that is excluded, and succeeds."""
+        if absent := [str(each) for each, found in self.database.satisfying(requests).items() if not found]:
+            raise Failure(
+                f"tdnf did not install {', '.join(absent)}, as happens if it is filtered out by exclude",
+                "Look at the task's `exclude`, and at `excludepkgs` in tdnf.conf.",
+            )
+
     def refresh(self, lock_timeout: float) -> None:
         self.apply(["makecache"], lock_timeout)
 
