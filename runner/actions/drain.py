@@ -1,6 +1,7 @@
 """Cordon the node and evict its pods, as `kubectl drain` does. It starts no Job, and leaves kplay's own pods.
 
 A drain that fails, times out or is interrupted takes back the cordon that it set.
+Its warning of NotReady nodes uses a list that drains share: up to one second old for every ten nodes.
 """
 
 from runner.actions.support.context import ActionContext

@@ -7,9 +7,10 @@ from dataclasses import asdict, fields
 
 from runner.actions.support.context import ActionContext
 from runner.actions.support.drain_params import DrainParameters
+from runner.actions.support.not_ready import not_ready_nodes
 from runner.actions.support.rollout import cordon_diff, listed, note_cordon, waiting
 from runner.agent.result import Diff, Failure, Result
-from runner.kube.client.cluster import NODES, Cluster
+from runner.kube.client.cluster import Cluster
 from runner.kube.nodes.cordons import Cordon, owner_of
 from runner.kube.nodes.drain_rules import Rules, Survey, is_finished, name_of, survey
 from runner.kube.nodes.evictions import Budget, Evictions, budgets_over
@@ -37,7 +38,7 @@ class Draining:
         self._turn = Turn(cluster, node, limit, params.node_selector) if limit else None
 
     async def run(self) -> Result:
-        down = await self._others_down()
+        not_ready = await not_ready_nodes(self._cluster, self._params.node_selector)
         if self._context.check:
             result = await self._predict()
         else:
@@ -52,21 +53,13 @@ class Draining:
             except BaseException:
                 await self._take_back()
                 raise
-        if down:
+        if down := [name for name in not_ready if name != self._node.name]:
             result.warnings.append(f"these nodes were NotReady already, and take no pods: {listed(down)}")
         if result.failed:
             await self._wind_up(result)
         elif self._cordon.owner != "other":
             await note_cordon(self._context, self._node)
         return result
-
-    async def _others_down(self) -> list[str]:
-        try:
-            found = await self._cluster.list(NODES, {"labelSelector": self._params.node_selector})
-        except ClusterError:
-            return []  # The drain's own requests say what is wrong.
-        nodes = map(Node.from_object, found)
-        return [node.name for node in nodes if not node.ready and node.name != self._node.name]
 
     async def _predict(self) -> Result:
         found = await self._survey()
