@@ -3,7 +3,9 @@ import zipfile
 
 import pytest
 
+from runner.agent.context import Context
 from runner.agent.host.credentials import without_credentials
+from runner.agent.modules import _support_bundle
 
 
 @pytest.mark.parametrize(
@@ -46,6 +48,17 @@ def test_what_support_needs_stays():
     assert without_credentials(text) == text
 
 
+def test_a_key_that_the_cut_splits_stays_out_however_much_else_is_removed(tmp_path):
+    key = "-----BEGIN EC PRIVATE KEY-----\n" + "hunter2\n" * 400 + "-----END EC PRIVATE KEY-----\n"
+    after_key = 4 * 1024 * 1024 + 64 * 1024 - len(key) // 2
+    (log := tmp_path / "log").write_text(key + (f"token: {'x' * 1000}\nnext\n" * 5000)[:after_key])
+
+    result = _support_bundle.run(_support_bundle.Params.parse({"pattern": str(log)}), Context())
+
+    kept = result.values["texts"][str(log)]
+    assert "hunter2" not in kept and "next" in kept
+
+
 def test_a_bundle_notes_what_it_cannot_collect_and_overwrites_nothing(offline):
     log = offline.write("big.log", "old\n" + "a line of the log\n" * 300_000 + "newest\n")
     notes = offline.write("notes.txt", "mine")
@@ -62,6 +75,6 @@ def test_a_bundle_notes_what_it_cannot_collect_and_overwrites_nothing(offline):
         kept = archive.read(f"localhost/files{log}")
         problems = archive.read("localhost/problems.txt").decode()
     assert kept.startswith(b"[the start is cut]") and kept.endswith(b"newest\n")
-    assert "the node has no no-such-program" in problems and "echo 'open: " in problems
+    assert "the node has no no-such-program" in problems and "echo 'open: it cannot be split" in problems
     assert "already holds localhost" in collect("b.zip").out
     assert "is not a zip archive" in collect("notes.txt").out and notes.read_text() == "mine"

@@ -11,6 +11,7 @@ from runner.agent.spec import Parameters, one_of, param
 
 _LONGEST = 4 * 1024 * 1024  # Characters of one text, and of all the files of one pattern.
 _MOST_FILES = 200
+_MARGIN = 64 * 1024  # Longer than any key.
 
 
 class Params(Parameters):
@@ -40,7 +41,12 @@ def run(params: Params, context: Context) -> Result:
 def _output(command: str) -> Result:
     import shlex
 
-    argv = shlex.split(command)
+    try:
+        argv = shlex.split(command)
+    except ValueError as error:
+        return Result(texts={}, problems=[f"it cannot be split into words: {error}"])
+    if not argv:
+        return Result(texts={}, problems=["the command is empty"])
     if not commands.which(argv[0]):
         return Result(texts={}, problems=[f"the node has no {argv[0]}"])
     done = commands.run(argv, env=commands.UNTRANSLATED)
@@ -49,7 +55,7 @@ def _output(command: str) -> Result:
 
 
 def _end_of(path: str) -> str:
-    """More than is kept, so that a key which the cut splits is not in what is kept."""
+    """More than `_cleaned` takes, even at four bytes for a character."""
     with open(path, "rb") as file:
         file.seek(max(0, os.fstat(file.fileno()).st_size - 5 * _LONGEST))
         content = file.read(5 * _LONGEST)
@@ -59,5 +65,9 @@ def _end_of(path: str) -> str:
 
 
 def _cleaned(text: str) -> str:
-    cleaned = without_credentials(text[-_LONGEST - 65536 :])
-    return cleaned if len(text) <= _LONGEST else f"[the start is cut]\n{cleaned[-_LONGEST:]}"
+    if len(text) <= _LONGEST:
+        return without_credentials(text)
+    cleaned = without_credentials(text[-_LONGEST - _MARGIN :])
+    if len(text) > _LONGEST + _MARGIN:  # The cut may have split a key, whose rest no pattern knows.
+        cleaned = cleaned[_MARGIN:]
+    return f"[the start is cut]\n{cleaned[-_LONGEST:]}"

@@ -19,9 +19,8 @@ NEVER_KEPT = ("/proc/", "/sys/", "/dev/", "/var/log/", "/var/cache/")
 _UNLINKING = ("replace", "remove")
 _PATHS_NAMED = 5
 
-Restored = tuple[
-    list[str], list[str]
-]  # The paths that were put back, and those that were not, or not wholly.
+# The paths that were put back, and those that were not, or not wholly.
+Restored = tuple[list[str], list[str]]
 
 
 class _OverBudget(OSError):
