@@ -148,6 +148,38 @@ def test_longhorn_warns_of_kernels_and_of_the_mount_that_holds_its_data(offline)
     assert "/var is mounted noexec" in troubled
 
 
+def with_read_only_etc(immutable):
+    return {"kplay_platform": {"immutable": immutable, "paths": {"/etc": "read_only"}}}
+
+
+@pytest.mark.parametrize("role", ["iscsi", "longhorn"])
+def test_only_an_image_excuses_a_role_from_writing_to_etc(offline, role):
+    tasks = [
+        {
+            "assert": {"that": f"{role}_may_write_etc == {not immutable}"},
+            "vars": with_read_only_etc(immutable),
+        }
+        for immutable in (False, True)
+    ]
+    assert on_localhost(offline, tasks, ROOT / f"roles/{role}/vars/main.yml").recap["localhost"]["ok"] == 2
+
+
+def test_longhorn_warns_of_a_multipathd_that_it_cannot_adjust(offline):
+    case = {
+        "ansible_facts": {"kernel": "6.8.0", "virtualization_tech_guest": ["kvm"]},
+        "longhorn_multipath_blacklist": True,
+        "longhorn_multipathd": {"stdout_lines": ["active", "active"]},
+        "longhorn_old_nfs": {"matched": 0},
+        "longhorn_data": {"stat": {}},
+        "longhorn_mountinfo": slurped("1 0 8:1 / / rw shared:1 - ext4 /dev/sda1 rw\n"),
+    }
+    cases = [case | with_read_only_etc(immutable) for immutable in (False, True)]
+
+    ordinary, image = rendering(offline, "longhorn", "warnings.j2", cases)
+
+    assert ordinary.strip() == "" and "blacklist them in the node's image" in image
+
+
 @pytest.mark.parametrize(("kernel", "fits"), [("6.1.0-18-amd64", False), ("6.12.40+", True)])
 def test_longhorns_v2_engine_needs_a_recent_kernel(offline, kernel, fits):
     (check, *_) = read(ROOT / "roles/longhorn/tasks/v2_preflight.yml")

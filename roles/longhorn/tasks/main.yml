@@ -71,7 +71,7 @@
 
 - name: Adjust multipathd
   ansible.builtin.include_tasks: multipath.yml
-  when: longhorn_multipath_blacklist | bool and kplay_platform.paths['/etc'] != 'read_only'
+  when: longhorn_multipath_blacklist | bool and longhorn_may_write_etc
 
 - name: Prepare the V2 engine
   ansible.builtin.include_tasks: v2.yml

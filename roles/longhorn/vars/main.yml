@@ -1,5 +1,6 @@
 ---
 longhorn_in_container: "{{ 'container' in ansible_facts.virtualization_tech_guest }}"
+longhorn_may_write_etc: "{{ not (kplay_platform.immutable and kplay_platform.paths['/etc'] == 'read_only') }}"
 longhorn_broken_kernels: ^(6\.5\.6|5\.15\.0-94|6\.5\.0-21|6\.5\.0-1014-aws)(?![0-9])
 longhorn_dns: [] # Stays so if a `when` skips the role on the first node, which looks for all.
 longhorn_dns_namespace: kube-system
