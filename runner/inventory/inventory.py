@@ -34,6 +34,7 @@ class Inventory:
         self.off_cluster: dict[str, Host] = {}
         self.matched_by: dict[str, str] = {}  # How each listed host found its node.
         self.warnings = list(sources.warnings)
+        self.revision = 0  # Rises whenever a task changes its hosts, groups or labels.
         self._index = NodeIndex(nodes)
         self._listed = dict(sources.hosts)
         self._added: list[tuple[str, str]] = []  # The hosts and groups of `add_host`.
@@ -153,7 +154,7 @@ class Inventory:
         valid = self.sources.group_name
         changed = self._groups.add(host.name, valid(group), map(valid, parents))
         if changed:
-            self._variables.clear()
+            self._note_change()
         return changed
 
     def add_host(self, name: str, groups: Sequence[str], variables: Mapping[str, Any]) -> bool:
@@ -169,7 +170,7 @@ class Inventory:
             host, known = self._resolve(name), self._outsiders.get(name)
             self._admit(known if known and known.node is host.node and not host.off_cluster else host)
             self._groups.admit(name, host.node and self.nodes[host.node.name])
-        self._variables.clear()
+        self._note_change()
         return changed
 
     def refresh(self, nodes: Sequence[Node]) -> None:
@@ -210,6 +211,10 @@ class Inventory:
         self._groups = Groups(self.sources, self._names, nodes)
         for name, group in self._added:
             self._groups.add(name, group)
+        self._note_change()
+
+    def _note_change(self) -> None:
+        self.revision += 1
         self._variables.clear()
 
     def _host_on(self, node: Node) -> Host:

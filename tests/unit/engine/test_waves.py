@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from runner.inventory import Inventory
 from runner.model.errors import ClusterError, KplayError
 from runner.model.events import ExitCode, PlayStarted, Progress
 from runner.model.hosts import Node
@@ -122,6 +123,28 @@ def test_a_host_that_the_first_play_adds_joins_its_wave(rig):
         - {name: one, hosts: "picked,b", gather_facts: false, tasks: [debug: ]}
     """
     assert order(run(rig, playbook, wave_by="zone")) == "first one:b one:a"
+
+
+def test_a_group_that_a_wave_fills_gets_its_play_in_that_wave(rig):
+    playbook = """
+        - {name: one, hosts: "a,b,d", gather_facts: false, tasks: [group_by: {key: seen}]}
+        - {name: two, hosts: "seen:!d", gather_facts: false, tasks: [debug: ]}
+    """
+    assert order(run(rig, playbook, wave_by="zone")) == "one:bd two:b one:a two:a"
+
+
+def test_more_waves_do_not_match_the_hosts_more_often(rig, monkeypatch):
+    patterns, match = [], Inventory.match
+    monkeypatch.setattr(Inventory, "match", lambda self, text: patterns.append(text) or match(self, text))
+
+    def matches_with(count):
+        patterns.clear()
+        nodes = [Node(f"n{number}", f"n{number}", {"rack": str(number)}) for number in range(count)]
+        outcome = rig.run(ONE_PLAY, nodes, [node.name for node in nodes], rollout=Rollout(wave_by="rack"))
+        assert len(order(outcome).split()) == count
+        return len(patterns)
+
+    assert matches_with(2) == matches_with(9) > 0
 
 
 def test_the_controllers_own_node_is_deferred_after_the_rest_of_its_zone(rig):
