@@ -23,7 +23,7 @@ from runner.kube.settings import ClusterSettings
 from runner.model.background import in_background
 from runner.model.errors import KplayError
 from runner.project.options import ProjectOptions, RunOptions
-from runner.project.project import Project, load_project
+from runner.project.project import Project
 from runner.report.screen import Screen
 from runner.report.style import line
 
@@ -36,16 +36,12 @@ class GitProject:
     folder: Path
     flags: Mapping[str, Any]
 
-    def check_out(self, cluster: ClusterSettings, namespace: str) -> tuple[ProjectOptions, RunOptions]:
-        """For a single run: goes into the commit in force, and returns what the flags mean there."""
-
-        def load(project: ProjectOptions, run: RunOptions) -> Project:
-            return load_project(project, SECRETS, tags=run.tags, limited=run.limit is not None)
-
+    def check_out(self, load: Load, cluster: ClusterSettings, namespace: str) -> tuple[Project, RunOptions]:
+        """For a single run: goes into the commit in force, and returns its project and options."""
         source = self.source(load, cluster, namespace)
         loaded = asyncio.run(source.start())
         Screen(sys.stderr).print([line(str(source.status), "heading")])
-        return loaded.project.options, loaded.options
+        return loaded.project, loaded.options
 
     def source(self, load: Load, cluster: ClusterSettings, namespace: str) -> GitSource:
         """A commit loads if `load` returns, and its inventory suits the limit and the cluster."""

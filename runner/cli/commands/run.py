@@ -13,6 +13,7 @@ from runner.kube.settings import ClusterSettings, JobSettings
 if TYPE_CHECKING:
     from runner.cli.git_project import GitProject
     from runner.project.options import ProjectOptions, RunOptions
+    from runner.project.project import Project
 
 
 @click.command("run")
@@ -80,16 +81,19 @@ def command(
     from runner.project.unknown_tags import with_tag_warnings
     from runner.report.escape import one_line
 
-    if git:
-        project_options, run_options = git.check_out(cluster_settings, job_settings.namespace)
-    run_options = with_live_output(run_options, follow, sys.stdout if output == "text" else None)
-    if syntax_check:
-        return listings.syntax_check(project_options, run_options, strict=strict)
-    if strict:
+    def load(options: "ProjectOptions", run: "RunOptions") -> "Project":
+        limited = run.limit is not None and not any(listed.values())
+        return with_tag_warnings(load_project(options, SECRETS, tags=run.tags, limited=limited), run.tags)
+
+    if strict and not syntax_check:
         raise click.UsageError("--strict belongs to --syntax-check: add that, or leave --strict out.")
-    limited = run_options.limit is not None and not any(listed.values())
-    project = load_project(project_options, SECRETS, tags=run_options.tags, limited=limited)
-    project = with_tag_warnings(project, run_options.tags)
+    project = None
+    if git:
+        project, run_options = git.check_out(load, cluster_settings, job_settings.namespace)
+        project_options = project.options
+    if syntax_check:  # It reads more than a run does, so it loads for itself.
+        return listings.syntax_check(project_options, run_options, strict=strict)
+    project = project or load(project_options, run_options)
     clusters = [cluster_settings]
     if contexts:
         from runner.cli.several_clusters import ClustersConsole, choose_clusters
@@ -101,6 +105,7 @@ def command(
                 click.echo(one_line(f"context: {cluster.context}"))
             asyncio.run(listings.print_lists(project, run_options, cluster, **listed))
         return 0
+    run_options = with_live_output(run_options, follow, sys.stdout if output == "text" else None)
     run_options = replace(run_options, keep_undo=keep_undo or 0)
     if contexts:
         several = ClustersConsole(project, run_options, as_json=output == "json", reports=reports)

@@ -43,6 +43,17 @@ def test_a_run_reads_the_project_in_the_repository_and_other_files_here(offline,
     assert not list(offline.folder.glob("tmp/kplay-git-*"))
 
 
+def test_a_run_loads_its_commit_once(offline, repository):
+    loads = offline.folder / "loads"
+    name = f"{{{{ lookup('pipe', 'echo once >> {loads}') }}}}"
+    repository.commit({"play.yml": f'- {{hosts: "localhost{name}", gather_facts: false, tasks: [debug: ]}}'})
+    offline("run", str(repository.path / "play.yml"))
+    without_git = loads.read_text()
+    loads.unlink()
+    ran = offline("run", "play.yml", "--git=nodes")
+    assert ran.code == 0 and loads.read_text() == without_git, ran
+
+
 def test_http_credentials_serve_submodules_too_and_are_never_shown(offline, repository):
     roles = Repository(offline.folder / "roles")
     roles.commit({"play.yml": saying("from the submodule")})
@@ -70,6 +81,7 @@ def test_http_credentials_serve_submodules_too_and_are_never_shown(offline, repo
         (["--git=nodes", "--git-path=absent"], "has no folder absent"),
         (["--git=nodes", "--git-path=large"], "blob is kept in Git LFS"),
         (["--git=nodes", "--git-credentials=nodes"], "have no `ssh-privatekey`"),
+        (["--git=absent", "--strict"], "belongs to --syntax-check"),
         (["--git=nodes", "-J"], "cannot ask for a password"),
     ],
 )
