@@ -5,11 +5,12 @@ import re
 import click
 
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+_BARE_NUMBER = re.compile("[0-9.]+")
 _SPAN = r"([0-9]{1,9}(?:\.[0-9]+)?)([dhms])"
 
 
 def duration(written: str) -> float:
-    text = f"{written}s" if re.fullmatch("[0-9.]+", written) else written
+    text = f"{written}s" if _BARE_NUMBER.fullmatch(written) else written
     seconds = sum(float(number) * _UNITS[unit] for number, unit in re.findall(_SPAN, text))
     if not re.fullmatch(f"(?:{_SPAN})+", text) or seconds < 1:
         raise click.BadParameter(f"`{written}` is not a time of a second or more, such as 90, 30m or 1h30m")
@@ -18,6 +19,6 @@ def duration(written: str) -> float:
 
 def duration_with_unit(written: str) -> float:
     """Where a bare 7 is likelier to mean days than seconds."""
-    if written.isdigit():
+    if _BARE_NUMBER.fullmatch(written):
         raise click.BadParameter(f"`{written}` needs a unit, as in {written}h or {written}d")
     return duration(written)

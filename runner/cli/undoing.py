@@ -32,13 +32,13 @@ class Undoing:
         dry = replace(options, check=True, diff=False)
         return Survey(self._project, [self._task], dry, "Ask what is kept")
 
-    def project(self, outcomes: Mapping[str, Outcome], serial: str) -> Project:
+    def project(self, outcomes: Mapping[str, Outcome], serial: tuple[str, ...]) -> Project:
         """Nodes that refused or did not answer come last, so that they hold up no other."""
         ready = [name for name, it in outcomes.items() if it.status in (Status.OK, Status.CHANGED)]
         doubtful = [name for name, it in outcomes.items() if it.status in TROUBLE]
         task, plays = self._task, []
         if ready:
-            plays.append(replace(play_of("Undo", [task], ",".join(ready), (serial,)), max_fail_percentage=0))
+            plays.append(replace(play_of("Undo", [task], ",".join(ready), serial), max_fail_percentage=0))
         if doubtful:
             one_by_one = replace(task, keywords=replace(task.keywords, throttle=1))
             plays.append(play_of("Try the other nodes again", [one_by_one], ",".join(doubtful)))

@@ -6,9 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import click
 import pytest
 import yaml
 
+from runner.cli import kplay
 from runner.playbook import vault
 from runner.project.registry import Registry
 
@@ -116,9 +118,25 @@ def test_a_word_from_another_tool_gets_kplays_own(offline):
     assert "kplay doc drain" in offline.play(playbook, "--syntax-check", env={"KPLAY_ANSIBLE": "none"}).err
 
 
-def test_the_time_to_keep_an_undo_needs_a_unit(offline):
-    ran = offline("run", "iscsi", "--keep-undo", "7")
-    assert ran.code == 1 and "7h or 7d" in ran.err
+@pytest.mark.parametrize("number", ["7", "7.5"])
+def test_the_time_to_keep_an_undo_needs_a_unit(offline, number):
+    ran = offline("run", "iscsi", "--keep-undo", number)
+    assert ran.code == 1 and f"{number}h or {number}d" in ran.err
+
+
+@pytest.mark.parametrize(("name", "argument"), [("run", "iscsi"), ("undo", "5f3a9c1e07")])
+def test_run_and_undo_take_the_same_batch_sizes(name, argument):
+    def sizes(written):
+        return (
+            kplay.get_command(None, name)
+            .make_context(name, [argument, f"--serial={written}"])
+            .params["serial"]
+        )
+
+    assert sizes("1, 2.5%") == ("1", "2.5%")
+    for written in ("0", "200%", "1,"):
+        with pytest.raises(click.BadParameter, match="not a list of batch sizes"):
+            sizes(written)
 
 
 def test_a_fact_that_was_not_gathered_suggests_gather_facts(offline):

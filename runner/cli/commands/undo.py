@@ -11,6 +11,7 @@ from runner.cli.options import (
     limit_option,
     variable_options,
 )
+from runner.cli.rollout_options import batch_sizes
 from runner.kube.settings import ClusterSettings, JobSettings
 
 if TYPE_CHECKING:
@@ -25,12 +26,6 @@ def _run_id(written: str) -> str:
     return run_id
 
 
-def _batch_size(written: str) -> str:
-    if not re.fullmatch("[1-9][0-9]{0,5}%?", written):
-        raise click.BadParameter(f"`{written}` is not a number of nodes or a share of them, such as 3 or 25%")
-    return written
-
-
 @click.command("undo")
 @click.argument("run_id", required=False, type=_run_id, metavar="[RUN]")
 @limit_option
@@ -38,7 +33,12 @@ def _batch_size(written: str) -> str:
 @click.option("-D", "--diff", is_flag=True, help="Show each change as a diff.")
 @click.option("--force", is_flag=True, help="Also put back files that have changed since the run.")
 @click.option(
-    "--serial", type=_batch_size, default="1", show_default=True, metavar="N", help="How many nodes at once."
+    "--serial",
+    type=batch_sizes,
+    default="1",
+    show_default=True,
+    metavar="SIZES",
+    help="How many nodes at once, as in 3, 25% or 1,25%.",
 )
 @hold_timeout_option
 @output_option
@@ -53,7 +53,7 @@ def command(
     check: bool,
     diff: bool,
     force: bool,
-    serial: str,
+    serial: tuple[str, ...],
     hold_timeout: float,
     output: str,
     verbose: int,
@@ -88,6 +88,6 @@ def command(
             survey.print_kept_runs()
         return code
     survey.require_kept(run_id)
-    project = undoing.project(survey.outcomes, "100%" if check else serial)
+    project = undoing.project(survey.outcomes, () if check else serial)
     console = Console(project, options, as_json=output == "json")
     return asyncio.run(console.run(cluster_settings, job_settings, confirmed=yes))
