@@ -37,14 +37,16 @@ class UndoCommand:
         rolled_back = {name for name, summary in end.hosts.items() if summary.rolled_back}
         hosts = map(self._inventory.delegate, self._touched - rolled_back)
         nodes = sorted({host.node.name for host in hosts if host and host.node})
-        flags = {
-            "-l": ",".join(nodes) if len(nodes) <= _MOST_NODES_NAMED else None,
-            "--kubeconfig": self._cluster.kubeconfig,
-            "--context": self._start.context,
-            "-n": _unless_default(self._jobs.namespace, "KPLAY_NAMESPACE", DEFAULT_NAMESPACE),
-            "--image": _unless_default(self._jobs.image, "KPLAY_IMAGE", DEFAULT_IMAGE),
-        }
-        words = [word for flag, value in flags.items() if value for word in (flag, str(value))]
+        flags = [
+            ("-l", ",".join(nodes) if len(nodes) <= _MOST_NODES_NAMED else None),
+            ("--kubeconfig", self._cluster.kubeconfig),
+            ("--context", self._start.context),
+            ("--as", self._cluster.as_user),
+            *(("--as-group", group) for group in self._cluster.as_groups),
+            ("-n", _unless_default(self._jobs.namespace, "KPLAY_NAMESPACE", DEFAULT_NAMESPACE)),
+            ("--image", _unless_default(self._jobs.image, "KPLAY_IMAGE", DEFAULT_IMAGE)),
+        ]
+        words = [word for flag, value in flags if value for word in (flag, str(value))]
         return shlex.join(["kplay", "undo", self._start.run_id, *words]) if nodes else None
 
 
