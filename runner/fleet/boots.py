@@ -2,11 +2,11 @@
 
 import re
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
+from runner.agent.traits import Traits
 from runner.model.events import Event, PlayStarted, Status, TaskFinished
 from runner.model.hosts import Host, Node
-from runner.project.registry import Registry
 
 ORDER_SECONDS = 1800  # A boot that comes later than this after the order is someone else's.
 _REBOOT_COMMAND = re.compile(r"(?<![\w.-])(reboot|shutdown|kexec)(?![\w./-])")
@@ -15,8 +15,8 @@ _REBOOT_COMMAND = re.compile(r"(?<![\w.-])(reboot|shutdown|kexec)(?![\w./-])")
 class Boots:
     """A listener. Were a run's own reboot to cause a run, a play that always reboots would never end."""
 
-    def __init__(self, live_nodes: Mapping[str, Node], registry: Registry) -> None:
-        self._live_nodes, self._registry = live_nodes, registry
+    def __init__(self, live_nodes: Mapping[str, Node], traits_of: Callable[[str], Traits]) -> None:
+        self._live_nodes, self._traits_of = live_nodes, traits_of
         self._known: dict[str, str] = {}  # Boot IDs, by the node's UID.
         self._ordered: dict[str, float] = {}  # Until when a new boot ID is a run's doing.
         self._node_names: dict[str, str] = {}
@@ -48,7 +48,7 @@ class Boots:
                 self._ordered.pop(node.uid, None)
 
     def _orders_reboot(self, event: TaskFinished) -> bool:
-        traits, outcome = self._registry.traits(event.task.action), event.outcome
+        traits, outcome = self._traits_of(event.task.action), event.outcome
         if traits.reboots:
             return outcome.status is not Status.SKIPPED
         commands = (str(each.values.get("cmd", "")) for each in (outcome, *outcome.items))

@@ -51,7 +51,8 @@ class Watch:
         self._queue = WorkQueue(options.interval)
         self._quarantine = Quarantine(self._digests)
         self._nodes = LiveNodes(self._on_change)
-        self._boots = Boots(self._nodes.by_name, launch.project.registry)
+        # Each commit has a registry of its own.
+        self._boots = Boots(self._nodes.by_name, lambda module: self._launch.project.registry.traits(module))
         self._history = History()
         self._move = WatchMove(self._queue, self._taint, tell)
         self._changed = asyncio.Event()
@@ -205,9 +206,8 @@ class Watch:
         reasons, quarantined = {}, set()
         for node in nodes:
             if reason := self._quarantine.reason(node):
-                remedy = "Look at it, then use `kplay run` on it, or " + self._quarantine.release_command(
-                    "NODE"
-                )
+                release = self._quarantine.release_command("NODE")
+                remedy = f"Look at it, then use `kplay run` on it, or {release}"
                 reasons[node.uid] = f"left alone, since {reason}. {remedy}"
                 quarantined.add(node.uid)
             elif not node.ready:

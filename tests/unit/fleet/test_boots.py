@@ -12,7 +12,7 @@ class Fleet:
     def __init__(self, registry):
         self.nodes = {}
         self.boot("first")
-        self.boots = Boots(self.nodes, registry)
+        self.boots = Boots(self.nodes, registry.traits)
         assert not self.rebooted()
         self.boots.begin_run([Host("alias", self.nodes["a"])], dry=False)
 
