@@ -16,6 +16,8 @@
   {{- if .git.secret }}{{ $_ := set $values "git-credentials" "/kplay/git" }}{{ end }}
 {{- end }}
 {{- range $flag, $value := $values }}
+  {{- /* Helm reads a number as a float, and would write a million as 1e+06. */}}
+  {{- if kindIs "float64" $value }}{{ $value = int64 $value }}{{ end }}
   {{- if $value }}{{ $arguments = append $arguments (printf "--%s=%v" $flag $value) }}{{ end }}
 {{- end }}
 

@@ -141,6 +141,13 @@ def test_entries_start_from_the_defaults_and_do_not_affect_each_other():
     assert (c["playbooks"], c["limit"], c["namespace"]) == (("sysctl",), None, "kplay")
 
 
+def test_a_time_of_a_million_seconds_or_more_reaches_kplay():
+    fortnight = 14 * 86400
+    git = {"url": "https://example.com/a.git", "interval": fortnight}
+    flags = parsed(by_kind(rendered(watch(interval=fortnight, wavePause=fortnight, git=git)))["Deployment"])
+    assert [flags[name] for name in ("interval", "wave_pause", "git_interval")] == [fortnight] * 3
+
+
 def test_secrets_are_only_named():
     git = {"url": "ssh://git@example.com/a.git", "secret": "deploy-key"}
     objects = by_kind(rendered(watch(git=git, secrets=["vault"])))
