@@ -113,15 +113,22 @@ def _configured_passwords(given: Sequence[str]) -> Iterator[str]:
             print_error(KplayError(error.message, error.remedy, entry.position), "warning")
 
 
+def label_and_source(identity: str) -> tuple[str, str]:
+    """Of `SOURCE` or `LABEL@SOURCE`, where the source is a file, a program or `prompt`."""
+    label, has_label, source = identity.partition("@")
+    return (label, source) if has_label else ("", identity)
+
+
 def is_prompt(identity: str) -> bool:
-    return identity.split("@", 1)[-1] in ("prompt", "prompt_ask_vault_pass") and not identity.startswith("@")
+    return label_and_source(identity)[1] in ("prompt", "prompt_ask_vault_pass") and not identity.startswith(
+        "@"
+    )
 
 
 def _password(identity: str) -> str:
-    """From `SOURCE` or `LABEL@SOURCE`, where the source is a file, a program or `prompt`."""
     from runner.playbook.vault import read_password_file
 
-    label, source = identity.split("@", 1) if "@" in identity else ("", identity)
+    label, source = label_and_source(identity)
     if not is_prompt(identity):
         return read_password_file(Path(source), label or ansible_config().vault_identity)
     question = f"Vault password ({label})" if label else "Vault password"

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from runner.cli.durations import duration
-from runner.cli.options import bundle
+from runner.cli.options import bundle, output_option
 from runner.kube.names import is_object_name
 from runner.kube.rbac import FEATURES
 
@@ -50,10 +50,6 @@ def _watch(
 
     return WatchOptions(interval, startup_taint, metrics_port, metrics_address, leader_elect)
 
-
-output_option = click.option(
-    "-o", "--output", type=click.Choice(["text", "json"]), default="text", show_default=True
-)
 
 watch_options = bundle(
     "watch_options",

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from runner.cli.ansible_options import is_prompt
+from runner.cli.ansible_options import is_prompt, label_and_source
 from runner.cli.durations import duration
 from runner.cli.options import Decorator
 
@@ -85,5 +85,5 @@ def _absolute(value: Any) -> Any:
 
 
 def _absolute_vault_id(identity: str) -> str:
-    label, source = identity.split("@", 1) if "@" in identity else ("", identity)
+    label, source = label_and_source(identity)
     return f"{label}@{_absolute(Path(source))}"

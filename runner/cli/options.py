@@ -178,6 +178,13 @@ def _last_context(context: click.Context, _parameter: click.Parameter, given: tu
     return given[-1] if given else None
 
 
+output_option = click.option(
+    "-o", "--output", type=click.Choice(["text", "json"]), default="text", show_default=True
+)
+forks_option = click.option(
+    "-f", "--forks", type=click.IntRange(min=1), help="How many nodes work at once.  [default: all]"
+)
+yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask before changing every node.")
 no_hold_option = click.option(
     "--no-hold", is_flag=True, help="Work beside a run that holds the node, and do not wait for it."
 )
@@ -314,9 +321,7 @@ _run_options = bundle(
     click.option("-t", "--tags", multiple=True, metavar="TAGS", help="Run only the tasks with these tags."),
     click.option("--skip-tags", multiple=True, metavar="TAGS", help="Skip the tasks with these tags."),
     click.option("--start-at-task", metavar="NAME", help="Pass over the tasks before this one."),
-    click.option(
-        "-f", "--forks", type=click.IntRange(min=1), help="How many nodes work at once.  [default: all]"
-    ),
+    forks_option,
     hold_timeout_option,
     click.option(
         "--module-requirement",

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
 
+from runner.cli.durations import UNIT_SECONDS
 from runner.fleet.status import NodeStatus
 from runner.kube.nodes.checks import Check
 from runner.kube.nodes.records import Record, seconds_of
@@ -16,7 +17,6 @@ from runner.report.style import display_width, print_table
 WIDTH = 80
 _HEADERS = ("NODE", "PLAYBOOK", "OUTCOME", "AGE", "STATE")
 _WIDE_HEADERS = ("NODE", "PLAYBOOK", "OUTCOME", "WHEN", "BY", "DIGEST", "VERSION", "CHECKED", "STATE")
-_UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 
 Row = Sequence[str]
 
@@ -74,8 +74,8 @@ def _age(time: str, now: float) -> str:
     if (then := seconds_of(time)) is None:
         return "-"
     seconds = max(int(now - then), 0)
-    unit = next((unit for unit, size in _UNITS.items() if seconds >= 2 * size), "s")
-    return f"{seconds // _UNITS[unit]}{unit}"
+    unit = next((unit for unit, size in UNIT_SECONDS.items() if seconds >= 2 * size), "s")
+    return f"{seconds // UNIT_SECONDS[unit]}{unit}"
 
 
 def _findings(statuses: Sequence[NodeStatus], every_node: bool) -> Iterator[str]:

@@ -3,12 +3,12 @@
 import sys
 from collections.abc import Mapping
 from dataclasses import replace
-from datetime import UTC, datetime
 from typing import Any
 
 from runner.actions import _undo
 from runner.cli.ad_hoc import AdHoc, plain_task, play_of, with_plays
 from runner.cli.terminal import SECRETS
+from runner.kube.nodes.records import timestamp
 from runner.model.errors import KplayError
 from runner.model.events import Notice, Outcome, Status
 from runner.project.options import ProjectOptions, RunOptions
@@ -55,7 +55,7 @@ class Survey(AdHoc):
             try:
                 for run in outcome.values.get("runs", ()):
                     fields = {name: str(run[name]) for name in ("id", "playbook", "user")}
-                    fields |= {name: _moment(run[name]) for name in ("at", "until")}
+                    fields |= {name: timestamp(run[name]) for name in ("at", "until")}
                     runs.setdefault(fields["id"], {**fields, "nodes": []})["nodes"].append(host)
             except (TypeError, KeyError, ValueError, OverflowError, OSError):
                 self.tell(Notice(f"the list of what {host} keeps cannot be read"))
@@ -87,7 +87,3 @@ class Survey(AdHoc):
                 "A node keeps one only for a run with --keep-undo that changed it, and only for that long."
                 + (f" The newest that are kept: {', '.join(others)}." if others else ""),
             )
-
-
-def _moment(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

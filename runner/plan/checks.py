@@ -56,7 +56,7 @@ def _needing_ssh(
     tasks: Sequence[Task], play: Play, loader: LoaderContext
 ) -> Iterator[tuple[Task, KplayError]]:
     for task in tasks:
-        module = loader.modules.ansible.found.get(loader.modules.module_of(task) or "")
+        module = loader.modules.ansible_module(loader.modules.module_of(task))
         delegate = task.keywords.delegate_to
         may_stay = play.hosts in LOCAL_NAMES or (delegate is not None and delegate not in LOCAL_NAMES)
         if module and (refusal := module.refusal(may_stay)):

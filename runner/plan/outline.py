@@ -6,7 +6,7 @@ from itertools import count
 from typing import Any
 
 from runner.model.errors import KplayError
-from runner.model.hosts import LOCALHOST
+from runner.model.hosts import LOCAL_NAMES
 from runner.model.source import is_template
 from runner.model.tasks import Play, Task
 from runner.plan.compiler import compile_steps
@@ -21,7 +21,6 @@ from runner.template import reads
 MAX_DEPTH = 8  # An include may well include itself.
 
 _DRAWN_AS = {Kind.ROLE: "block", Kind.ROLE_END: "end", Kind.EXIT: "end"}
-_LOCAL_NAMES = (LOCALHOST, "127.0.0.1")
 _FAMILY = re.compile(r"""ansible_os_family|ansible_facts(\.os_family|\[['"]os_family['"]\])""")
 
 
@@ -62,7 +61,7 @@ class _Outline:
         self._facts = {"ansible_os_family": family, "ansible_facts": {"os_family": family}} if family else {}
         self._jobs = jobs  # The name of each segment that has been drawn.
         self._on_nodes: set[JobSegment | None] = set()  # The segments with a task that needs a node.
-        self._for_localhost = all(name.strip() in _LOCAL_NAMES for name in play.hosts.split(","))
+        self._for_localhost = all(name.strip() in LOCAL_NAMES for name in play.hosts.split(","))
         self._ids = count()
         self._includes = IncludeReader(loader, play.vars)
 
@@ -113,7 +112,7 @@ class _Outline:
         delegate, connection = task.keywords.delegate_to, task.keywords.connection
         if str(connection).removeprefix("ansible.builtin.") == "local":
             return True
-        return self._for_localhost if delegate is None else delegate in _LOCAL_NAMES
+        return self._for_localhost if delegate is None else delegate in LOCAL_NAMES
 
     def _for_another_family(self, task: Task) -> bool:
         for condition in task.keywords.when:

@@ -8,6 +8,7 @@ from typing import TextIO
 
 from runner.report.escape import printable
 from runner.report.json_report import Document
+from runner.report.summary import NOT_FINISHED
 
 COLUMNS = (
     *("node", "play", "task", "item", "action", "status", "notes", "message"),
@@ -43,7 +44,7 @@ def _rows(document: Document) -> Iterator[Document]:
             yield {"node": host, **task, "status": "not converged", "message": entry["reason"]}
     for host, summary in document["hosts"].items():  # None may look fine for want of a failed task.
         if summary["status"] not in ("ok", "changed") and (host, summary["status"]) not in told:
-            yield {"node": host, "status": summary["status"] or "not finished", "message": summary["reason"]}
+            yield {"node": host, "status": summary["status"] or NOT_FINISHED, "message": summary["reason"]}
 
 
 def _result_cells(result: Document, excuses: list[str]) -> Document:

@@ -9,6 +9,7 @@ from runner.report.escape import printable
 from runner.report.json_report import Document
 from runner.report.plain import outcome_from_fields
 from runner.report.style import paint
+from runner.report.summary import NOT_FINISHED
 
 _VERDICTS = {"failed": "failure", "unreachable": "error", "unknown": "error", "skipped": "skipped"}
 _COUNTERS = {"failure": "failures", "error": "errors", "skipped": "skipped"}
@@ -70,7 +71,7 @@ def _add_unexplained_end(suite: Element, summary: Document) -> None:
     succeeded = summary["status"] in ("ok", "changed", "skipped")
     if succeeded or any(suite.find(f"testcase/{tag}") is not None for tag in ("failure", "error")):
         return
-    status = summary["status"] or "not finished"
+    status = summary["status"] or NOT_FINISHED
     case = _add_case(suite, "finishes the run")
     if status == "deferred":
         SubElement(case, "skipped", message=printable(f"deferred: {summary['reason']}"))

@@ -13,6 +13,7 @@ from runner.report.grouping import ResultGrouper, count_of, name_some
 from runner.report.json_report import Document
 from runner.report.plain import outcome_from_fields
 from runner.report.style import Line, indented, line, paragraph
+from runner.report.summary import NOT_FINISHED, ROLLED_BACK
 
 MAX_LENGTH = 60_000  # GitHub takes 65,536 characters, and whoever posts it may add some.
 _BLOCK_LINES = 60
@@ -60,14 +61,14 @@ def _verdict(document: Document) -> str:
     changes = f"{changed} of {count_of(len(hosts), 'node')} {'would change' if run['check'] else 'changed'}"
     if (code := run["exit_code"]) == ExitCode.OK:
         return changes
-    return f"{'not finished' if code is None else ExitCode(code).name.lower().replace('_', ' ')}, {changes}"
+    return f"{NOT_FINISHED if code is None else ExitCode(code).name.lower().replace('_', ' ')}, {changes}"
 
 
 def _table(hosts: Document) -> str:
     """Nodes with the same recap share a row, and the odd ones come first."""
     groups: dict[tuple[str, ...], list[str]] = {}
     for name, host in hosts.items():
-        cells = (host["status"] or "not finished", *(str(host["recap"][count]) for count in _COUNTS))
+        cells = (host["status"] or NOT_FINISHED, *(str(host["recap"][count]) for count in _COUNTS))
         groups.setdefault(cells, []).append(name)
     ordered = sorted(groups.items(), key=lambda group: (group[0][0] == "ok", len(group[1])))
     rows = [["Nodes", "Status", *_COUNTS], ["---", "---", *["--:"] * len(_COUNTS)]]
@@ -82,9 +83,9 @@ def _attention(document: Document) -> Iterator[Line]:
         yield from paragraph(halted, label="halted: ")
     groups: dict[tuple[str, ...], list[str]] = {}
     for name, host in document["hosts"].items():
-        undone = "The node put back the files that this run had changed." if host["rolled_back"] else None
+        undone = ROLLED_BACK if host["rolled_back"] else None
         if texts := tuple(filter(None, (host["reason"], undone, host["remedy"], *host["notices"]))):
-            groups.setdefault((host["status"] or "not finished", *texts), []).append(name)
+            groups.setdefault((host["status"] or NOT_FINISHED, *texts), []).append(name)
     for (status, *concerns), names in groups.items():
         yield line(f"{status}: [{name_some(names)}]")
         yield from indented(each for concern in concerns for each in paragraph(concern))

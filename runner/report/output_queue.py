@@ -43,13 +43,18 @@ class _QueuedFile(io.RawIOBase):
 
     def _pass_on(self) -> None:
         for data in iter(self._queue.get, None):
-            rest = memoryview(data)
             with suppress(OSError):  # A reader that leaves, as `head` does, must not break off a rollout.
-                while rest:
-                    try:
-                        rest = rest[os.write(self._descriptor, rest) :]
-                    except BlockingIOError:  # Another process that shares the pipe made it non-blocking.
-                        select.select([], [self._descriptor], [])
+                write_all(self._descriptor, data)
+
+
+def write_all(descriptor: int, data: bytes) -> None:
+    """Returns once the reader has taken it all."""
+    rest = memoryview(data)
+    while rest:
+        try:
+            rest = rest[os.write(descriptor, rest) :]
+        except BlockingIOError:  # Another process that shares the pipe made it non-blocking.
+            select.select([], [descriptor], [])
 
 
 @contextmanager

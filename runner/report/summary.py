@@ -9,6 +9,7 @@ from runner.report.plain import plain
 from runner.report.style import BLANK, Line, indented, line, paragraph
 
 NOT_FINISHED = "not finished"
+ROLLED_BACK = "The node put back the files that this run had changed."
 
 
 def header(run: RunStarted, verbosity: int) -> list[Line]:
@@ -78,7 +79,7 @@ def _attention(run: RunFinished, verbosity: int) -> Iterator[Line]:
 def _concerns(summary: HostSummary) -> Iterator[tuple[Line, tuple[Line, ...]]]:
     lines = paragraph(summary.reason) if summary.reason else []
     if summary.rolled_back:
-        lines.append(Line("The node put back the files that this run had changed.", "warning"))
+        lines.append(Line(ROLLED_BACK, "warning"))
     if summary.remedy:
         lines += paragraph(summary.remedy, "remedy")
     if lines or summary.status not in (Status.OK, Status.CHANGED, Status.SKIPPED):

@@ -2,12 +2,12 @@
 
 import asyncio
 import os
-import select
 from collections.abc import Callable
 from functools import partial
 
 from runner.model.background import in_background
 from runner.model.errors import KplayError
+from runner.report.output_queue import write_all
 
 STDIN = 0
 _OUTPUTS = {"stdout": 1, "stderr": 2}
@@ -64,16 +64,7 @@ class Stdin:
 async def write(stream: str, data: bytes) -> None:
     """Returns once the reader has taken it all. The thread is a daemon, so Ctrl-C need not wait for that."""
     try:
-        await asyncio.wrap_future(in_background(partial(_write_all, _OUTPUTS[stream], data)))
+        await asyncio.wrap_future(in_background(partial(write_all, _OUTPUTS[stream], data)))
     except OSError as error:
         kind = ReaderLeft if isinstance(error, BrokenPipeError) else KplayError
         raise kind(f"cannot write to {stream}: {error.strerror}") from None
-
-
-def _write_all(fd: int, data: bytes) -> None:
-    rest = memoryview(data)
-    while rest:
-        try:
-            rest = rest[os.write(fd, rest) :]
-        except BlockingIOError:
-            select.select([], [fd], [])

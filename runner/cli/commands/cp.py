@@ -9,6 +9,7 @@ import click
 
 from runner.cli.options import (
     cluster_options,
+    forks_option,
     hold_timeout_option,
     job_options,
     limit_option,
@@ -27,7 +28,7 @@ _ON_A_NODE = re.compile(r"([^/:]*):(.*)", re.DOTALL)
 @click.argument("source", type=click.Path(readable=False))
 @click.argument("destination", type=click.Path(readable=False))
 @limit_option
-@click.option("-f", "--forks", type=click.IntRange(min=1), help="How many nodes at once.  [default: all]")
+@forks_option
 @no_hold_option
 @hold_timeout_option
 @variable_options

@@ -6,6 +6,7 @@ import click
 
 from runner.cli.options import (
     cluster_options,
+    forks_option,
     hold_timeout_option,
     job_options,
     limit_option,
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 @click.option("-C", "--check", is_flag=True, help="With -m, change nothing; predict what would change.")
 @click.option("-D", "--diff", is_flag=True, help="With -m, show each change as a diff.")
 @click.option("--timeout", type=click.IntRange(min=1), metavar="SECONDS", help="End the command after this.")
-@click.option("-f", "--forks", type=click.IntRange(min=1), help="How many nodes at once.  [default: all]")
+@forks_option
 @no_hold_option
 @hold_timeout_option
 @layout_options("text", "rc,stdout")

@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from runner.model.hosts import Host
     from runner.project.options import ProjectOptions
 
-_COLUMNS = ("name", "status", "groups", "os", "host", "matched_by")
+_NODE_COLUMNS = ("name", "status", "groups", "os")
+_COLUMNS = (*_NODE_COLUMNS, "host", "matched_by")
 
 
 @click.command("nodes")
@@ -45,10 +46,9 @@ def command(
             click.echo(one_line(f"{name}: {note}"), err=True)
     named = inventory.names_in(limit) if limit else inventory.off_cluster
     hosts += [inventory.off_cluster[name] for name in named if name in inventory.off_cluster]
-    shown = len(_COLUMNS) if any(not host.node or host.node.name != host.name for host in hosts) else -2
-    layout.print(
-        {host.name: plain(_record(host, inventory)) for host in hosts}, _COLUMNS[:shown], host_header=None
-    )
+    records = {host.name: plain(_record(host, inventory)) for host in hosts}
+    named_as_nodes = all(host.node and host.node.name == host.name for host in hosts)
+    layout.print(records, _NODE_COLUMNS if named_as_nodes else _COLUMNS, host_header=None)
 
 
 def _record(host: "Host", inventory: "Inventory") -> dict[str, Any]:

@@ -7,7 +7,15 @@ import click
 
 from runner.cli.durations import duration_with_unit
 from runner.cli.git_options import git_options
-from runner.cli.options import FILE, cluster_options, job_options, project_options, run_options
+from runner.cli.options import (
+    FILE,
+    cluster_options,
+    job_options,
+    output_option,
+    project_options,
+    run_options,
+    yes_option,
+)
 from runner.kube.settings import ClusterSettings, JobSettings
 
 if TYPE_CHECKING:
@@ -20,7 +28,7 @@ if TYPE_CHECKING:
 @git_options(polls=False)
 @project_options
 @run_options
-@click.option("-o", "--output", type=click.Choice(["text", "json"]), default="text", show_default=True)
+@output_option
 @click.option(
     "--report",
     "reports",
@@ -35,7 +43,7 @@ if TYPE_CHECKING:
     metavar="TIME",
     help="Keep the old files on each node for `kplay undo`, for a time such as 12h or 7d.",
 )
-@click.option("-y", "--yes", is_flag=True, help="Do not ask before changing every node.")
+@yes_option
 @click.option(
     "--syntax-check", is_flag=True, help="Only check the playbook, and list what kplay lacks for it."
 )

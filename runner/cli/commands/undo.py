@@ -3,13 +3,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from runner.cli.fleet_options import output_option
 from runner.cli.options import (
     cluster_options,
     hold_timeout_option,
     job_options,
     limit_option,
+    output_option,
     variable_options,
+    yes_option,
 )
 from runner.cli.rollout_options import batch_sizes
 from runner.kube.settings import ClusterSettings, JobSettings
@@ -43,7 +44,7 @@ def _run_id(written: str) -> str:
 @hold_timeout_option
 @output_option
 @click.option("-v", "--verbose", count=True, help="Unfold the results.")
-@click.option("-y", "--yes", is_flag=True, help="Do not ask before changing every node.")
+@yes_option
 @variable_options
 @cluster_options
 @job_options

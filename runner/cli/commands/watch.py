@@ -3,9 +3,17 @@ from typing import TYPE_CHECKING
 
 import click
 
-from runner.cli.fleet_options import output_option, watch_options
+from runner.cli.fleet_options import watch_options
 from runner.cli.git_options import git_options
-from runner.cli.options import FILE, cluster_options, job_options, project_options, run_options
+from runner.cli.options import (
+    FILE,
+    cluster_options,
+    job_options,
+    output_option,
+    project_options,
+    run_options,
+    yes_option,
+)
 from runner.kube.settings import ClusterSettings, JobSettings
 
 if TYPE_CHECKING:
@@ -22,7 +30,7 @@ if TYPE_CHECKING:
 @run_options
 @output_option
 @click.option("--report", "reports", multiple=True, type=FILE, help="Keep the latest run's report here.")
-@click.option("-y", "--yes", is_flag=True, help="Do not ask before changing every node.")
+@yes_option
 @cluster_options
 @job_options
 def command(

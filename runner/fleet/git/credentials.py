@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from shlex import join, quote
 
+from runner.fleet.digest import unreadable
 from runner.model.errors import KplayError
 from runner.model.secrets import Secrets
 
@@ -49,9 +50,7 @@ def _read(folder: Path) -> dict[str, str]:
         present = [key for key in _KEYS if (folder / key).exists()]
         return {key: (folder / key).read_text("utf-8-sig", "surrogateescape").strip() for key in present}
     except OSError as error:
-        raise KplayError(
-            f"cannot read {error.filename}: {error.strerror}", "Check its permissions."
-        ) from None
+        raise unreadable(error) from None
 
 
 def _lacking(folder: Path, key: str, remedy: str) -> KplayError:

@@ -45,7 +45,7 @@ class Controller:
 
     @property
     def labels(self) -> dict[str, str]:
-        return {"app.kubernetes.io/name": "kplay", "app.kubernetes.io/instance": self.name}
+        return names.CONTROLLER | {"app.kubernetes.io/instance": self.name}
 
 
 def default_name(kind: str, playbooks: Sequence[str]) -> str:
@@ -130,7 +130,7 @@ def _pod_template(controller: Controller) -> Object:
     )
     # The image's passwd file lacks the pod's user, and Ansible does not start without a name for it.
     settings = {"HOME": "/tmp", "USER": "kplay", **controller.environment}
-    own_node = {"name": "KPLAY_OWN_NODE", "valueFrom": {"fieldRef": {"fieldPath": "spec.nodeName"}}}
+    own_node = {"name": names.OWN_NODE, "valueFrom": {"fieldRef": {"fieldPath": "spec.nodeName"}}}
     main = _container(
         controller,
         "kplay",
