@@ -45,7 +45,8 @@ class ReliableStream:
         self._outbox: asyncio.Queue[bytes] | None = None  # Of the stream in use.
         self._known = False  # The agent has answered once, so it has its code.
         self._welcomed = False
-        self._quiet_beats = 0
+        self._quiet_beats = 0  # Since the agent was last heard.
+        self._idle_beats = 0  # Since our last ping, or the end of a request.
         self._tasks = [asyncio.create_task(self._keep_up()), asyncio.create_task(self._await_end())]
 
     def post(self, message: Message) -> None:
@@ -57,6 +58,7 @@ class ReliableStream:
     def forget_posted(self) -> None:
         self._posted.clear()
         self.sent = False
+        self._idle_beats = 0
 
     async def open_trial(self, number: int) -> None:
         """Show the agent that a new stream still gets through, beside the one in use. Its silence says no."""
@@ -168,8 +170,12 @@ class ReliableStream:
         timing = self._timing
         while self._quiet_beats * timing.heartbeat < timing.silence * (1 if self._welcomed else _SLOW_START):
             await asyncio.sleep(timing.heartbeat)
-            self._quiet_beats += 1
-            outbox.put_nowait(encode({"type": "ping", "ack": self.received}))
+            self._idle_beats += 1
+            is_idle = self._welcomed and not (self._posted or self._quiet_beats)
+            if not is_idle or self._idle_beats * timing.heartbeat > timing.idle_pause:
+                self._idle_beats = 0
+                self._quiet_beats += 1
+                outbox.put_nowait(encode({"type": "ping", "ack": self.received}))
         raise ConnectionError("the stream went silent")
 
     async def _read(self, stream: Stream, outbox: asyncio.Queue[bytes]) -> None:

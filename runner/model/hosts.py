@@ -19,6 +19,7 @@ class Node:
     info: Mapping[str, Any] = field(default_factory=dict)
     addresses: Sequence[Mapping[str, str]] = ()
     conditions: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    resource_version: str = field(default="", compare=False)
 
     @classmethod
     def from_object(cls, node: Mapping[str, Any]) -> Self:
@@ -33,6 +34,7 @@ class Node:
             info=status.get("nodeInfo", {}),
             addresses=status.get("addresses", []),
             conditions={condition["type"]: condition for condition in status.get("conditions", [])},
+            resource_version=metadata.get("resourceVersion", ""),
         )
 
     @property

@@ -1,6 +1,9 @@
 """The waits of the Job transport and the agent, in seconds. The controller sends them in its hello."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
+
+_IDLE_BEATS_PER_SECOND = 50  # Of all of a run's streams together.
+_LONGEST_IDLE_BEAT = 40  # Load balancers commonly drop a connection that is quiet for 60 s.
 
 
 class Timing(NamedTuple):
@@ -16,6 +19,7 @@ class Timing(NamedTuple):
     canary_pause: float = 2
 
     heartbeat: float = 5
+    idle_pause: float = 0  # Added to it between requests. Both ends allow for that.
     silence: float = 20  # A stream that brings nothing for so long is dead.
     patience: float = 90  # The agent exits after so long without its controller.
     rejoin: float = 90  # The same, counted from a stream that was seen to close.
@@ -38,3 +42,8 @@ class Timing(NamedTuple):
     unproven: float = 3600  # If the cluster makes no new pod, the node stays ready to roll back for so long.
     trial: float = 30  # After a change to a firewall, a second stream must arrive within this time.
     watch: float = 60  # The guard keeps looking for so long after a change.
+
+    def among(self, streams: int) -> Self:
+        """A node waits longer the more others there are, so a fixed pace would cost the fleet's square."""
+        pause = min(streams / _IDLE_BEATS_PER_SECOND, _LONGEST_IDLE_BEAT) - self.heartbeat
+        return self._replace(idle_pause=pause, patience=self.patience + pause) if pause >= 1 else self

@@ -31,6 +31,7 @@ class Supervisor:
         self._heard_at = monotonic()
         self._exit_at = self._heard_at + self._timing.patience
         self._tick_at = 0.0
+        self._owes_answer = False  # The controller has spoken since we did.
         self._unacknowledged: deque[tuple[int, bytes]] = deque()
         self._sequence = 0
         self._request = 0  # The id of the last request that went to the worker.
@@ -68,8 +69,10 @@ class Supervisor:
 
     def _tick(self) -> None:
         self._tick_at = monotonic() + self._timing.heartbeat
-        if self._stream and not self._stream.unsent:
+        is_due = self._busy or self._owes_answer or not self._timing.idle_pause
+        if is_due and self._stream and not self._stream.unsent:
             self._stream.queue({"type": "ping"})
+            self._owes_answer = False
         if self._busy and self._hello["on_host"]:
             # While a task keeps the kubelet or the runtime down, silence says nothing about the controller.
             running = self._vital.running(units.FROM_CONTAINER)
@@ -99,7 +102,7 @@ class Supervisor:
         if stream is not self._stream and stream.inbox and not self._greet(stream):
             return
         if stream is self._stream:
-            self._heard_at = monotonic()
+            self._heard_at, self._owes_answer = monotonic(), True
             self._exit_at = self._heard_at + (self._timing.rejoin if stream.ended else self._timing.patience)
             while stream.inbox:
                 self._obey(stream.inbox.popleft())
@@ -150,6 +153,11 @@ class Supervisor:
         if self._worker:
             self._worker.queue(message)
 
+    def _tell_heard(self) -> None:
+        """An idle controller counts as heard until the end of its pause."""
+        pause = 0 if self._busy else self._timing.idle_pause
+        self._tell_worker({"type": "heard", "at": self._heard_at + pause})
+
     def _obey(self, message: Message) -> None:
         while self._unacknowledged and self._unacknowledged[0][0] <= message.get("ack", 0):
             self._unacknowledged.popleft()
@@ -157,7 +165,7 @@ class Supervisor:
         if kind == "bye":
             sys.exit(0)
         elif kind in ("hello", "ping"):
-            self._tell_worker({"type": "heard", "at": monotonic()})
+            self._tell_heard()
         elif kind in _REQUESTS:
             if message["id"] > self._request:  # Or it was sent again, and its answers are kept.
                 self._begin(message)
@@ -169,7 +177,7 @@ class Supervisor:
         self._titles = deque(request.get("titles", ()))
         if self._hello["on_host"]:
             self._units = self._vital.running(units.FROM_CONTAINER)
-        self._tell_worker({"type": "heard", "at": monotonic()})
+        self._tell_heard()
         self._tell_worker(request)
 
     def _read_worker(self, pipe: Pipe) -> None:
@@ -181,6 +189,8 @@ class Supervisor:
             elif message["type"] == "done":
                 self._busy = False
                 self._titles.clear()
+                if self._stream and self._timing.idle_pause:
+                    self._tell_heard()
                 if "units" in message:
                     self._vital = units.VitalUnits(message["units"])
             self._post(message)
@@ -196,3 +206,4 @@ class Supervisor:
         self._unacknowledged.append((self._sequence, frame))
         if self._stream:
             self._stream.unsent += frame
+            self._owes_answer = False

@@ -32,6 +32,7 @@ class JobResources:
     creating: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(JOBS_AT_ONCE))
     dialling: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(DIALS_AT_ONCE))
     removing: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(REMOVALS_AT_ONCE))
+    unreleased: int = 0  # How many Jobs the run has, or waits for.
     removals: list[asyncio.Task[ClusterError | None]] = field(default_factory=list)
 
 
@@ -48,6 +49,7 @@ class AgentJob:
         self.status = status
         self.released = False
         self._shared = shared
+        shared.unreleased += 1
         self._host = host
         self._timing = timing = shared.timing
         self._patience = patience or (timing.returning_doubt if returning else timing.doubt)
@@ -117,6 +119,7 @@ class AgentJob:
         if self.released:
             return
         self.released = True
+        self._shared.unreleased -= 1
         self.status.announce()
         if self._creation and not self._shared.settings.keep_jobs:
             self._shared.removals.append(asyncio.create_task(self._remove(self._creation)))

@@ -48,7 +48,7 @@ class JobTransport:
         self._timing = timing or _default_timing()
         self._informer = Informer(cluster, job_settings.namespace, run.id)
         self._shared = JobResources(cluster, job_settings, self._informer, progress, self._timing)
-        self._protection = ScaleDownProtection(cluster, run)
+        self._protection = ScaleDownProtection(cluster, run, self._informer.nodes)
         self._priority = sample_job(job_settings)["spec"]["template"]["spec"].get("priorityClassName")
         self._serials = (f"{nonce}/{n}" for nonce in [os.urandom(8).hex()] for n in itertools.count())
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -184,7 +184,7 @@ class JobTransport:
                 self._run,
                 on_host=True,
                 progress=partial(shared.progress, host),
-                timing=self._timing,
+                timing=self._timing.among(shared.unreleased),
                 cluster=ClusterHooks(
                     shared.settings.namespace, partial(self._canaries.prove, host, node), self._is_running
                 ),

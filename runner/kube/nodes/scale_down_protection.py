@@ -7,11 +7,11 @@ import asyncio
 import json
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Self
 
 from runner.kube import names
-from runner.kube.client.cluster import Cluster, node_path
+from runner.kube.client.cluster import Cluster
 from runner.model.calls import RunIdentity
 from runner.model.errors import ClusterError
 from runner.model.hosts import Node
@@ -45,7 +45,7 @@ class ProtectingRun:
         return json.dumps({"version": 1, **asdict(self)})
 
 
-async def remove_protection(cluster: Cluster, node: str, run: str) -> None:
+async def remove_protection(cluster: Cluster, node: str, run: str, seen: Node | None = None) -> None:
     def unprotected(annotations: Mapping[str, str]) -> Mapping[str, None]:
         protecting = ProtectingRun.read(annotations)
         if not protecting or protecting.run != run:
@@ -54,14 +54,15 @@ async def remove_protection(cluster: Cluster, node: str, run: str) -> None:
             [PROTECTING_RUN, *(key for key in protecting.keys if annotations.get(key) == "true")]
         )
 
-    await _annotate(cluster, node, unprotected)
+    await _annotate(cluster, node, unprotected, seen)
 
 
 class ScaleDownProtection:
     """A run's annotations, set and removed in the background. A failure is only a warning."""
 
-    def __init__(self, cluster: Cluster, run: RunIdentity) -> None:
+    def __init__(self, cluster: Cluster, run: RunIdentity, watched: Mapping[str, Node]) -> None:
         self._cluster = cluster
+        self._watched = watched
         self._run = names.label_value(run.id)
         self._user = run.user
         self._wanted: dict[str, None] = {}
@@ -109,7 +110,7 @@ class ScaleDownProtection:
                 if name in self._wanted and not (self._failure and self._failure.status == 403):
                     await self._protect(name)
                 elif name in self._protected:
-                    await remove_protection(self._cluster, name, self._run)
+                    await remove_protection(self._cluster, name, self._run, self._watched.get(name))
                     self._protected.discard(name)
             except ClusterError as error:
                 self._failure = error
@@ -126,7 +127,7 @@ class ScaleDownProtection:
         was_protected = name in self._protected
         self._protected.add(name)  # First, since a patch whose answer is lost may have been applied.
         try:
-            await _annotate(self._cluster, name, protected)
+            await _annotate(self._cluster, name, protected, self._watched.get(name))
         except ClusterError as error:
             if error.status == 403 and not was_protected:
                 self._protected.discard(name)
@@ -149,25 +150,24 @@ class ScaleDownProtection:
         protecting = ProtectingRun.read(annotations)
         if not protecting or protecting.run != self._run:
             return {}
-        return {
-            PROTECTING_RUN: str(
-                ProtectingRun(
-                    protecting.run, protecting.user, int(self._cluster.api.server_time()), protecting.keys
-                )
-            )
-        }
+        return {PROTECTING_RUN: str(replace(protecting, seen=int(self._cluster.api.server_time())))}
 
 
-async def _annotate(cluster: Cluster, name: str, change: Change, attempts: int = CONFLICT_ATTEMPTS) -> bool:
-    """Patch the very version of the node that `change` saw. False if there was nothing to change."""
-    node = await cluster.find(node_path(name))
-    if not node or not (annotations := change(node["metadata"].get("annotations", {}))):
+async def _annotate(
+    cluster: Cluster, name: str, change: Change, seen: Node | None = None, attempts: int = CONFLICT_ATTEMPTS
+) -> bool:
+    """Patch the very version of the node that `change` saw. False if there was nothing to change.
+
+    `seen` saves reading the node. It may be stale, so it never decides that there is nothing to do.
+    """
+    node = seen if seen and change(seen.annotations) else await cluster.node(name)
+    if not node or not (annotations := change(node.annotations)):
         return False
-    metadata = {"annotations": annotations, "resourceVersion": node["metadata"]["resourceVersion"]}
+    metadata = {"annotations": annotations, "resourceVersion": node.resource_version}
     try:
         await cluster.patch_node(name, {"metadata": metadata})
     except ClusterError as error:
         if error.status not in (404, 409) or attempts == 1:
             raise
-        return await _annotate(cluster, name, change, attempts - 1)
+        return await _annotate(cluster, name, change, attempts=attempts - 1)
     return True

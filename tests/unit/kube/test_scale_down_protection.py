@@ -1,0 +1,53 @@
+"""The marks are written against the watched Node, which may be out of date."""
+
+import asyncio
+
+import pytest
+
+from runner.kube.nodes.scale_down_protection import (
+    AUTOSCALER_KEYS,
+    PROTECTING_RUN,
+    ProtectingRun,
+    remove_protection,
+)
+from runner.model.hosts import Node
+from tests.unit.kube.server import status
+
+OURS = {PROTECTING_RUN: str(ProtectingRun("run", "alice", 0, [*AUTOSCALER_KEYS]))}
+MARKED = OURS | dict.fromkeys(AUTOSCALER_KEYS, "true")
+TAKEN_OVER = MARKED | {PROTECTING_RUN: str(ProtectingRun("other", "bob", 0, [*AUTOSCALER_KEYS]))}
+
+
+@pytest.mark.parametrize(
+    ("watched", "version", "actual", "methods", "left"),
+    [
+        (MARKED, "2", MARKED, "PATCH", {}),
+        (MARKED, "1", MARKED, "PATCH GET PATCH", {}),
+        ({}, "1", MARKED, "GET PATCH", {}),
+        (MARKED, "1", TAKEN_OVER, "PATCH GET", TAKEN_OVER),
+    ],
+    ids=["current", "stale", "from before the marks", "from before another run"],
+)
+def test_the_watched_node_saves_a_request_and_decides_nothing(
+    server, watched, version, actual, methods, left
+):
+    metadata = {"name": "a", "uid": "a", "resourceVersion": "2", "annotations": actual}
+
+    async def handle(request):
+        if request.method == "PATCH":
+            patch = (await request.json())["metadata"]
+            if patch["resourceVersion"] != metadata["resourceVersion"]:
+                return status(409)
+            merged = metadata["annotations"] | patch["annotations"]
+            metadata["annotations"] = {key: value for key, value in merged.items() if value}
+        return {"metadata": metadata}
+
+    async def scenario():
+        async with server.serving(handle) as cluster:
+            await remove_protection(
+                cluster, "a", "run", Node("a", annotations=watched, resource_version=version)
+            )
+
+    asyncio.run(scenario())
+    assert " ".join(request.method for request in server.requests) == methods
+    assert metadata["annotations"] == left
