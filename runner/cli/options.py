@@ -50,10 +50,12 @@ def _cluster(
 ) -> ClusterSettings:
     from runner.cli.terminal import print_error
     from runner.kube.client.capacity import raise_open_file_limit, shrink_tls_buffers
+    from runner.kube.client.quick_import import import_aiohttp
 
     # Every command that can reach a cluster starts here.
     raise_open_file_limit()
     shrink_tls_buffers()
+    import_aiohttp()
     return ClusterSettings(kubeconfig, context, as_user, as_groups, partial(print_error, label="warning"))
 
 

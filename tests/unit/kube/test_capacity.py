@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -30,3 +31,14 @@ with contextlib.suppress(SystemExit):
 def test_only_a_command_changes_its_process(server, code, expected):
     argv = [sys.executable, "-c", PROGRAM.format(code), server.kubeconfig()]
     assert subprocess.run(argv, capture_output=True, text=True).stdout.strip() == expected
+
+
+def test_the_quick_import_leaves_other_contexts_their_authorities(server):
+    program = """
+import ssl
+from runner.kube.client.quick_import import import_aiohttp
+import_aiohttp()
+print(ssl.create_default_context().cert_store_stats()["x509"])
+"""
+    environment = os.environ | {"SSL_CERT_FILE": str(server.certificate)}
+    assert subprocess.check_output([sys.executable, "-c", program], env=environment) == b"1\n"
