@@ -70,6 +70,12 @@ class Parameters:
         return {word: name for name, each in cls.declared().items() for word in (name, *each.aliases)}
 
     @classmethod
+    @cache
+    def _choices(cls) -> dict[str, Any]:
+        kinds = {word: cls.declared()[name].kind for word, name in cls.spellings().items()}
+        return {word: kind for word, kind in kinds.items() if is_choice(kind)}
+
+    @classmethod
     def objection(cls, word: str) -> str | None:
         """Why a task may not use this parameter name, if it may not."""
         if word in cls.refused:
@@ -81,9 +87,9 @@ class Parameters:
     @classmethod
     def serves(cls, word: str, value: Any) -> bool:
         """False for a value that this module refuses, and that Ansible's of the same name may take."""
-        if word in cls.spellings() and is_choice(kind := cls.declared()[cls.spellings()[word]].kind):
+        if word in cls._choices():
             try:
-                convert(value, kind, expand_paths=False)
+                convert(value, cls._choices()[word], expand_paths=False)
             except ValueError:
                 return False
         return True

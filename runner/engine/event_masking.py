@@ -51,7 +51,7 @@ class EventMasker:
         self._noticed: set[Notice] = set()
         self._task_ids: dict[Hashable, int] = {}
         self._tasks: dict[int, TaskInfo] = {}
-        self._mask = secrets.mask
+        self._secrets, self._mask = secrets, secrets.mask
 
     def emit(self, event: Event) -> None:
         self._listener(self.masked(event))
@@ -97,12 +97,16 @@ class EventMasker:
         return self._tasks[task.id]
 
     def _masked(self, outcome: Outcome) -> Outcome:
+        if not self._secrets.any_known:
+            return outcome
         diffs = [{part: self._mask(text) for part, text in diff.items()} for diff in outcome.diffs]
         return self._with_masked(outcome, diffs=diffs, items=list(map(self._masked, outcome.items)))
 
     def _with_masked(self, record: T, **changes: Any) -> T:
-        texts = {name: self._mask(getattr(record, name)) for name in _TEXTS.get(type(record), ())}
-        return replace(record, **texts, **changes)  # type: ignore[type-var]
+        for name in _TEXTS.get(type(record), ()):
+            changes[name] = self._mask(getattr(record, name))
+        changes = {name: value for name, value in changes.items() if value is not getattr(record, name)}
+        return replace(record, **changes) if changes else record  # type: ignore[type-var]
 
 
 def censored(outcome: Outcome) -> Outcome:

@@ -196,6 +196,7 @@ class Strategy:
             await self._finish(host)
 
     async def _reset(self, action: str, host: HostContext) -> None:
+        self._play.variable_changes += 1
         if action == "clear_facts":
             host.state.clear_facts()
         elif action == "clear_host_errors":

@@ -64,6 +64,8 @@ class Secrets:
 
         Not every secret's words are masked from the start, since those of a sentence are ordinary ones.
         """
+        if not self._literal:
+            return
         if isinstance(value, list):
             for member in value:
                 self.add_words_in(member)

@@ -60,6 +60,7 @@ class Graph:
     def __init__(self) -> None:
         self.serial = next(_serials)
         self.dag: nx.MultiDiGraph[int] = nx.MultiDiGraph()
+        self._after: dict[tuple[Vertex, bool], Vertex] = {}  # Every host asks the same of the finished graph.
 
     def add(self, vertex: Vertex) -> None:
         self.dag.add_node(vertex.number, vertex=vertex)
@@ -79,8 +80,10 @@ class Graph:
 
     def after(self, vertex: Vertex, *, failed: bool = False) -> Vertex:
         """The vertex that a host goes to next."""
-        wanted, edges = Edge.FAILED if failed else Edge.OK, self.dag.succ[vertex.number]
-        return self[next(target for target in edges if wanted in edges[target])]
+        if (vertex, failed) not in self._after:
+            wanted, edges = Edge.FAILED if failed else Edge.OK, self.dag.succ[vertex.number]
+            self._after[vertex, failed] = self[next(target for target in edges if wanted in edges[target])]
+        return self._after[vertex, failed]
 
     def following(self, vertex: Vertex) -> list[Vertex]:
         """All that a host may come to after a vertex, on any path, in the order of the text."""

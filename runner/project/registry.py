@@ -154,8 +154,8 @@ class Registry:
             word: value
             for word, value in plain.items()
             if value is not None
-            and not any(map(is_template, as_tuple(value)))
             and not parameters.serves(word, value)
+            and not any(map(is_template, as_tuple(value)))
         }
         if (words or values) and (counterpart := self.counterpart(name, written)):
             with suppress(NoAnsible, BridgeError):

@@ -33,6 +33,7 @@ class PlayContext:
         self.handlers = list(self.play.handlers)
         self.ended = False  # By `meta: end_play`.
         self.possible_changes = 0  # How many items have run that could have changed any node.
+        self.variable_changes = 0  # How often a variable may have changed, other than by `register`.
         self._excused: set[HostState] = set()
         self._handler_index: HandlerIndex | None = None
         self._handler_graph: Graph | None = None
@@ -53,6 +54,7 @@ class PlayContext:
         self.recount()
 
     def recount(self) -> None:
+        self.variable_changes += 1
         self.variables.set_hosts(
             self.hosts, self.batch, lambda state: not state.out and state not in self._excused
         )

@@ -140,7 +140,7 @@ class TaskExecutor:
             step: Skip | Call | NeedsController | Answered | None = await self._pipeline.take(index)
             if step is None:
                 self._run.interruption.check()
-                step = evaluate(self._host, scope)
+                step = await self._pipeline.take_prediction() or evaluate(self._host, scope)
             if isinstance(step, Skip):
                 return outcomes.skipped(step.condition)
             if isinstance(step, NeedsController):

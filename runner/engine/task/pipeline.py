@@ -121,6 +121,10 @@ class Pipeline:
             raise answer
         return self._answered(step.evaluation, answer) if answer else None
 
+    async def take_prediction(self) -> Answered | None:
+        predicted = None if self.is_busy else await self.predictions.take()
+        return predicted and self._answered(*predicted)
+
     async def stop(self) -> bool:
         """For a host that goes no further. Says whether later calls have run, and must still be taken."""
         if self._steps and self._connection and self._receiving:

@@ -69,3 +69,25 @@ def test_no_node_changes_anything_past_a_task_that_failed_on_another(rig):
 def test_a_command_is_never_sent_ahead(rig):
     ran = rig.tasks("\n- ping:\n- ping:\n- {name: run, command: 'true'}\n- ping:", nodes="ab")
     assert sorted(ran.trips) == [["ping"]] * 2 + [["ping", "ping"]] * 2 + [["run"]] * 2
+
+
+@pytest.mark.parametrize(
+    "where", ["", ", delegate_to: a, delegate_facts: true, when: inventory_hostname == 'b'"]
+)
+@pytest.mark.parametrize("change", ["set_fact: {colour: blue}", "include_vars: blue.yml"])
+def test_a_task_sees_a_variable_that_was_set_after_it_was_predicted(rig, change, where):
+    rig.write("blue.yml", "colour: blue")
+    tasks = f"""
+        - ping:
+        - ping:
+        - {{{change}{where}}}
+        - {{name: look, ping: {{data: '{{{{ colour }}}}'}}}}
+    """
+    assert rig.tasks(tasks, "vars: {colour: red}", nodes="ab").of("look", "a").values["ping"] == "blue"
+
+
+def test_a_predicted_task_sees_the_platform_of_a_node_that_the_prediction_reached(rig):
+    rig.write("platform.j2", "{{ kplay_platform is defined }}")
+    (rig.dir / "known").write_text("False")
+    tasks = "\n- ping:\n- {name: look, template: {src: platform.j2, dest: '{{ dir }}/known'}}"
+    assert rig.tasks(tasks, nodes="ab", check=True).steps("a") == ["ping: ok", "look: changed"]
