@@ -17,7 +17,8 @@ requests = Counter()
 
 
 async def count(_session, _context, request):
-    resource, subresource = RESOURCE.search(request.url.path).groups("")
+    found = RESOURCE.search(request.url.path)
+    resource, subresource = found.groups("") if found else (request.url.path, "")
     requests[f"{'WATCH' if 'watch' in request.url.query else request.method} {resource}{subresource}"] += 1
 
 

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from runner.kube import Cluster
 
 OBJECT_SECONDS = 5  # A thousand hosts that look up one Secret share a request.
+SPARE_CONNECTIONS = 4  # With the two in use, they serve the checks, the watches and the first Jobs.
 
 
 @dataclass(frozen=True)
@@ -158,7 +159,9 @@ class ClusterAccess:
         if not (without_nodes.needs_cluster or _adds_hosts(project)):
             return without_nodes
         if without_nodes.needs_cluster and not all(play.hosts in LOCAL_NAMES for play in project.plays):
-            self._ask_user(await self.cluster())  # Alongside the list of nodes, to save a round trip.
+            cluster = await self.cluster()
+            self._ask_user(cluster)  # Alongside the list of nodes, to save a round trip.
+            cluster.api.connect_ahead(SPARE_CONNECTIONS)
             return await self.inventory()
         try:
             return (

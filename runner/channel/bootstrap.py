@@ -4,8 +4,10 @@ The commands are in plain sight (a Job's spec, an exec's URL), and the image com
 import at each start, so they hold nothing of the run and stay tiny.
 """
 
+import os
 import zlib
 from functools import cache
+from glob import glob
 from pathlib import Path
 
 import runner.agent
@@ -64,14 +66,14 @@ RELAY_COMMAND: list[str] = [*_PYTHON, _RELAY]
 
 
 def sources() -> dict[str, str]:
-    folder = Path(runner.agent.__file__).parent
+    folder = os.path.dirname(runner.agent.__file__)
     return {
-        f"runner/agent/{path.relative_to(folder).as_posix()}": path.read_text(encoding="utf-8")
-        for path in sorted(folder.rglob("*.py"))
+        f"runner/agent/{name}": Path(f"{folder}/{name}").read_bytes().decode()
+        for name in sorted(glob("**/*.py", root_dir=folder, recursive=True))
     }
 
 
 @cache
 def code_frame() -> bytes:
     parts = (part for path_and_source in sources().items() for part in path_and_source)
-    return encode_code(zlib.compress("\0".join(parts).encode(), 5))
+    return encode_code(zlib.compress("\0".join(parts).encode(), 4))

@@ -177,7 +177,7 @@ def test_a_job_costs_four_requests_and_a_node_that_waits_its_turn_is_served(lab,
     requests, send = [], aiohttp.ClientSession._request
 
     def counted(session, method, url, **options):
-        requests.append(f"{method} {re.findall('jobs|pods|exec|nodes|events|$', str(url))[-2:][0]}")
+        requests.append(f"{method} {re.findall('jobs|pods|exec|nodes|events|version|$', str(url))[-2:][0]}")
         return send(session, method, url, **options)
 
     async def open_and_close(run, host):
@@ -192,8 +192,10 @@ def test_a_job_costs_four_requests_and_a_node_that_waits_its_turn_is_served(lab,
     asyncio.run(scenario())
     counts = Counter(each for each in requests if each not in ("GET nodes", "GET pods", "GET events"))
     assert counts.pop("DELETE pods", 0) <= 3  # The garbage collector may be first.
+    ahead = counts.pop("GET version")
+    assert ahead <= agent_job.MOST_CONNECTIONS_AHEAD  # For the whole run.
     assert counts == {"POST jobs": 3, "GET exec": 3, "DELETE jobs": 3}
-    assert len(requests) <= 3 * 4 + 3
+    assert len(requests) - ahead <= 3 * 4 + 3
 
 
 @pytest.mark.alone

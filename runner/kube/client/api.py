@@ -41,6 +41,7 @@ class Api:
         self._date: tuple[str, float] | None = None  # The last answer's Date, and when it came.
         self._last_outage = -inf
         self._given_up: tuple[float, NetworkError] | None = None
+        self._connecting: list[asyncio.Task[None]] = []
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
             headers={"User-Agent": "kplay", "Accept": "application/json, */*"},
@@ -49,7 +50,23 @@ class Api:
         )
 
     async def close(self) -> None:
+        for task in self._connecting:
+            task.cancel()
+        await asyncio.gather(*self._connecting, return_exceptions=True)
         await self._session.close()
+
+    def connect_ahead(self, count: int) -> None:
+        """Have so many connections ready. A request that opens its own takes three round trips, not one."""
+        self._connecting = [task for task in self._connecting if not task.done()]
+        self._connecting += [asyncio.create_task(self._connect()) for _ in range(count)]
+
+    async def _connect(self) -> None:
+        """Whatever is wrong, a real request reports it."""
+        url = f"{self.kube_context.server}/version"
+        with suppress(KplayError, ValueError, *_NETWORK_ERRORS):
+            options = self._options(await self._credentials.current())
+            async with self._session.get(url, raise_for_status=False, **options) as response:
+                await response.read()
 
     def server_time(self) -> float:
         """Now by the API server's clock, which all of a cluster's users share, to within a second."""

@@ -18,6 +18,8 @@ from runner.model.errors import ClusterError, Unreachable
 JOBS_AT_ONCE = 32  # Made but with no pod yet. The Job controller serves the whole cluster at 20 a second.
 DIALS_AT_ONCE = 32
 REMOVALS_AT_ONCE = 16
+CONNECTIONS_PER_JOB = 5  # For its stream, and then at once for its removal, marks, record and Event.
+MOST_CONNECTIONS_AHEAD = 16
 
 
 @dataclass(slots=True)
@@ -34,6 +36,14 @@ class JobResources:
     removing: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(REMOVALS_AT_ONCE))
     unreleased: int = 0  # How many Jobs the run has, or waits for.
     removals: list[asyncio.Task[ClusterError | None]] = field(default_factory=list)
+    _has_got_ready: bool = False
+
+    def get_ready_for_agents(self) -> None:
+        """For when there is nothing to do but wait for the first pod."""
+        if not self._has_got_ready:
+            self._has_got_ready = True
+            self.cluster.api.connect_ahead(min(CONNECTIONS_PER_JOB * self.unreleased, MOST_CONNECTIONS_AHEAD))
+            code_frame()
 
 
 class AgentJob:
@@ -79,7 +89,7 @@ class AgentJob:
         self.identity = status.uid
         # A slow Job controller must not use up the time of the node, which would be blamed.
         deadline = max(deadline, time.monotonic() + min(self._patience, shared.settings.start_timeout))
-        code_frame()  # Packed now, while there is nothing to do but wait for the pod.
+        shared.get_ready_for_agents()
         probing = asyncio.create_task(self._watch_for_a_dead_kubelet())
         try:
             await self._wait(lambda: status.running, deadline)

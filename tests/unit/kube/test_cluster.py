@@ -148,3 +148,21 @@ def test_a_stream_carries_bytes_both_ways_and_ends_with_the_reason(server):
 
     server.ask(kubelet, talk)
     assert server.requests[0].query.getall("command") == ["cat", "a b&c"]
+
+
+@pytest.mark.parametrize("answer", [dict, lambda: status(403)], ids=["allowed", "refused"])
+def test_requests_take_the_connections_that_were_opened_ahead(server, answer):
+    peers, all_there = {}, asyncio.Barrier(3)
+
+    async def handle(request):
+        peers.setdefault(request.path, set()).add(request.transport.get_extra_info("peername"))
+        await all_there.wait()
+        return answer() if request.path == "/version" else {}
+
+    async def question(cluster):
+        cluster.api.connect_ahead(3)
+        await asyncio.gather(*cluster.api._connecting)
+        await asyncio.gather(*(cluster.request("GET", "/x") for _ in range(3)))
+
+    server.ask(handle, question)
+    assert len(peers["/x"]) == 3 and peers["/x"] == peers["/version"]
