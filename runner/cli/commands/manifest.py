@@ -4,12 +4,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from runner.cli.durations import duration_with_unit
 from runner.cli.fleet_options import ControllerOptions, controller_options, watch_options
 from runner.cli.options import job_options, namespace_option, project_options, run_options
 from runner.kube import rbac
 
 if TYPE_CHECKING:
     from runner.fleet.watch_options import WatchOptions
+
+_CRON_CHECK_SECONDS = 10  # Kubernetes may never start a CronJob whose starting deadline is shorter.
 
 _no_namespace_option = click.option(
     "--no-namespace", is_flag=True, help="Leave out the Namespace, which another manifest has."
@@ -106,24 +109,51 @@ def _check_schedule(_context: click.Context, _parameter: click.Parameter, schedu
     return schedule.strip()
 
 
+def _starting_deadline(written: str) -> float:
+    if (seconds := duration_with_unit(written)) < _CRON_CHECK_SECONDS:
+        raise click.BadParameter(f"give {_CRON_CHECK_SECONDS}s or more, or Kubernetes may never start a run")
+    return seconds
+
+
 @command.command("cronjob")
 @project_options
 @click.option("--schedule", required=True, metavar="CRON", callback=_check_schedule, help="When to run.")
 @click.option("--time-zone", metavar="ZONE", help="The schedule's zone.  [default: the control plane's]")
+@click.option(
+    "--deadline",
+    type=duration_with_unit,
+    default="24h",
+    show_default=True,
+    metavar="TIME",
+    help="Interrupt a run that takes longer.",
+)
+@click.option(
+    "--starting-deadline",
+    type=_starting_deadline,
+    default="1h",
+    show_default=True,
+    metavar="TIME",
+    help="Skip a run that could not start within this time of its schedule.",
+)
 @controller_options
 @run_options
 @job_options
 @_no_namespace_option
 def cronjob_command(
-    controller: ControllerOptions, no_namespace: bool, schedule: str, time_zone: str | None, **run: Any
+    controller: ControllerOptions,
+    no_namespace: bool,
+    schedule: str,
+    time_zone: str | None,
+    deadline: float,
+    starting_deadline: float,
+    **run: Any,
 ) -> None:
     """A CronJob that runs `kplay run`, with its roles and content."""
     from runner.cli.in_cluster import describe_controller
-    from runner.kube.admin.manifests import cronjob_objects
+    from runner.kube.admin.manifests import Schedule, cronjob_objects
 
-    _print(
-        cronjob_objects(describe_controller("run", controller, [], **run), schedule, time_zone), no_namespace
-    )
+    when = Schedule(schedule, time_zone, round(deadline), round(starting_deadline))
+    _print(cronjob_objects(describe_controller("run", controller, [], **run), when), no_namespace)
 
 
 def _print(objects: Iterable[Mapping[str, Any]], no_namespace: bool) -> None:

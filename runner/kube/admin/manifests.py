@@ -18,6 +18,8 @@ Object = dict[str, Any]
 SECRETS = PurePosixPath("/kplay/secrets")
 USER_ID = 65532
 GRACE_SECONDS = 600  # For the running tasks to finish.
+_MAIN_CONTAINER = "kplay"
+_PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 _NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,50}[a-z0-9])?")  # A CronJob's name has 52 characters at most.
 _CRON = re.compile(r"([\w*?,/-]+\s+){4}[\w*?,/-]+|@(yearly|annually|monthly|weekly|daily|midnight|hourly)")
 
@@ -47,6 +49,19 @@ class Controller:
     def labels(self) -> dict[str, str]:
         return names.CONTROLLER | {"app.kubernetes.io/instance": self.name}
 
+    @property
+    def leaving_label(self) -> str:
+        """It puts this on the node that it leaves, to work on that node from another."""
+        return f"{self.namespace}.leaving.{names.PREFIX}{self.name}"
+
+
+@dataclass(frozen=True)
+class Schedule:
+    cron: str
+    time_zone: str | None
+    deadline: int  # Seconds that a Job may run.
+    starting_deadline: int  # Seconds that its start may be late.
+
 
 def default_name(kind: str, playbooks: Sequence[str]) -> str:
     name = "-".join(["kplay", kind, *playbooks]).replace("_", "-")
@@ -60,15 +75,15 @@ def is_schedule(text: str) -> bool:
 def deployment_objects(
     controller: Controller, startup_taint: str | None, metrics_port: int | None, replicas: int
 ) -> list[Object]:
-    template = _pod_template(controller)
+    template = _pod_template(controller, _from_field(names.OWN_POD, "metadata.name"))
     if startup_taint:  # Or, where every node starts with it, none could take the pod that removes it.
         template["spec"]["tolerations"] = [{"key": startup_taint, "operator": "Exists"}]
     if metrics_port:
         _serve_metrics(template, metrics_port)
     if replicas > 1:
         apart = {"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": controller.labels}}
-        template["spec"].setdefault("affinity", {})["podAntiAffinity"] = {
-            "preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 50, "podAffinityTerm": apart}]
+        template["spec"]["affinity"]["podAntiAffinity"] = {
+            _PREFERRED: [{"weight": 50, "podAffinityTerm": apart}]
         }
     spec = {
         "replicas": replicas,
@@ -79,14 +94,23 @@ def deployment_objects(
     return [*_support(controller), _object(controller, "apps/v1", "Deployment", spec=spec)]
 
 
-def cronjob_objects(controller: Controller, schedule: str, time_zone: str | None) -> list[Object]:
-    template = _pod_template(controller)
+def cronjob_objects(controller: Controller, schedule: Schedule) -> list[Object]:
+    own_job = _from_field(names.OWN_JOB, "metadata.labels['batch.kubernetes.io/controller-uid']")
+    template = _pod_template(controller, own_job)
     template["spec"]["restartPolicy"] = "Never"
+    leaving = {"containerName": _MAIN_CONTAINER, "operator": "In", "values": [names.LEAVING_EXIT_CODE]}
+    job = {
+        "backoffLimit": 0,
+        "activeDeadlineSeconds": schedule.deadline,
+        "podFailurePolicy": {"rules": [{"action": "Ignore", "onExitCodes": leaving}]},
+        "template": template,
+    }
     spec = {
-        "schedule": schedule,
-        **({"timeZone": time_zone} if time_zone else {}),
+        "schedule": schedule.cron,
+        **({"timeZone": schedule.time_zone} if schedule.time_zone else {}),
         "concurrencyPolicy": "Forbid",
-        "jobTemplate": {"spec": {"backoffLimit": 0, "template": template}},
+        "startingDeadlineSeconds": schedule.starting_deadline,
+        "jobTemplate": {"spec": job},
     }
     return [*_support(controller), _object(controller, "batch/v1", "CronJob", spec=spec)]
 
@@ -108,7 +132,8 @@ def _encoded(data: Mapping[str, bytes]) -> dict[str, str]:
     return {key: b64encode(value).decode() for key, value in data.items()}
 
 
-def _pod_template(controller: Controller) -> Object:
+def _pod_template(controller: Controller, own_workload: Object) -> Object:
+    """`own_workload` is the variable by which the pod knows its predecessor."""
     volumes: list[Object] = [
         {"name": "packed", "configMap": {"name": controller.name, **controller.content.volume}},
         {"name": "content", "emptyDir": {}},
@@ -130,16 +155,19 @@ def _pod_template(controller: Controller) -> Object:
     )
     # The image's passwd file lacks the pod's user, and Ansible does not start without a name for it.
     settings = {"HOME": "/tmp", "USER": "kplay", **controller.environment}
-    own_node = {"name": names.OWN_NODE, "valueFrom": {"fieldRef": {"fieldPath": "spec.nodeName"}}}
+    settings[names.LEAVING_LABEL] = controller.leaving_label
+    env = [_from_field(names.OWN_NODE, "spec.nodeName"), own_workload]
+    env += [{"name": name, "value": _literal(value)} for name, value in settings.items()]
     main = _container(
         controller,
-        "kplay",
+        _MAIN_CONTAINER,
         args=list(map(_literal, controller.arguments)),
         workingDir="/tmp",
-        env=[own_node, *({"name": name, "value": _literal(value)} for name, value in settings.items())],
+        env=env,
         volumeMounts=mounts,
     )
     identity = {"runAsNonRoot": True, "runAsUser": USER_ID, "runAsGroup": USER_ID, "fsGroup": USER_ID}
+    not_leaving = {"matchExpressions": [{"key": controller.leaving_label, "operator": "DoesNotExist"}]}
     return {
         "metadata": {
             "labels": controller.labels,
@@ -149,6 +177,7 @@ def _pod_template(controller: Controller) -> Object:
             "serviceAccountName": controller.name,
             "enableServiceLinks": False,
             "nodeSelector": {"kubernetes.io/os": "linux"},
+            "affinity": {"nodeAffinity": {_PREFERRED: [{"weight": 100, "preference": not_leaving}]}},
             "terminationGracePeriodSeconds": GRACE_SECONDS,
             "securityContext": identity | {"seccompProfile": {"type": "RuntimeDefault"}},
             "initContainers": [unpack],
@@ -184,6 +213,10 @@ def _container(controller: Controller, name: str, **fields: Any) -> Object:
             "capabilities": {"drop": ["ALL"]},
         },
     }
+
+
+def _from_field(variable: str, field: str) -> Object:
+    return {"name": variable, "valueFrom": {"fieldRef": {"fieldPath": field}}}
 
 
 def _mount(volume: str, path: PurePosixPath | str, **fields: Any) -> Object:

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tomllib
+from copy import deepcopy
 
 import pytest
 import yaml
@@ -82,29 +83,62 @@ def test_the_roles_are_those_of_manifest_rbac(offline, namespace, entry, feature
     assert grants(rendered(watch(**entry), namespace)) == expected
 
 
-def test_replicas_with_metrics_are_set_up_as_by_manifest_watch(offline):
-    flags = ("--controller-image=kplay", "--name=kplay-site", "--replicas=2", "--metrics-port=9464")
-    printed = list(yaml.safe_load_all(offline("manifest", "watch", "sysctl", *flags).out))
-    charted = rendered(watch(replicas=2, features=["marks"], files={"site.yml": ""}))
+def apart_from_content(workload):
+    """All of its spec, but for how the playbook reaches the pod, and for the defaults of Kubernetes."""
+    workload = deepcopy(workload)
+    pod = pod_of(workload)
+    del pod["metadata"]["annotations"]["kplay.io/content"], pod["spec"]["volumes"]
+    pod["metadata"]["labels"].pop("app.kubernetes.io/part-of", None)  # Helm's release.
+    for container in pod["spec"]["initContainers"] + pod["spec"]["containers"]:
+        for field in ("command", "args", "workingDir", "volumeMounts"):
+            container.pop(field, None)
+        container.setdefault("imagePullPolicy", "IfNotPresent")
+        container["env"] = {each["name"]: each for each in container.get("env", ())}
+    if workload["kind"] == "CronJob":
+        workload["spec"].setdefault("suspend", False)
+    return workload["spec"]
 
-    def essentials(objects):
-        deployment = by_kind(objects)["Deployment"]
-        pod = pod_of(deployment)["spec"]
-        fields = ("ports", "startupProbe", "livenessProbe", "readinessProbe", "securityContext")
-        return (
-            [deployment["spec"][field] for field in ("replicas", "strategy", "selector")],
-            [
-                pod["affinity"]["podAntiAffinity"],
-                pod["securityContext"],
-                pod["terminationGracePeriodSeconds"],
-            ],
-            [pod["containers"][0][field] for field in fields],
-            [parsed(deployment)[flag] for flag in ("leader_elect", "metrics_port")],
-            grants(objects),
-        )
 
-    assert essentials(charted) == essentials(printed)
-    assert essentials(charted)[3] == ["kplay-site", 9464]
+@pytest.mark.parametrize(
+    ("kind", "flags", "entry"),
+    [
+        ("watch", [], {"metricsPort": 0}),
+        (
+            "watch",
+            ["--replicas=2", "--metrics-port=9464", "--startup-taint=new"],
+            {"replicas": 2, "startupTaint": "new"},
+        ),
+        ("cronjob", ["--schedule=@daily"], {"schedule": "@daily"}),
+        (
+            "cronjob",
+            ["--schedule=@daily", "--time-zone=UTC", "--deadline=14d", "--starting-deadline=1.5m"],
+            {"schedule": "@daily", "timeZone": "UTC"}
+            | {"activeDeadlineSeconds": 14 * 86400, "startingDeadlineSeconds": 90},
+        ),
+    ],
+)
+def test_the_chart_and_manifest_make_the_same_controller(offline, kind, flags, entry):
+    offline.write("site.yml", play := "- {hosts: all, tasks: [drain: ]}")
+    flags = [*flags, "--controller-image=kplay:1", "--name=kplay-site", "--namespace=ops"]
+    printed = list(yaml.safe_load_all(offline("manifest", kind, "site.yml", *flags).out))
+    section, workload = {"watch": ("watches", "Deployment"), "cronjob": ("cronJobs", "CronJob")}[kind]
+    site = {"playbooks": ["site.yml"], "files": {"site.yml": play}} | entry
+    charted = rendered({"image": {"repository": "kplay", "tag": "1"}, section: {"site": site}}, "ops")
+
+    ours, theirs = (by_kind(objects)[workload] for objects in (printed, charted))
+    assert apart_from_content(ours) == apart_from_content(theirs)
+    assert grants(printed) == grants(charted)
+    for flag in ("namespace", "leader_elect", "metrics_port", "startup_taint"):
+        assert parsed(ours).get(flag) == parsed(theirs).get(flag)
+    if "replicas" in entry:
+        assert [parsed(ours)[flag] for flag in ("leader_elect", "metrics_port")] == ["kplay-site", 9464]
+
+
+def test_a_controller_that_only_reboots_may_label_its_node_and_delete_its_pod(offline):
+    offline.write("site.yml", "- {hosts: all, tasks: [reboot: ]}")
+    printed = offline("manifest", "watch", "site.yml", "--controller-image=kplay:1", "-n", "ops")
+    needed = {(None, "", "nodes", "patch"), ("ops", "", "pods", "delete")}
+    assert needed <= grants(list(yaml.safe_load_all(printed.out)))
 
 
 def test_the_prometheus_operator_gets_the_rules_and_finds_the_pods():

@@ -81,6 +81,8 @@ def test_the_flags_reach_the_controller():
     ("args", "complaint"),
     [
         ((*CRONJOB, "every day"), "five cron fields"),
+        ((*CRONJOB, "@daily", "--deadline", "6"), "needs a unit"),
+        ((*CRONJOB, "@daily", "--starting-deadline", "9s"), "10s or more"),
         ((*WATCH, "--interval", "soon"), "such as 90"),
         ((*WATCH, "--interval", "0"), "a second or more"),
         ((*WATCH, "--startup-taint", "a=b:NoSchedule"), "not the key of a taint"),

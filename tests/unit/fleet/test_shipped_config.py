@@ -48,7 +48,7 @@ def as_the_controller(objects, root, monkeypatch):
     (container,) = objects["CronJob"]["spec"]["jobTemplate"]["spec"]["template"]["spec"]["containers"]
     for name in [name for name in os.environ if name.startswith("ANSIBLE_")]:
         monkeypatch.delenv(name)
-    for variable in container["env"][1:]:
+    for variable in (each for each in container["env"] if "value" in each):
         monkeypatch.setenv(variable["name"], variable["value"].replace("/kplay/", f"{root}/"))
     for config in root.glob("*/ansible.cfg"):
         config.write_text(config.read_text().replace("/kplay/", f"{root}/"))
