@@ -46,9 +46,22 @@ def module_task(project: Project, module: str, written: str, timeout: int | None
     return replace(task, keywords=replace(task.keywords, timeout=timeout))
 
 
-def play_of(name: str, tasks: Sequence[Task], hosts: str = "all", serial: tuple[str, ...] = ()) -> Play:
-    command = _command_of(tasks[0])
-    return Play(name, command, hosts, lambda _groups: Targets(hosts, serial), Path.cwd(), tasks=tuple(tasks))
+def play_of(
+    name: str, tasks: Sequence[Task], hosts: Sequence[str] = (), serial: tuple[str, ...] = ()
+) -> Play:
+    """For the hosts of exactly these names, or else for all."""
+
+    def targets(groups: Mapping[str, Sequence[str]]) -> Targets:
+        return Targets(_pattern_of(hosts, groups["all"]) if hosts else "all", serial)
+
+    written = ",".join(hosts) or "all"
+    return Play(name, _command_of(tasks[0]), written, targets, Path.cwd(), tasks=tuple(tasks))
+
+
+def _pattern_of(hosts: Sequence[str], everyone: Sequence[str]) -> str:
+    """By position, since in a pattern a host's name stands for the group of that name, if there is one."""
+    places = {name: place for place, name in enumerate(everyone)}
+    return ",".join(f"all[{places[name]}]" for name in hosts if name in places)
 
 
 def with_plays(project: Project, task: Task, plays: Sequence[Play]) -> Project:

@@ -38,10 +38,10 @@ class Undoing:
         doubtful = [name for name, it in outcomes.items() if it.status in TROUBLE]
         task, plays = self._task, []
         if ready:
-            plays.append(replace(play_of("Undo", [task], ",".join(ready), serial), max_fail_percentage=0))
+            plays.append(replace(play_of("Undo", [task], ready, serial), max_fail_percentage=0))
         if doubtful:
             one_by_one = replace(task, keywords=replace(task.keywords, throttle=1))
-            plays.append(play_of("Try the other nodes again", [one_by_one], ",".join(doubtful)))
+            plays.append(play_of("Try the other nodes again", [one_by_one], doubtful))
         return with_plays(self._project, task, plays)
 
 

@@ -10,7 +10,7 @@ from runner.agent.result import Result
 from runner.agent.spec import Parameters
 from runner.cli.ad_hoc import AdHoc, plain_task
 from runner.cli.terminal import SECRETS
-from runner.cluster_access import Selection
+from runner.cluster_access import ClusterAccess, Selection
 from runner.engine.run import hosts_in_plays
 from runner.model.calls import Streams
 from runner.model.errors import KplayError
@@ -37,16 +37,32 @@ async def attach(
 
 
 class Attached(AdHoc):
-    """With `for_several`, the remedy for a limit that selects more, it takes exactly one host."""
+    """With `for_several`, the remedy for a limit that selects more, it takes exactly one host.
+
+    `node` is a limit that the user gave as one node's name, so it goes before a group of that name.
+    """
 
     def __init__(
-        self, title: str, work: Work, variables: ProjectOptions, options: RunOptions, for_several: str = ""
+        self,
+        title: str,
+        work: Work,
+        variables: ProjectOptions,
+        options: RunOptions,
+        for_several: str = "",
+        node: str = "",
     ) -> None:
         project = load_project(variables, SECRETS)
         action = SimpleNamespace(Params=Parameters, run=lambda _params, context: work(context))
         project.registry.add_action(_ACTION, cast(ModuleType, action))
         super().__init__(project, [plain_task(project, title, _ACTION, {})], options)
-        self._for_several = for_several
+        self._for_several, self._node = for_several, node
+
+    async def _select(self, cluster_access: ClusterAccess) -> Selection:
+        if self._node:
+            inventory = (await cluster_access.select(self._project, None)).inventory
+            if (host := inventory.host(self._node)) and host.name in inventory.hosts:
+                return Selection(inventory, [host], f"node {self._node}")
+        return await super()._select(cluster_access)
 
     def tell(self, event: Event) -> None:
         if not (self._for_several and isinstance(event, RunStarted)):

@@ -28,8 +28,10 @@ _ESCAPE = re.compile(rb"[\r\n]~\.")
 
 
 class _Passthrough(Attached, ABC):
-    def __init__(self, title: str, variables: ProjectOptions, options: RunOptions, for_several: str) -> None:
-        super().__init__(title, self._work, variables, options, for_several)
+    def __init__(
+        self, title: str, variables: ProjectOptions, options: RunOptions, for_several: str, node: str = ""
+    ) -> None:
+        super().__init__(title, self._work, variables, options, for_several, node)
         self._text = TextReport(sys.stderr, status_line=False)
         self._reader_left = False
 
@@ -87,7 +89,7 @@ class RawCommand(_Passthrough):
 class Shell(_Passthrough):
     def __init__(self, node: str, variables: ProjectOptions) -> None:
         options = RunOptions(limit=node, holds=False, command="shell")
-        super().__init__("shell", variables, options, "Name one of them.")
+        super().__init__("shell", variables, options, "Name one of them.", node)
         self._stdin = Stdin(self._watch_for_escape)
         self._taken = ExitStack()  # What gives the terminal back.
         self._size: os.terminal_size | None = None  # As the node knows it, once the shell runs.

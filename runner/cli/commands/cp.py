@@ -70,9 +70,8 @@ def command(
         command=shlex.join(["cp", source, destination]),
     )
     work = partial(download, path, destination, not node) if is_download else partial(upload, source, path)
-    run = Attached(
-        "cp", work, project_options, options, node and f"For several, write `-l {node}` and `:PATH`."
-    )
+    for_several = node and f"For several, write `-l {node}` and `:PATH`."
+    run = Attached("cp", work, project_options, options, for_several, node)
     code = asyncio.run(run.run(cluster_settings, job_settings, confirmed=False))
     Screen(sys.stdout).print(list(folded_outputs(run.outcomes)))
     return code

@@ -30,6 +30,14 @@ def test_a_folder_goes_there_and_back(here):
         assert picture(here.folder / copy) == picture(source)
 
 
+@pytest.mark.parametrize("members", ["", "b", "a\nb"])
+def test_a_node_goes_before_a_group_of_its_name(here, members):
+    here.write("groups", f"[a]\n{members}\n[one]\nb\n")
+    for name, host in {"a": "a", "one": "b"}.items():
+        ran = here("cp", "-i", "inventory", "-i", "groups", "groups", f"{name}:there")
+        assert ran.out.startswith(f"ok: [{host}]\n"), ran
+
+
 def test_a_file_that_is_there_keeps_its_mode(here):
     here.write("new", "new")
     (old := here.write("old", "old")).chmod(0o640)
