@@ -36,28 +36,30 @@ class GitProject:
     folder: Path
     flags: Mapping[str, Any]
 
-    def check_out(self, load: Load, cluster: ClusterSettings, namespace: str) -> tuple[Project, RunOptions]:
+    def check_out(
+        self, load: Load, cluster: ClusterSettings | None, namespace: str
+    ) -> tuple[Project, RunOptions]:
         """For a single run: goes into the commit in force, and returns its project and options."""
         source = self.source(load, cluster, namespace)
         loaded = asyncio.run(source.start())
         Screen(sys.stderr).print([line(str(source.status), "heading")])
         return loaded.project, loaded.options
 
-    def source(self, load: Load, cluster: ClusterSettings, namespace: str) -> GitSource:
-        """A commit loads if `load` returns, and its inventory suits the limit and the cluster."""
+    def source(self, load: Load, cluster: ClusterSettings | None, namespace: str) -> GitSource:
+        """A commit loads if `load` returns, and its inventory suits the limit and the cluster, if given."""
         context = click.get_current_context()
 
         async def load_here() -> tuple[Project, RunOptions]:
             # In a thread, so that a watch goes on answering; in no context, since that holds a run's timers.
             loading = Context().run(in_background, partial(self._load, context, load))
             project, options = await asyncio.wrap_future(loading)
-            if project.sources.context:
+            if cluster and project.sources.context:
                 async with ClusterAccess(cluster, project.sources) as access:
                     await access.cluster()
             return project, options
 
         name = self.options.status
-        store = GitStatusStore(cluster, namespace, name) if name else None
+        store = GitStatusStore(cluster, namespace, name) if cluster and name else None
         warn = partial(print_error, label="warning")
         return GitSource(self.options, self.folder, GitDependencies(load_here, store, SECRETS, warn))
 

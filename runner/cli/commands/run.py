@@ -95,9 +95,15 @@ def command(
 
     if strict and not syntax_check:
         raise click.UsageError("--strict belongs to --syntax-check: add that, or leave --strict out.")
+    if contexts and git and git.options.status:
+        raise click.UsageError(
+            "--git-status keeps the last good commit in one cluster, so it cannot go with --contexts: "
+            "leave it out, or run each cluster with --context."
+        )
     project = None
     if git:
-        project, run_options = git.check_out(load, cluster_settings, job_settings.namespace)
+        only_cluster = None if contexts else cluster_settings  # `choose_clusters` checks the pin of several.
+        project, run_options = git.check_out(load, only_cluster, job_settings.namespace)
         project_options = project.options
     if syntax_check:  # It reads more than a run does, so it loads for itself.
         return listings.syntax_check(project_options, run_options, strict=strict)

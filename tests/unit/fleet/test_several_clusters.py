@@ -3,8 +3,11 @@
 import json
 import signal
 import socket
+from textwrap import dedent
 
 import pytest
+
+from tests.support.git import Repository
 
 PLAY = """
     - hosts: localhost
@@ -81,6 +84,24 @@ def test_a_bad_choice_is_refused_before_any_cluster_runs(clusters, flags, compla
     clusters.write("pinned.yml", "{context: test, groups: {}}")
     ran = clusters.play(PLAY, *flags)
     assert ran.code == 1 and complaint in ran.err and not ran.out, ran
+
+
+@pytest.mark.parametrize(
+    "flags, code, said",
+    [
+        (["--contexts=test"], 0, "test: ok"),
+        (["--contexts=test,prod-a"], 1, "not for `prod-a`"),
+        (["--contexts=prod-a"], 1, "not for `prod-a`"),
+        (["--contexts=test", "--git-status=site"], 1, "cannot go with --contexts"),
+    ],
+)
+def test_a_project_from_git_is_judged_by_the_chosen_contexts(clusters, flags, code, said):
+    kubeconfig = clusters.folder / "kubeconfig"
+    kubeconfig.write_text(json.dumps(json.loads(kubeconfig.read_text()) | {"current-context": "prod-b"}))
+    files = {"play.yml": dedent(PLAY), "inventory/pinned.yml": "{context: test, groups: {}}"}
+    Repository(clusters.folder / "nodes").commit(files)
+    ran = clusters("run", "play.yml", "--git=nodes", *flags)
+    assert (ran.code, said in ran.text, "TASK" in ran.out) == (code, True, not code), ran
 
 
 def test_a_repeated_context_means_the_last(clusters):
