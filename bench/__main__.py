@@ -17,6 +17,7 @@ from bench.cases import (
     ansible_modules,
     growth,
     hardening,
+    largest,
     latency,
     module_mix,
     roles,
@@ -44,6 +45,7 @@ CASES = {
         growth,
         hardening,
         scale,
+        largest,
     )
 }
 RESULTS = Path(__file__).with_name("results.json")
@@ -51,7 +53,9 @@ RESULTS = Path(__file__).with_name("results.json")
 
 def parse_arguments():
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
-    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"{', '.join(CASES)}; by default all")
+    parser.add_argument(
+        "cases", nargs="*", metavar="CASE", help=f"{', '.join(CASES)}; by default all but the last"
+    )
     parser.add_argument("--runs", type=int, default=5, help="of each command (default: %(default)s)")
     parser.add_argument("--hollow-nodes", type=int, default=scale.FULL_SIZE, help="(default: %(default)s)")
     parser.add_argument("--clones", type=Path, help="for `hardening`: the folder with the role's repository")
@@ -63,7 +67,8 @@ def parse_arguments():
         parser.error("it takes at least one run and ten hollow nodes")
     if "hardening" in arguments.cases and not arguments.clones:
         parser.error("`hardening` needs --clones; see docs/performance.md")
-    arguments.cases = arguments.cases or [name for name in CASES if name != "hardening" or arguments.clones]
+    left_out = ("largest",) if arguments.clones else ("largest", "hardening")
+    arguments.cases = arguments.cases or [name for name in CASES if name not in left_out]
     return arguments
 
 

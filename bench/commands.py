@@ -11,7 +11,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-LIMIT_SECONDS = 900
+LIMIT_SECONDS = 1800
 SLOW_SECONDS, SLOW_RUNS = 20, 3  # A command that takes so long gets no more runs than this.
 
 

@@ -83,8 +83,8 @@ class DelayingProxy:
         loop, on_the_way = asyncio.get_running_loop(), asyncio.Queue()
 
         async def deliver():
-            while encoder := await on_the_way.get():
-                due, trip, data = encoder
+            while piece := await on_the_way.get():
+                due, trip, data = piece
                 await asyncio.sleep(due - loop.time())
                 arrive(trip)
                 if not sink.is_closing():

@@ -19,7 +19,7 @@ FLAT = 1.1  # How much the requests for each node may grow with ten times the no
 
 def measure(rig):
     sizes = rig.hollow_nodes // 10, rig.hollow_nodes
-    return {f"{count} hollow nodes": _run_on(rig, count) for count in sizes}
+    return {f"{count} hollow nodes": run_on(rig, count) for count in sizes}
 
 
 def rows(figures):
@@ -37,7 +37,7 @@ def rows(figures):
     ]
 
 
-def _run_on(rig, count):
+def run_on(rig, count):
     record = rig.folder / "requests.json"
     counted = ["env", f"PYTHONPATH={Path.cwd()}", sys.executable, "-m", "bench.counted", record]
     say(f"  adding {count} hollow nodes")

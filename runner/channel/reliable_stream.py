@@ -3,9 +3,10 @@
 import asyncio
 import os
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from time import monotonic
+from typing import Any
 
 from runner.agent.protocol.frames import VERSION, Decoder, Message, ProtocolError, encode
 from runner.agent.protocol.timing import Timing
@@ -20,6 +21,11 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 2.0
 _SLOW_START = 3  # A swamped node is slow to start a relay, and dialling again would only add to its load.
 _TRIAL_PAUSE = 1
 _LAST_WORDS = 0.2  # Seconds for what the agent sent just before its end.
+
+
+def _start(duty: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+    """Not `create_task`, whose greenlet a stream's five duties would pay for, though they render nothing."""
+    return asyncio.Task(duty)
 
 
 class ReliableStream:
@@ -47,7 +53,7 @@ class ReliableStream:
         self._welcomed = False
         self._quiet_beats = 0  # Since the agent was last heard.
         self._idle_beats = 0  # Since our last ping, or the end of a request.
-        self._tasks = [asyncio.create_task(self._keep_up()), asyncio.create_task(self._await_end())]
+        self._tasks = [_start(self._keep_up()), _start(self._await_end())]
 
     def post(self, message: Message) -> None:
         """Send a message now and on each new stream, until `forget_posted` or another of its type."""
@@ -139,7 +145,7 @@ class ReliableStream:
             self._resume(outbox)
         self._quiet_beats = 0
         duties = self._read(stream, outbox), self._write(stream, outbox), self._beat(outbox)
-        tasks = [asyncio.create_task(duty) for duty in duties]
+        tasks = [_start(duty) for duty in duties]
         try:
             await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             next(task for task in tasks if task.done()).result()

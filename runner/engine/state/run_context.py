@@ -14,6 +14,7 @@ from runner.engine.state.connections import Connections
 from runner.engine.state.custom_stats import CustomStats
 from runner.engine.state.host_state import HostState
 from runner.engine.state.pending_handlers import PendingHandlers
+from runner.engine.state.shared_text import SharedText
 from runner.engine.state.start_at_task import StartAtTask
 from runner.engine.state.window_gate import WindowGate
 from runner.inventory import Inventory
@@ -80,6 +81,7 @@ class RunContext:
         self.templar = Templar(backend, self.registry)
         self.blockers = Blockers()
         self.stats = CustomStats()
+        self.fact_text = SharedText()
         self.states: dict[str, HostState] = {}
         self.forks = asyncio.Semaphore(self.options.forks or max(len(self.selected), 1))
         self.start = None if self.options.start_at is None else StartAtTask(self.options.start_at)

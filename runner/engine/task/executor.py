@@ -267,9 +267,11 @@ class TaskExecutor:
         outcomes.register_diff(result, self._run.registry.traits(rendered.module))
         if result.skipped:
             return False
-        for state in self._fact_hosts(rendered) if result.facts and not result.failed else ():
-            state.add_facts(result.facts)
-            state.gathered |= task.action.endswith("gather_facts")
+        if result.facts and not result.failed:
+            result.facts = self._run.fact_text.share(result.facts)
+            for state in self._fact_hosts(rendered):
+                state.add_facts(result.facts)
+                state.gathered |= task.action.endswith("gather_facts")
         try:
             if task.changed_when:
                 result.changed = self._all_hold(task.changed_when, scope, result)

@@ -5,7 +5,7 @@ from asyncio.sslproto import SSLProtocol
 from contextlib import suppress
 
 OPEN_FILES = 65536
-TLS_BUFFER_BYTES = 32 * 1024  # A TLS record has 16 KiB.
+TLS_BUFFER_BYTES = 16 * 1024  # As much as one TLS record holds.
 
 
 def raise_open_file_limit() -> None:

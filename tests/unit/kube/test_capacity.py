@@ -26,7 +26,7 @@ with contextlib.suppress(SystemExit):
 
 
 @pytest.mark.parametrize(
-    ("code", "expected"), [(LIBRARY, "256 256"), (COMMAND, "1024 32")], ids=["library", "command"]
+    ("code", "expected"), [(LIBRARY, "256 256"), (COMMAND, "1024 16")], ids=["library", "command"]
 )
 def test_only_a_command_changes_its_process(server, code, expected):
     argv = [sys.executable, "-c", PROGRAM.format(code), server.kubeconfig()]
