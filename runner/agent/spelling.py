@@ -1,4 +1,4 @@
-"""Suggestions for a mistyped name."""
+"""How a message names things: a suggestion for a mistyped name, and a list that is cut short."""
 
 from collections.abc import Iterable
 
@@ -9,3 +9,9 @@ def near_miss(word: object, known: Iterable[str], limit: int = 1) -> str:
 
     close = get_close_matches(str(word), sorted(set(known)), n=limit, cutoff=0.66)
     return f"; did you mean {' or '.join(f'`{name}`' for name in close)}?" if close else ""
+
+
+def first_few(names: Iterable[str], most: int) -> str:
+    """A list for a message: "a, b and 7 more"."""
+    every = list(names)
+    return ", ".join(every[:most]) + (f" and {len(every) - most} more" if len(every) > most else "")

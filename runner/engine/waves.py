@@ -7,6 +7,7 @@ from itertools import chain
 from math import inf
 from typing import NamedTuple
 
+from runner.agent.spelling import first_few
 from runner.engine.state.host_state import HostState
 from runner.engine.state.run_context import RunContext
 from runner.engine.wave_pause import pause_between
@@ -122,8 +123,7 @@ class Waves:
         )
         failed = [state.host.name for state in self._previous if state.out and not state.is_deferred]
         if failed and self._label:
-            others = f" and {len(failed) - 1} more" if failed[1:] else ""
-            run.halted = run.halted or f"the wave {self._previous_name} failed on {failed[0]}{others}"
+            run.halted = run.halted or f"the wave {self._previous_name} failed on {first_few(failed, 1)}"
 
     @property
     def _matches(self) -> _Matches:

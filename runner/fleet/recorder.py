@@ -33,6 +33,7 @@ from runner.project.project import Project
 if TYPE_CHECKING:
     from runner.kube import Cluster
 
+WRITES_AT_ONCE = 32
 _UNSUCCESSFUL = {
     Status.FAILED: Verdict.FAILED,
     Status.UNREACHABLE: Verdict.UNREACHABLE,
@@ -241,16 +242,17 @@ class NodeRecorder:
 
 async def _warnings(requests: Iterable[Awaitable[None]]) -> list[str]:
     """Sends them all. One warning stands for any that fail."""
+    waiting, errors = iter(requests), list[ClusterError]()
 
-    async def failure(request: Awaitable[None]) -> ClusterError | None:
-        try:
-            await request
-        except ClusterError as error:
-            return error
-        return None
+    async def send_in_turn() -> None:
+        for request in waiting:
+            try:
+                await request
+            except ClusterError as error:
+                errors.append(error)
 
-    error = next(filter(None, await asyncio.gather(*map(failure, requests))), None)
-    return [f"the run is not recorded on every node: {error}. {error.remedy or ''}"] if error else []
+    await asyncio.gather(*(send_in_turn() for _ in range(WRITES_AT_ONCE)))
+    return [f"the run is not recorded on every node: {error}. {error.remedy or ''}" for error in errors[:1]]
 
 
 def _gravest(records: Sequence[Record]) -> list[Record]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
+from runner.agent.spelling import first_few
 from runner.inventory.sources import Sources
 from runner.model.errors import KplayError, near_miss
 
@@ -31,6 +32,4 @@ def unknown_children(sources: Sources, groups: Collection[str]) -> Iterator[Kpla
 
 
 def name_some(names: Iterable[str]) -> str:
-    every = list(names)
-    more = f" and {len(every) - _NAMES_SHOWN} more" if len(every) > _NAMES_SHOWN else ""
-    return ", ".join(every[:_NAMES_SHOWN]) + more
+    return first_few(names, _NAMES_SHOWN)

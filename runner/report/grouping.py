@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from runner.agent.spelling import first_few
 from runner.model.events import Status, TaskFinished
 from runner.report.details import Block, details, flags
 from runner.report.style import Line, indented, line
@@ -61,8 +62,7 @@ class ResultGrouper:
 def name_some(hosts: Sequence[str], every: bool = False) -> str:
     if every or len(hosts) <= _NAMES_SHOWN:
         return ", ".join(hosts)
-    shown = _NAMES_SHOWN // 2
-    return f"{', '.join(hosts[:shown])} and {len(hosts) - shown} more"
+    return first_few(hosts, _NAMES_SHOWN // 2)
 
 
 def count_of(count: int, noun: str) -> str:

@@ -7,6 +7,7 @@ from runner.actions.support.context import ActionContext
 from runner.actions.support.cordon_notice import TOPIC, release_command
 from runner.agent.result import Diff, Failure
 from runner.agent.spec import Parameters, Rule
+from runner.agent.spelling import first_few
 from runner.kube.names import LEAVING_LABEL, OWN_NODE
 from runner.model.hosts import Node
 
@@ -40,8 +41,7 @@ def not_negative(*names: str) -> Rule:
 
 
 def listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - NAMES_SHOWN} more" if len(names) > NAMES_SHOWN else ""
-    return ", ".join(names[:NAMES_SHOWN]) + more
+    return first_few(names, NAMES_SHOWN)
 
 
 def waiting(context: ActionContext, phrase: str) -> Callable[[Sequence[str]], None]:

@@ -54,7 +54,7 @@ class Canary:
     def announce_this_pod(self) -> None:
         """It writes nothing unless a run that holds the node is listening."""
         with suppress(OSError, IndexError):
-            started = time.time() - storage.uptime() + storage.started_at_uptime(os.getppid())
+            started = storage.started_at(os.getppid())
             if started > os.stat(self._newest_pod).st_mtime:
                 os.utime(self._newest_pod, (started, started))
 

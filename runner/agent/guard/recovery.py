@@ -10,6 +10,7 @@ from runner.agent.host import commands
 from runner.agent.nsenter import image_pinning
 from runner.agent.protocol.timing import Timing
 from runner.agent.result import Failure, Result
+from runner.agent.spelling import first_few
 from runner.agent.undo.history import UndoHistory
 
 _POLL = 0.1
@@ -230,5 +231,4 @@ def _last_lines(unit: str) -> str:
 
 
 def _named(names: list[str]) -> str:
-    more = len(names) - _FILES_NAMED
-    return ", ".join(names[:_FILES_NAMED]) + (f" and {more} more" if more > 0 else "")
+    return first_few(names, _FILES_NAMED)

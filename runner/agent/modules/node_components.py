@@ -2,7 +2,6 @@
 
 import os
 import re
-import time
 from contextlib import suppress
 from typing import Any
 
@@ -53,6 +52,6 @@ def _described(process: Component) -> dict[str, Any]:
         "program": os.readlink(f"/proc/{process.pid}/exe").removesuffix(" (deleted)"),
         "arguments": command_line.split("\0")[1:],
         "config": next(reversed(_CONFIG_FLAG.findall(command_line)), None),
-        "started": time.time() - storage.uptime() + storage.started_at_uptime(int(process.pid)),
+        "started": storage.started_at(int(process.pid)),
         "unit": process.unit,
     }

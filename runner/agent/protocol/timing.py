@@ -3,7 +3,7 @@
 from typing import NamedTuple, Self
 
 _IDLE_BEATS_PER_SECOND = 50  # Of all of a run's streams together.
-_LONGEST_IDLE_BEAT = 40  # Load balancers commonly drop a connection that is quiet for 60 s.
+_LONGEST_IDLE_BEAT = 30  # So that the pods of a killed run still end within two minutes.
 
 
 class Timing(NamedTuple):

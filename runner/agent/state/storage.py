@@ -62,6 +62,11 @@ def start_ticks(pid: int) -> int:
     return int(read(f"/proc/{pid}/stat").rpartition(")")[2].split()[19])
 
 
+def started_at(pid: int) -> float:
+    """By the clock."""
+    return time.time() - uptime() + started_at_uptime(pid)
+
+
 def started_at_uptime(pid: int) -> float:
     return start_ticks(pid) / os.sysconf("SC_CLK_TCK")
 

@@ -9,6 +9,7 @@ from runner.agent.context import Intent
 from runner.agent.process.interrupts import uninterrupted
 from runner.agent.protocol.frames import Message
 from runner.agent.result import Failure
+from runner.agent.spelling import first_few
 from runner.agent.state import storage
 from runner.agent.undo.store import Store
 
@@ -252,6 +253,4 @@ def _no_space() -> OSError:
 
 
 def named(paths: list[str]) -> str:
-    paths = list(dict.fromkeys(paths))
-    more = len(paths) - _PATHS_NAMED
-    return ", ".join(paths[:_PATHS_NAMED]) + (f" and {more} more" if more > 0 else "")
+    return first_few(dict.fromkeys(paths), _PATHS_NAMED)

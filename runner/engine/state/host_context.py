@@ -22,9 +22,7 @@ class HostContext:
         self.name = state.host.name
         self.handlers = state.pending_handlers
         self.cursor = Cursor(play.graph)
-        self.shared_failure: HostFailure | None = (
-            None  # Another host's, which this one takes at its next step.
-        )
+        self.shared_failure: HostFailure | None = None  # Another host's, to be taken at the next step.
         self._unknown: Collection[str] | None = None
         self.handlers.begin_play(play.play)
 

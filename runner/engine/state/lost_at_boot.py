@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from runner.agent.spelling import first_few
 from runner.engine.state.host_state import HostState
 from runner.model.events import Outcome
 
@@ -15,10 +16,8 @@ def add_notice(state: HostState, shown: Outcome) -> None:
     """`shown` is what may be printed of a task, so one with `no_log` adds no path."""
     if lost := list(_lost(shown)):
         state.lost_at_boot.update(lost)
-        names = sorted(state.lost_at_boot)
-        more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
         state.notices[KEY] = (
-            f"A boot loses these changes: {', '.join(names[:_NAMED])}{more}. "
+            f"A boot loses these changes: {first_few(sorted(state.lost_at_boot), _NAMED)}. "
             "`kplay watch` makes them again after each boot."
         )
 

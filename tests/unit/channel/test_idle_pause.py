@@ -14,11 +14,12 @@ PAUSING = BRISK._replace(idle_pause=60)
 OTHER = replace(RUN, id="run-2", hold_timeout=BRISK.silence + 2)
 
 
-@pytest.mark.parametrize(("streams", "apart"), [(1, 5), (250, 5), (1000, 20), (2000, 40), (5000, 40)])
+@pytest.mark.parametrize(("streams", "apart"), [(1, 5), (250, 5), (1000, 20), (1500, 30), (5000, 30)])
 def test_the_pause_grows_with_the_fleet_and_the_agent_s_patience_with_it(streams, apart):
     timing = Timing().among(streams)
     assert timing.heartbeat + timing.idle_pause == apart
     assert timing.patience - timing.idle_pause == Timing().patience
+    assert timing.patience < 120  # As docs/safety.md promises.
 
 
 @in_loop
