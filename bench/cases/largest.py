@@ -1,4 +1,4 @@
-"""The ten roles on 1,000 and on 5,000 hollow nodes. It takes 20 minutes, and runs only when it is named."""
+"""The ten roles on 1,000 and on 5,000 hollow nodes. It takes 25 minutes, and runs only when it is named."""
 
 from bench.cases.scale import FULL_SIZE, run_on
 from bench.targets import at_most
