@@ -120,9 +120,8 @@ def label_and_source(identity: str) -> tuple[str, str]:
 
 
 def is_prompt(identity: str) -> bool:
-    return label_and_source(identity)[1] in ("prompt", "prompt_ask_vault_pass") and not identity.startswith(
-        "@"
-    )
+    _, source = label_and_source(identity)
+    return source in ("prompt", "prompt_ask_vault_pass") and not identity.startswith("@")
 
 
 def _password(identity: str) -> str:

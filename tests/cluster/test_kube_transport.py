@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import threading
 from collections import Counter
 
 import aiohttp
@@ -177,7 +178,10 @@ def test_a_job_costs_four_requests_and_a_node_that_waits_its_turn_is_served(lab,
     requests, send = [], aiohttp.ClientSession._request
 
     def counted(session, method, url, **options):
-        requests.append(f"{method} {re.findall('jobs|pods|exec|nodes|events|version|$', str(url))[-2:][0]}")
+        # The module tests keep runs of their own alive in other threads.
+        if threading.current_thread() is threading.main_thread():
+            resource = re.findall("jobs|pods|exec|nodes|events|version|$", str(url))[-2:][0]
+            requests.append(f"{method} {resource}")
         return send(session, method, url, **options)
 
     async def open_and_close(run, host):
