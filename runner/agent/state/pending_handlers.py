@@ -64,6 +64,9 @@ class PendingHandlers:
             else:
                 storage.remove(self._path)
         except OSError as error:
-            return [f"The node cannot record which handlers it is owed: {self._path}: {error.strerror}."]
+            return [
+                f"The node cannot record which handlers it is owed: {self._path}: {error.strerror}. "
+                "If this run breaks off, no later one runs them."
+            ]
         self._unsaved = False
         return []
