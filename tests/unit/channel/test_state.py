@@ -10,6 +10,7 @@ import pytest
 
 from runner.agent.context import Context
 from runner.agent.dispatch import run_module
+from runner.agent.state.pending_handlers import PendingHandlers
 from runner.agent.state.storage import StateDirs
 from runner.agent.undo.history import UndoHistory
 from runner.agent.undo.undo import Undo
@@ -96,6 +97,29 @@ async def test_pending_handlers_follow_changes_and_leave_no_file_once_cleared(tm
         assert connection.pending_handlers == ("changed", "by hand")
         await connection.amend_pending_handlers(clear=connection.pending_handlers)
     assert not (tmp_path / "debts.json").exists()
+
+
+@in_loop
+async def test_pending_handlers_are_noted_in_the_volatile_folder_while_the_other_takes_none(tmp_path):
+    (lasting := tmp_path / "debts.json").write_text('{"version": 1, "debts": ["old", "older"]}')
+    dirs = StateDirs.under(str(tmp_path))
+    handlers = PendingHandlers(dirs, writable=True)
+    lasting.rename(aside := tmp_path / "aside")
+    lasting.mkdir()  # Which no file can replace.
+    assert handlers.amend(add=["new"], clear=["old"]) == []
+    lasting.rmdir()
+    aside.rename(lasting)
+    async with agent(state_dir=tmp_path) as connection:
+        assert connection.pending_handlers == ("older", "new")
+        await connection.amend_pending_handlers(clear=["older"])
+    assert [json.loads(path.read_text())["debts"] for path in tmp_path.rglob("debts.json")] == [["new"]]
+    assert lasting.exists()
+
+
+def test_a_task_warns_if_neither_folder_takes_its_pending_handlers(tmp_path):
+    (file := tmp_path / "file").touch()
+    (warning,) = PendingHandlers(StateDirs.under(str(file)), writable=True).amend(add=["restart"])
+    assert "no later one runs them" in warning
 
 
 @in_loop
