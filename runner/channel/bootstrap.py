@@ -76,4 +76,4 @@ def sources() -> dict[str, str]:
 @cache
 def code_frame() -> bytes:
     parts = (part for path_and_source in sources().items() for part in path_and_source)
-    return encode_code(zlib.compress("\0".join(parts).encode(), 5))
+    return encode_code(zlib.compress("\0".join(parts).encode()))
