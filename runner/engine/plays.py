@@ -1,6 +1,5 @@
 """One pass over the plays: which hosts each gets, in what order, and in which batches."""
 
-import asyncio
 import random
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
@@ -129,13 +128,6 @@ async def _run_batch(
     run.connections.hold_together = not context.play.free or last_play != names
     strategy = Strategy(context, last_play)
     await strategy.run()
-    if (more_follow or needed_later) and not run.is_stopping:
-        # No privileged pod waits out a long rollout that no longer concerns its node.
-        # This comes before the batch is judged, since a node may report a rollback as it is released.
-        released = [state for state in batch if state.out or state.host.name in last_play]
-        await asyncio.gather(
-            *(run.connections.disconnect(state.host, state.close_reason) for state in released)
-        )
     if all(state.out and not state.is_deferred for state in batch) and (more_follow or needed_later - names):
         run.halted = run.halted or "every host of the batch failed"
     return _names(host.state for host in strategy.hosts if not host.cursor.done)

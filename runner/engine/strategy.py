@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext, suppress
 from typing import Any
 
@@ -38,6 +38,7 @@ class Strategy:
         self._unsettled: dict[GraphPosition, TaskInfo] = {}  # The tasks that some host has yet to pass.
         self._naming: defaultdict[GraphPosition, RenderLock] = defaultdict(RenderLock)
         self._hosts_at = Counter(host.cursor.position for host in self.hosts)
+        self._releases: dict[HostContext, asyncio.Task[None]] = {}
 
     async def run(self) -> None:
         if self._free:
@@ -46,14 +47,18 @@ class Strategy:
             await self._run_in_lockstep(self.hosts)
         self._hosts_at.clear()
         self._settle()
+        self._release(self.hosts)
+        # Before the batch is judged, since a node may report a rollback as it is released.
+        await asyncio.gather(*self._releases.values())
 
     async def _run_alone(self, host: HostContext) -> None:
         async with self._run.forks:
             if not self._run.window.admit([host.state]):  # It closed while the host waited for a fork.
                 host.cursor.leave()
             await self._run_in_lockstep([host])
-            if host.name in self._last_play and host.cursor.done:
-                await self._run.connections.disconnect(host.state.host, host.state.close_reason)
+            self._release([host])
+            if host in self._releases:
+                await self._releases[host]
 
     async def _run_in_lockstep(self, hosts: Sequence[HostContext]) -> None:
         """Advance the hosts at the lowest position together."""
@@ -65,6 +70,16 @@ class Strategy:
             self._hosts_at.subtract({lowest: len(group)})
             self._hosts_at.update(host.cursor.position for host in group if not host.cursor.done)
             self._settle()
+            # A changed node that succeeded would give up its undo, which a delegated restart may yet need.
+            self._release(host for host in group if host.state.out or not host.state.was_changed)
+
+    def _release(self, hosts: Iterable[HostContext]) -> None:
+        """No privileged pod waits out a run that no longer concerns its node."""
+        for host in hosts:
+            is_spare = host.cursor.done and (host.state.out or host.name in self._last_play)
+            if is_spare and host not in self._releases:
+                leaving = self._run.connections.disconnect(host.state.host, host.state.close_reason)
+                self._releases[host] = asyncio.create_task(leaving)
 
     def _may_go_on(self, host: HostContext) -> bool:
         if host.cursor.done or self._pipelines[host].is_busy:  # What a node was sent is always reported.
