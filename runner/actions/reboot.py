@@ -93,6 +93,7 @@ class _Reboot:
         await context.sleep(params.pre_reboot_delay)
         before = _values(await context.send(replace(context.call_for("_reboot", self._look), notifies=())))
         published = await context.unless_stopped(self._current())
+        await context.unless_stopped(context.keep_node())  # Until now, its pod has protected it.
         await self._order()
         started = time.monotonic()
         context.leave_notice("reboot", "The node was told to reboot, and kplay did not see it return.")

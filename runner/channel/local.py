@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from runner.agent.protocol.timing import Timing
+from runner.agent.result import Result
 from runner.channel.bootstrap import AGENT_COMMAND
 from runner.channel.session import open_session
 from runner.model.calls import Connection, RunIdentity
@@ -35,8 +36,12 @@ class LocalTransport:
         self._progress = progress
         self._state_dir = state_dir
 
-    def keep(self, host: Host) -> None:
+    async def keep(self, host: Host) -> None:
         """No autoscaler removes this machine."""
+
+    async def rollback_of_lost_agent(self, host: Host) -> Result | None:
+        """This machine has no guard."""
+        return None
 
     async def open(self, host: Host, segment: str, together: bool = False) -> Connection:
         try:

@@ -120,8 +120,11 @@ class Transport(Protocol):
         Nodes that are opened `together`, at about the same time, are all held before any is returned.
         """
 
-    def keep(self, host: Host) -> None:
-        """Protect the host from scale-down, as `open` does, for work that needs no agent."""
+    async def keep(self, host: Host) -> None:
+        """Return once the host is protected from scale-down, for work during which it has no agent."""
+
+    async def rollback_of_lost_agent(self, host: Host) -> Result | None:
+        """An agent that loses its pod goes on guarding the node. Wait for what comes of that."""
 
 
 class Stream(Protocol):

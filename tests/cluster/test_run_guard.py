@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from tests.lab.system import wait_for
-from tests.support.gates import Gate, delete_jobs_on, statuses
+from tests.support.gates import Gate, delete_jobs_on, objects_on, statuses
 from tests.support.local_agents import waiting_for
 from tests.support.node_pools import play
 
@@ -79,6 +79,63 @@ def test_a_rollback_after_a_batchs_last_task_stops_the_rollout(kplay, pair):
         ran
     )
     assert ["not: [yaml" in node.sh(f"cat {KUBELET_CONFIG}") for node in pair] == [False, False]
+
+
+@pytest.mark.parametrize("loss", ["the pod", "kplay"])
+def test_a_rollback_whose_result_is_lost_is_still_reported_once(lab, kplay, pair, loss):
+    node, gate = pair[0], Gate(pair[0])
+    before = node.sh(f"cat {KUBELET_CONFIG}")
+    playbook = play(
+        {"lineinfile": {"path": KUBELET_CONFIG, "line": "not: [yaml"}},
+        {"shell": f"{gate.command}; systemctl restart kubelet"},
+    )
+    process = gate.start(kplay, playbook, "-o", "json")
+    if loss == "kplay":
+        process.kill()
+        gate.open()
+        wait_for("the rollback", lambda: node.sh(f"cat {KUBELET_CONFIG}") == before)
+        delete_jobs_on(lab, node)
+    else:
+        delete_jobs_on(lab, node)
+        wait_for("a canary", lambda: "canary" in str(objects_on(lab, node, "jobs")))
+        gate.open()
+        first = kplay.finish(process, timeout=180).json["hosts"][node.name]
+        assert (first["status"], first["rolled_back"]) == ("unknown", True)
+    later = [kplay.play(play({"ping": None}), "-l", node.name, "-o", "json") for _ in range(2)]
+    reports = [first] if loss == "the pod" else []
+    reports += [ran.json["hosts"][node.name] for ran in later]
+    told = ["put back what this run had changed" in " ".join(report["notices"]) for report in reports]
+    assert told == [True] + [False] * (len(reports) - 1)
+    assert node.sh(f"cat {KUBELET_CONFIG}") == before
+
+
+def test_an_owed_handler_survives_a_full_state_folder(kplay, pair):
+    node, gate = pair[1], Gate(pair[1])
+    playbook = play(
+        {"copy": {"content": "new", "dest": f"{gate.folder}/file"}, "notify": "handled"},
+        {"fail": None, "when": "broken is defined"},
+        handlers=[gate.note("handled")],
+    )
+    node.sh("mkdir -p /var/lib/kplay; mount -t tmpfs -o size=8k full /var/lib/kplay")
+    node.sh("cat /dev/zero > /var/lib/kplay/fill", check=False)
+    try:
+        codes = [kplay.play(playbook, "-l", node.name, *extra).code for extra in (["-e", "broken=1"], [], [])]
+    finally:
+        node.sh("umount -l /var/lib/kplay")
+    assert (codes, gate.lines()) == ([2, 0, 0], ["handled"])
+
+
+@pytest.mark.parametrize("task", [{"fail": None}, {"meta": "end_host"}], ids=["failed", "ended"])
+def test_a_host_that_is_done_is_released_while_its_batch_goes_on(lab, kplay, pair, task):
+    done, gate = pair[0], Gate(pair[1])
+    playbook = play({"ping": None}, task | {"when": f"inventory_hostname == '{done.name}'"}, gate.task)
+    process = kplay.start("run", kplay.write("play.yml", playbook), "-l", f"{done.name},{pair[1].name}")
+    gate.wait_for("started")
+    wait_for("its Job to go", lambda: not objects_on(lab, done, "jobs"))
+    assert kplay.play(play({"ping": None}), "-l", done.name, "--hold-timeout", "0").code == 0
+    assert gate.lines() == ["started"]
+    gate.open()
+    assert kplay.finish(process).code == (2 if "fail" in task else 0)
 
 
 @pytest.mark.parametrize("ending", ["Ctrl-C", "kill"])

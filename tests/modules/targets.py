@@ -128,6 +128,9 @@ class Target:
         self._wait(self._close())
         self._loop.call_soon_threadsafe(self._loop.stop)
 
+    async def rollback_of_lost_agent(self, host):
+        return await self._transport.rollback_of_lost_agent(host)
+
     async def open(self, host, segment, together=False):
         if not self._connection:
             with (

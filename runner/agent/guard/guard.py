@@ -10,6 +10,7 @@ from runner.agent.nsenter.watchdog import Watchdog
 from runner.agent.protocol.frames import Message
 from runner.agent.protocol.timing import Timing
 from runner.agent.result import Result
+from runner.agent.state.rollback_record import RollbackRecord
 from runner.agent.undo.history import UndoHistory
 
 if TYPE_CHECKING:
@@ -24,12 +25,14 @@ class Guard:
         timing: Timing,
         watchdog: Watchdog | None = None,
         canary: Canary | None = None,
+        record: RollbackRecord | None = None,
     ) -> None:
         self._units = units
         self._history = history
         self._timing = timing
         self._watchdog = watchdog
         self._canary = canary
+        self._record = record
         self._at_start: dict[str, str] = {}
         self._expected: dict[str, str] = {}
         self._known_good: dict[str, str] = {}  # The starts of the units that need no further proof.
@@ -127,7 +130,7 @@ class Guard:
         from runner.agent.guard.recovery import Recovery
 
         in_order = VitalUnits([unit for unit in self._units.names if unit in watched])
-        return Recovery(in_order, self._history, self._timing, self._canary)
+        return Recovery(in_order, self._history, self._timing, self._canary, self._record)
 
     def _conclude(self, recovery: "Recovery", verdict: Result) -> Result:
         running = self._units.running()

@@ -11,6 +11,7 @@ from runner.agent.nsenter import image_pinning
 from runner.agent.protocol.timing import Timing
 from runner.agent.result import Failure, Result
 from runner.agent.spelling import first_few
+from runner.agent.state.rollback_record import RollbackRecord
 from runner.agent.undo.history import UndoHistory
 
 _POLL = 0.1
@@ -23,7 +24,12 @@ Status = dict[str, str]
 
 class Recovery:
     def __init__(
-        self, watched: units.VitalUnits, history: UndoHistory, timing: Timing, canary: Canary | None
+        self,
+        watched: units.VitalUnits,
+        history: UndoHistory,
+        timing: Timing,
+        canary: Canary | None,
+        record: RollbackRecord | None,
     ) -> None:
         self.saw_new_pod = False
         self._units = watched
@@ -31,6 +37,7 @@ class Recovery:
         self._history = history
         self._timing = timing
         self._canary = canary
+        self._record = record
         self._suspects = watched.names
         self._restarted_at = 0.0
         self._was_full = False
@@ -148,6 +155,8 @@ class Recovery:
             return Result()
         logs = [unit_log.quoted(unit, _last_lines(unit)) for unit in down or self._suspects]
         story, restored, still_down = [f"{problem.rstrip('.')}."], [], ""
+        if self._record:  # Putting the files back may cost this agent its pod, or its life.
+            self._record.write(Result(failed=True, msg=f"{story[0]} The node's rollback did not finish."))
         for number, (whose, restore) in enumerate(self._history.rollbacks()):
             put_back, lost = restore()
             restored += put_back
@@ -172,6 +181,8 @@ class Recovery:
             restored=restored,
         )
         verdict.rolled_back = bool(restored)
+        if self._record:
+            self._record.write(verdict)
         return verdict
 
     def _is_still_silent(self) -> bool:

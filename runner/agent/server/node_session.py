@@ -18,6 +18,7 @@ from runner.agent.server import audit
 from runner.agent.state import async_tasks, storage
 from runner.agent.state.hold import Hold, not_freed, waiting_for
 from runner.agent.state.pending_handlers import PendingHandlers
+from runner.agent.state.rollback_record import RollbackRecord
 from runner.agent.undo.history import UndoHistory
 from runner.agent.undo.undo import Undo
 
@@ -52,7 +53,8 @@ class NodeSession:
         self._undo = self.history.undo
         self._canary = Canary(self._dirs, controller, timing)
         self._hold = Hold(self._dirs, self._run, timing) if self.on_host or folder else None
-        self.guard = Guard(self.units, self.history, timing, watchdog, self._canary)
+        self._rollback = RollbackRecord(self._dirs, self._run["id"])
+        self.guard = Guard(self.units, self.history, timing, watchdog, self._canary, self._rollback)
         has_guard = self.on_host and not self.units.gap
         self.platform = PLATFORM.describe() | {"guard": has_guard} if self._hold else {}
         self.lockout_guard = LockoutGuard(controller, self._dirs, hello, timing)
@@ -85,7 +87,8 @@ class NodeSession:
         known = {}
         if self._run["check"]:
             # For a canary: an agent of this run that lost its pod is still at work, and may need another.
-            known = {"orphan": self._hold.is_locked() and self.history.has_files()}
+            is_at_work = self._hold.is_locked()
+            known = {"orphan": is_at_work and (self.history.has_files() or self._rollback.is_of_this_run())}
         elif holder := self._take_hold(self._hold, seconds, dead_run):
             return holder
         self._pending_handlers = PendingHandlers(self._dirs, writable=not self._run["check"])
@@ -148,13 +151,26 @@ class NodeSession:
         late_failure, self._late_failure = self._late_failure, None
         return late_failure
 
+    def note_request(self) -> None:
+        """The controller asks for nothing until it has all that came of its last request."""
+        if not self._late_failure:
+            self._rollback.mark_reported()
+
+    def report_earlier_agents_failure(self) -> Message:
+        """That of this run's last Job, or of its agent that lost its pod and has since ended."""
+        if self._hold and not self._hold.is_locked() and self._rollback.is_of_this_run():
+            self._take_rollback_record()
+        return self._report_late_failure()
+
     def end(self, request: Message) -> None:
         """Answers the `close`, which the worker makes up if the controller has gone."""
         self.note(self.lockout_guard.judge())
         self.note(self.guard.stand_down(rebooting=request["close_reason"] == "REBOOT"))
         # Between two Jobs it stays on the node, and fails the next Job's first call.
         is_due = request["close_reason"] != "NEXT_JOB" or not (self._hold and self._hold.taken)
-        failure = self.report_late_failure() if "id" in request and is_due else {}
+        failure = self._report_late_failure() if "id" in request and is_due else {}
+        if failure:
+            self._rollback.mark_reported()
         if self._hold and self._hold.taken:
             self.notices += self.history.end_job()
         if not self.guard.unproven:
@@ -170,30 +186,27 @@ class NodeSession:
             return holder
         self._canary.expect_pods()
         self.history.begin_run()
-        if unreported := storage.take_record(self._unreported_path):
-            verdict = Result.from_wire(unreported.get("result", {}))
-            if unreported.get("id") == self._run["id"]:
-                self._late_failure = verdict
-            else:
-                self.notices.append(f"After run {unreported.get('id')} had left, {verdict.values.get('msg')}")
+        self._take_rollback_record()
         return None
 
-    @property
-    def _unreported_path(self) -> str:
-        return f"{self._dirs.volatile}/rollback.json"
+    def _take_rollback_record(self) -> None:
+        if not (unreported := self._rollback.take()):
+            return
+        run_id, verdict = unreported
+        if run_id == self._run["id"]:
+            self._late_failure = verdict
+        else:
+            self.notices.append(f"After run {run_id} had left, {verdict.values.get('msg')}")
 
-    def report_late_failure(self) -> Message:
+    def _report_late_failure(self) -> Message:
         """What a `done` says of it, if there is one."""
         return {"failure": late_failure.to_wire()} if (late_failure := self.take_late_failure()) else {}
 
     def _release(self, request: Message) -> None:
         if not (self._hold and self._hold.taken):
             return
-        if late_failure := self._late_failure:
-            with suppress(OSError):  # Nobody is there to tell, so the next agent tells it.
-                storage.write_record(
-                    self._unreported_path, {"id": self._run["id"], "result": late_failure.to_wire()}
-                )
+        if self._late_failure:  # Nobody is there to tell, so the next agent tells it.
+            self._rollback.write(self._late_failure)
         if request["close_reason"] in ("DONE", "UNFINISHED"):
             self.history.end_run(finished=request["close_reason"] == "DONE" and not self.guard.unproven)
         else:

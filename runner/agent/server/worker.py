@@ -61,6 +61,8 @@ def _serve(controller: ControllerLink, session: NodeSession, pipelines: Pipeline
     """Returns the request to close, if one came."""
     while not controller.ended:
         request = controller.next_request(_IDLE_LOOK)
+        if request:
+            session.note_request()
         session.note(session.guard.look_again())
         answer: Message = {}
         if request is None:
@@ -75,7 +77,7 @@ def _serve(controller: ControllerLink, session: NodeSession, pipelines: Pipeline
             case "release":
                 session.give_way()
             case "failure":
-                answer = session.report_late_failure()
+                answer = session.report_earlier_agents_failure()
             case "run":
                 pipelines.run(request["titles"], request["data"].splitlines())
             case "pending_handlers":

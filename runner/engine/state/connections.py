@@ -25,6 +25,7 @@ LOCAL_LANES = tuple(f"local-{number}" for number in range(5))
 class _Slot:
     host: Host
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    transport: Transport | None = None
     connection: Connection | None = None
     segment: JobSegment | None = None
     pending_handlers: Collection[str] | None = None  # None until a Job has read them.
@@ -90,6 +91,9 @@ class Connections:
 
     async def close(self, reason_for: Callable[[Host], CloseReason]) -> None:
         await asyncio.gather(*(self._close(slot, reason_for(slot.host)) for slot in self._slots.values()))
+        for slot in self._slots.values():
+            if slot.transport and (rollback := await slot.transport.rollback_of_lost_agent(slot.host)):
+                self._late_failure(slot.host, rollback)
 
     async def obey_interruption(self) -> None:
         await self._interruption.stop.wait()
@@ -124,7 +128,7 @@ class Connections:
         if slot.refusal and time.monotonic() < slot.refusal[1]:
             raise slot.refusal[0]
         self._interruption.check()
-        transport = await self._transport_for(slot.host)
+        transport = slot.transport = await self._transport_for(slot.host)
         try:
             title = self._mask(segment.title) if segment else "tasks"  # The Job stores it.
             opening = transport.open(slot.host, title, self.hold_together)

@@ -69,7 +69,8 @@ class RunningAction:
         self.began = True
 
     async def keep_node(self) -> None:
-        (await self._run.dependencies.transport_for(self._subject)).keep(self._subject)
+        transport = await self._run.dependencies.transport_for(self._subject)
+        await transport.keep(self._subject)
 
     async def cluster(self) -> "Cluster":
         return await self._run.dependencies.cluster()

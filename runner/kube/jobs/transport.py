@@ -9,6 +9,7 @@ from collections.abc import Callable
 from functools import partial
 
 from runner.agent.protocol.timing import Timing
+from runner.agent.result import Result
 from runner.channel.session import ClusterHooks, HoldGroup, Session, open_session
 from runner.kube import names
 from runner.kube.client.cluster import Cluster, jobs_path
@@ -57,7 +58,7 @@ class JobTransport:
         self._leased: set[str] = set()  # Nodes that the run holds from one Job to the next.
         self._holds: HoldGroup | None = None
         self._canaries = Canaries(self._shared, run, partial(next, self._serials))
-        self._follow_ups: dict[str, asyncio.Task[None]] = {}
+        self._follow_ups: dict[str, asyncio.Task[Result | None]] = {}
 
     async def prepare(self) -> None:
         """Raise ClusterError if nothing can run at all."""
@@ -88,7 +89,7 @@ class JobTransport:
         self._reached.add(node.uid)
         if follow_up := self._follow_ups.get(node.uid):
             follow_up.cancel()
-        self.keep(host)
+        self._protect(node)
         return NodeConnection(
             session,
             reconnect=partial(self._connect, host.name, node, segment, refusal_seconds=self._timing.confirm),
@@ -96,9 +97,16 @@ class JobTransport:
             lease_seconds=self._longest_wait_for_a_job,
         )
 
-    def keep(self, host: Host) -> None:
-        if host.node and self._run.holds and not self._run.check:
-            self._protection.set(host.node)
+    async def keep(self, host: Host) -> None:
+        if host.node:
+            self._protect(host.node)
+            await self._protection.written(host.node.name)
+
+    async def rollback_of_lost_agent(self, host: Host) -> Result | None:
+        if not (follow_up := self._follow_ups.get(host.node.uid if host.node else "")):
+            return None
+        await asyncio.wait([follow_up])
+        return None if follow_up.cancelled() or follow_up.exception() else follow_up.result()
 
     async def aclose(self) -> list[str]:
         """Remove what the run made. Never raises; returns the run's warnings."""
@@ -115,6 +123,10 @@ class JobTransport:
         if self._jobs and str(self._priority).startswith("system-"):
             warnings.append(f"with the priority class {self._priority}, a full node evicts pods for kplay's")
         return warnings
+
+    def _protect(self, node: Node) -> None:
+        if self._run.holds and not self._run.check:
+            self._protection.set(node)
 
     def _hold_group(self) -> HoldGroup:
         if self._holds is None or self._holds.sealed:

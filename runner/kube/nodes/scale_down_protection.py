@@ -80,6 +80,11 @@ class ScaleDownProtection:
             self._heartbeat = self._heartbeat or asyncio.create_task(self._beat())
             self._reconcile_soon(node.name)
 
+    async def written(self, name: str) -> None:
+        """In a large fleet, a node's annotations may be long in the queue."""
+        if latest := self._latest.get(name):
+            await asyncio.shield(latest)
+
     def remove(self, name: str) -> None:
         if name in self._wanted:
             del self._wanted[name]

@@ -7,9 +7,12 @@ import pytest
 from runner.kube.nodes.scale_down_protection import (
     AUTOSCALER_KEYS,
     PROTECTING_RUN,
+    UPDATES_AT_ONCE,
     ProtectingRun,
+    ScaleDownProtection,
     remove_protection,
 )
+from runner.model.calls import RunIdentity
 from runner.model.hosts import Node
 from tests.unit.kube.server import status
 
@@ -51,3 +54,23 @@ def test_the_watched_node_saves_a_request_and_decides_nothing(
     asyncio.run(scenario())
     assert " ".join(request.method for request in server.requests) == methods
     assert metadata["annotations"] == left
+
+
+def test_a_node_at_the_end_of_a_long_queue_can_wait_for_its_marks(server):
+    nodes = {f"n{number}": Node(f"n{number}") for number in range(3 * UPDATES_AT_ONCE)}
+    last = list(nodes)[-1]
+
+    async def handle(request):
+        return {"metadata": {"name": request.path.rpartition("/")[2], "uid": "a"}}
+
+    async def scenario():
+        async with server.serving(handle) as cluster:
+            protection = ScaleDownProtection(cluster, RunIdentity("run", "alice", "site"), nodes)
+            for node in nodes.values():
+                protection.set(node)
+            await protection.written(last)
+            patched = [request.path for request in server.requests if request.method == "PATCH"]
+            await protection.close()
+            return patched
+
+    assert f"/api/v1/nodes/{last}" in asyncio.run(scenario())
