@@ -122,9 +122,16 @@ class ClusterAccess:
     async def inventory(self) -> Inventory:
         return Inventory(self._sources, await (await self.cluster()).nodes())
 
-    async def select(self, project: Project, limit: str | None, ready_only: bool = False) -> Selection:
-        """The hosts of a run. Raises KplayError if no play has any."""
+    async def select(
+        self, project: Project, limit: str | None, ready_only: bool = False, node: str = ""
+    ) -> Selection:
+        """The hosts of a run. Raises KplayError if no play has any.
+
+        If the inventory has a host for `node`, that host goes before the limit.
+        """
         inventory = await self._inventory_for(project)
+        if hosts := inventory.named([node]):
+            return Selection(inventory, hosts, f"node {node}")
         selection = select(inventory, limit)
         if not hosts_in_plays(project, inventory, selection.hosts):
             subject = ", ".join(dict.fromkeys(f"`hosts: {play.hosts}`" for play in project.plays))

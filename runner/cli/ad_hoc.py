@@ -50,18 +50,9 @@ def play_of(
     name: str, tasks: Sequence[Task], hosts: Sequence[str] = (), serial: tuple[str, ...] = ()
 ) -> Play:
     """For the hosts of exactly these names, or else for all."""
-
-    def targets(groups: Mapping[str, Sequence[str]]) -> Targets:
-        return Targets(_pattern_of(hosts, groups["all"]) if hosts else "all", serial)
-
     written = ",".join(hosts) or "all"
-    return Play(name, _command_of(tasks[0]), written, targets, Path.cwd(), tasks=tuple(tasks))
-
-
-def _pattern_of(hosts: Sequence[str], everyone: Sequence[str]) -> str:
-    """By position, since in a pattern a host's name stands for the group of that name, if there is one."""
-    places = {name: place for place, name in enumerate(everyone)}
-    return ",".join(f"all[{places[name]}]" for name in hosts if name in places)
+    targets = Targets(written, serial, tuple(hosts))
+    return Play(name, _command_of(tasks[0]), written, lambda _groups: targets, Path.cwd(), tasks=tuple(tasks))
 
 
 def with_plays(project: Project, task: Task, plays: Sequence[Play]) -> Project:

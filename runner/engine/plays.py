@@ -45,8 +45,9 @@ async def _run_plays(run: RunContext, prompted: Sequence[Variables]) -> set[str]
 
 
 def hosts_of(play: Play, inventory: Inventory, selected: Sequence[Host]) -> list[Host]:
-    allowed = set(selected)
-    hosts = [host for host in inventory.match(play.targets(inventory.groups).hosts) if host in allowed]
+    allowed, targets = set(selected), play.targets(inventory.groups)
+    matched = inventory.named(targets.names) if targets.names else inventory.match(targets.hosts)
+    hosts = [host for host in matched if host in allowed]
     _refuse_shared_nodes(play, hosts)
     if play.order.endswith("sorted"):
         hosts.sort(key=lambda host: host.name)

@@ -121,6 +121,10 @@ class Inventory:
         """The hosts that run a play's `hosts:`, where an unknown word matches nothing."""
         return self._running(self.names_in(pattern))
 
+    def named(self, names: Iterable[str]) -> list[Host]:
+        """Its hosts of these names, or on the nodes of these names. No name is taken for a group's."""
+        return [host for host in self._running(names) if host.name in self.hosts]
+
     def names_in(self, pattern: str) -> list[str]:
         """With the hosts that are no node."""
         try:

@@ -167,6 +167,7 @@ class Fragment:
 class Targets:
     hosts: str
     serial: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()  # If there are any, exactly these hosts, whatever groups share their names.
 
 
 @dataclass(frozen=True, slots=True, eq=False)

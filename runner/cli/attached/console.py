@@ -58,11 +58,10 @@ class Attached(AdHoc):
         self._for_several, self._node = for_several, node
 
     async def _select(self, cluster_access: ClusterAccess) -> Selection:
-        if self._node:
-            inventory = (await cluster_access.select(self._project, None)).inventory
-            if (host := inventory.host(self._node)) and host.name in inventory.hosts:
-                return Selection(inventory, [host], f"node {self._node}")
-        return await super()._select(cluster_access)
+        options = self._options
+        return await cluster_access.select(
+            self._project, options.limit, options.rollout.ready_only, self._node
+        )
 
     def tell(self, event: Event) -> None:
         if not (self._for_several and isinstance(event, RunStarted)):
