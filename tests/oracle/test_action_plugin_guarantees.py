@@ -106,13 +106,17 @@ def test_a_nodes_text_stays_data(rig):
         play(
             act("module", "self._execute_module('answers', {})"),
             act("render", "render(task_vars['said'])"),
+            act("copied", "render(task_vars.copy()['said'])"),
+            act("key", "render(*task_vars['keyed'])", vars={"keyed": "{{ {said: 1} }}"}),
+            {"name": "taken", "act": {"code": "render(self._task.args.pop('text'))", "text": "{{ said }}"}},
             act("output", "render(sh('cat $ANSWER')['stdout'])"),
             act("file", f"render(base64.b64decode({slurp}['content']).decode())"),
             {"name": "seen", "debug": {"msg": "{{ [said, 'admins' in groups] }}"}},
             environment={"ANSWER": str(rig.write("answer", json.dumps(answer)))},
         )
     )
-    assert ran.of("render").values["text"] == "{{ 6 * 7 }}"
+    texts = [ran.of(task).values["text"] for task in ("render", "copied", "key", "taken")]
+    assert texts == ["{{ 6 * 7 }}"] * 4
     assert ran.of("output").values["text"] == json.dumps(answer)
     assert ran.of("file").values["text"] == "{{ 2 + 2 }}"
     assert ran.of("seen").shown["msg"] == ["{{ 6 * 7 }}", False]

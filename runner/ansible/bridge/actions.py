@@ -74,6 +74,7 @@ def run(
     """`task` and `play_context` hold attributes of Ansible's objects of those names."""
     connection.install()
     _forward_changes()
+    trust.note_data(task["args"])
     constants.DEFAULT_LOCAL_TMP = scratch  # Opened vaults land there, and kplay removes it.
     files, variables = data_loader(playbook_dir), Variables()
     _Task.search_path, _Task.place = search_path, place
@@ -90,8 +91,7 @@ def run(
     )
     link.knows_check_mode = _mentions(type(action), "check_mode")
     try:
-        with trust.withheld_from(task["args"], variables, link.heard):
-            return action.run(task_vars=variables)
+        return action.run(task_vars=variables)
     except AnsibleActionFail as failure:
         return {**failure.result, "failed": True, "msg": str(failure)}
     except AnsibleAction as ending:

@@ -13,7 +13,7 @@ from ansible.plugins import loader
 from ansible.plugins.action import ActionBase
 from ansible.plugins.connection import ConnectionBase
 
-from . import kplay
+from . import kplay, trust
 
 
 class Connection(ConnectionBase):  # type: ignore[misc]
@@ -29,7 +29,6 @@ class Connection(ConnectionBase):  # type: ignore[misc]
         self.transport = self._load_name = play_context.connection
         self._remote_is_local = self.transport == "local"
         self._shell.set_options()
-        self.heard: list[Any] = []  # All that the host has answered.
 
     def get_option(self, option: str, hostvars: Any = None) -> Any:
         context = self._play_context
@@ -43,7 +42,7 @@ class Connection(ConnectionBase):  # type: ignore[misc]
     def exec_command(self, cmd: Any, in_data: Any = None, sudoable: bool = True) -> tuple[int, bytes, bytes]:
         stdin = os.fsencode(in_data or b"")
         status, stdout, stderr = kplay.ask("run_command", os.fsdecode(cmd), stdin, self.knows_check_mode)
-        self.heard += stdout, stderr
+        trust.note_data([stdout, stderr])
         return status, os.fsencode(stdout), os.fsencode(stderr)
 
     def put_file(self, in_path: Any, out_path: Any) -> None:
@@ -58,7 +57,7 @@ class Connection(ConnectionBase):  # type: ignore[misc]
             while piece:
                 file.write(piece)
                 if b"{{" in piece or b"{%" in piece:
-                    self.heard.append(os.fsdecode(piece))
+                    trust.note_data(os.fsdecode(piece))
                 piece = kplay.ask("read_piece", os.fsdecode(in_path), file.tell())
 
     def reset(self) -> None:
@@ -150,8 +149,8 @@ def _execute_module(
         "ignores_unknown": ignore_unknown_opts,
     }
     answer = kplay.ask("run_module", request)
-    self._connection.heard.append(dict(answer))
+    trust.note_data(answer)
     if answer.get("encoding") == "base64":  # As from `slurp`.
         with suppress(TypeError, ValueError):
-            self._connection.heard.append(os.fsdecode(b64decode(answer.get("content"))))
+            trust.note_data(os.fsdecode(b64decode(answer.get("content"))))
     return answer

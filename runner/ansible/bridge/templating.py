@@ -49,13 +49,12 @@ def call(
     """An undefined member of the result comes back as `mark`, followed by Ansible's message about it."""
     if kind != "lookup" and not all(part.isidentifier() for part in name.split(".")):
         raise ValueError(f"{name!r} cannot be the name of a {kind}")
-    variables = Variables()
+    trust.note_data([args, options])
     given = {"kplay_name": name, "kplay_args": args, "kplay_options": options}
-    with trust.withheld_from([args, options], variables):
-        return Templar(data_loader(basedir), variables).evaluate_expression(
-            trust_as_template(f"kplay_storable({_EXPRESSIONS[kind].format(name=name)})"),
-            local_variables=given | {"kplay_storable": lambda result: _storable(result, mark)},
-        )
+    return Templar(data_loader(basedir), Variables()).evaluate_expression(
+        trust_as_template(f"kplay_storable({_EXPRESSIONS[kind].format(name=name)})"),
+        local_variables=given | {"kplay_storable": lambda result: _storable(result, mark)},
+    )
 
 
 def _storable(value: Any, mark: str) -> Any:

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from ansible._internal._templating import _jinja_bits
 
-from . import kplay
+from . import kplay, trust
 
 
 class _OnDemand(MutableMapping[str, Any]):
@@ -16,14 +16,11 @@ class _OnDemand(MutableMapping[str, Any]):
         self._known: dict[str, Any] = {}
         self._absent: set[str] = set()
 
-    @property
-    def fetched(self) -> list[Any]:
-        return list(self._known.values())
-
     def __getitem__(self, name: str) -> Any:
         if name not in self._known and name not in self._absent:
             match kplay.ask("variable", *self._path, name):
                 case ["value", value]:
+                    trust.note_data(value)
                     self._known[name] = value
                 case ["mapping"]:
                     self._known[name] = Variables(*self._path, name)

@@ -49,6 +49,7 @@ def _add_folders(playbook_folders: Sequence[str], plugin_homes: Sequence[str]) -
 def _answer(function: str, arguments: Any) -> dict[str, Any]:
     file, _, name = function.partition(".")
     try:
+        trust.forget_data()
         cluster.refresh()
         result = getattr(import_module(f".{file}", __package__), name)(**kplay.decode(arguments))
         return {"result": kplay.encode(result)}
