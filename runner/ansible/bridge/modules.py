@@ -1,15 +1,15 @@
 """Says what a module's name means, and what Ansible knows of that module."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from ansible import constants
 from ansible.errors import AnsibleError, AnsiblePluginRemovedError
-from ansible.plugins.loader import action_loader, fragment_loader, module_loader
+from ansible.plugins.loader import action_loader, module_loader
 from ansible.utils.collection_loader._collection_finder import _get_collection_metadata
-from ansible.utils.plugin_docs import get_docstring
 
-from . import kplay
+from . import documentation, kplay
 
 _BUILTIN, _LEGACY = "ansible.builtin", "ansible.legacy"
 
@@ -41,7 +41,7 @@ def find(name: str, collections: list[str]) -> dict[str, Any]:
         "home": _full_name(module) if path else None,
         "action_plugin": _full_name(action) if action.resolved else None,
         "action_path": action.plugin_resolved_path if action.resolved else None,
-        "brings_facts": bool(path) and b"ansible_facts" in _read(str(path)),
+        "brings_facts": bool(path) and b"ansible_facts" in Path(str(path)).read_bytes(),
     }
 
 
@@ -54,10 +54,9 @@ def _platform_action(module: str) -> Any:
     return None
 
 
-def choices(path: str, collection: str) -> dict[str, list[str]]:
+def choices(path: str, collection: str | None) -> dict[str, list[str]]:
     """Each name and alias in a module's documentation, with its choices."""
-    documentation = get_docstring(path, fragment_loader, collection_name=collection, plugin_type="module")[0]
-    options = (documentation or {}).get("options") or {}
+    options = documentation.read(path, collection)["about"].get("options") or {}
     return {
         str(word): list(map(str, option.get("choices") or ()))
         for name, option in options.items()
@@ -106,8 +105,3 @@ def _full_name(found: Any) -> str:
     if found.plugin_resolved_collection:
         return str(found.resolved_fqcn)
     return f"{_LEGACY}.{found.plugin_resolved_name.removeprefix(f'{_LEGACY}.')}"
-
-
-def _read(path: str) -> bytes:
-    with open(path, "rb") as file:
-        return file.read()

@@ -8,17 +8,17 @@ from ansible.plugins import loader
 from . import kplay
 
 
-def resolve(kind: str, name: str, collections: list[str] | None = None) -> dict[str, Any]:
+def resolve(kind: str, name: str) -> dict[str, Any]:
     """`path` is None if there is none. `name` is then the last one that a redirect led to.
 
     `kind` is module, action, lookup, vars or inventory.
     """
     earlier = len(kplay.warnings)
-    found = getattr(loader, f"{kind}_loader").find_plugin_with_context(name, collection_list=collections)
+    found = getattr(loader, f"{kind}_loader").find_plugin_with_context(name)
     if not found.resolved:
         del kplay.warnings[earlier:]  # They say only that its collection is missing.
         return {"name": found.redirect_list[-1], "path": None}
-    return {"name": found.resolved_fqcn, "path": found.plugin_resolved_path, "action": found.action_plugin}
+    return {"name": found.resolved_fqcn, "path": found.plugin_resolved_path}
 
 
 def collection_folder(name: str) -> str | None:
