@@ -5,6 +5,7 @@ from tests.support.archives import APP, tar, zipped
 
 LIST = "find . -mindepth 1 | sort | xargs"
 UNTOUCHED = {"then": "ls -A", "prints": ""}
+PLAIN = tar(("a", b"1"), ("b", b"2"), compression="")  # The second header is at 1024, and the end at 2048.
 
 CASES = {
     "unpacks files, folders and links": unpack(
@@ -44,6 +45,10 @@ CASES = {
         tar(("f", b"old")), {"keep_newer": True}, given="echo new > f", changed=False
     ),
     "unpacks a zip": unpack(zipped("d/x", "x", 0o755), then="stat -c %a d/x", prints="755\n"),
+    "reads a zip's name that is marked as UTF-8": unpack(zipped("café", "x", 0o644), then="cat café"),
+    "reads a Unix zip's name that is not so marked": unpack(
+        zipped("cafXX", "x", 0o644).replace(b"cafXX", "café".encode()), then="cat café"
+    ),
     "unpacks an archive on the node": Case(
         "unarchive",
         {"src": "{dir}/a.tar", "dest": "{dir}/out", "remote_src": True},
@@ -61,6 +66,14 @@ CASES = {
         tar(("h", {"type": tarfile.LNKTYPE, "linkname": "other"})), fails="hard link", **UNTOUCHED
     ),
     "unpacks nothing of a cut archive": unpack(tar(*APP)[:-12], fails="cannot read|not a tar", **UNTOUCHED),
+    "unpacks nothing if a later header is damaged": unpack(
+        PLAIN[:1030] + b"X" + PLAIN[1031:], fails="cannot read the archive.*header is damaged", **UNTOUCHED
+    ),
+    "unpacks nothing if a later header is cut": unpack(
+        PLAIN[:1200], fails="cannot read the archive.*header is damaged", **UNTOUCHED
+    ),
+    "needs no end mark": unpack(PLAIN[:2048], then=LIST, prints="./a ./b\n"),
+    "passes over what follows the end mark": unpack(PLAIN + b"junk" * 200, then=LIST, prints="./a ./b\n"),
     "names what is no archive": unpack(b"<html>", fails="not a tar or zip"),
     "names an unknown option": unpack(tar(*APP), {"extra_opts": ["--acls"]}, fails="`--acls`", **UNTOUCHED),
     "names a missing member": unpack(tar(*APP), {"include": ["nope"]}, fails="not found.*nope"),

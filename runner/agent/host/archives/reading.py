@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from typing import IO
+from typing import IO, Self
 
 from runner.agent.host import commands
 from runner.agent.host.files import atomic_write
@@ -17,6 +17,7 @@ from runner.agent.host.files.content import CHUNK
 from runner.agent.result import Failure
 
 HARD_LINK = 0  # A kind beside those of `stat`.
+_UTF8_NAME = 0x800  # A flag of a zip's member.
 _ZSTD = b"\x28\xb5\x2f\xfd"
 _HANDLERS = {b"BZh": "TarBzipArchive", b"\xfd7zXZ": "TarXzArchive", _ZSTD: "TarZstdArchive"}
 _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, EOFError, zlib.error, lzma.LZMAError, NotImplementedError)
@@ -48,6 +49,17 @@ class Member:
                 yield from iter(partial(file.read, CHUNK), b"")
 
 
+class _StrictHeader(tarfile.TarInfo):
+    """tarfile takes a damaged header for the archive's end, and so drops the rest in silence."""
+
+    @classmethod
+    def fromtarfile(cls, archive: tarfile.TarFile) -> Self:
+        try:
+            return super().fromtarfile(archive)
+        except (tarfile.InvalidHeaderError, tarfile.TruncatedHeaderError) as error:  # type: ignore[attr-defined]
+            raise tarfile.ReadError(f"a member's header is damaged: {error}") from None
+
+
 @contextmanager
 def open_archive(path: str, shown: str) -> Iterator[tuple[str, Iterator[Member]]]:
     """Ansible's name for the format, and the members. Read them in order: going back is slow."""
@@ -61,7 +73,7 @@ def open_archive(path: str, shown: str) -> Iterator[tuple[str, Iterator[Member]]
                 commands.run_checked([commands.require("zstd"), "-dqf", "-o", plain, "--", path])
                 path = plain
             if tarfile.is_tarfile(path):
-                yield handler, _tar_members(stack.enter_context(tarfile.open(path)))
+                yield handler, _tar_members(stack.enter_context(tarfile.open(path, tarinfo=_StrictHeader)))
             elif zipfile.is_zipfile(path):
                 yield "ZipArchive", _zip_members(stack.enter_context(zipfile.ZipFile(path)))
             else:
@@ -97,9 +109,10 @@ def _zip_members(archive: zipfile.ZipFile) -> Iterator[Member]:
         unix = info.external_attr >> 16 if info.create_system == 3 else 0
         kind = stat.S_IFDIR if info.is_dir() else stat.S_IFLNK if stat.S_ISLNK(unix) else stat.S_IFREG
         mtime = time.mktime((*info.date_time, 0, 0, -1))
-        member = Member(
-            info.filename, kind, unix & 0o777 or None, info.file_size, mtime, partial(archive.open, info)
-        )
+        name = info.filename
+        if unix and not info.flag_bits & _UTF8_NAME and name == info.orig_filename:
+            name = name.encode("cp437").decode(errors="surrogateescape")  # Its bytes, as unzip keeps them.
+        member = Member(name, kind, unix & 0o777 or None, info.file_size, mtime, partial(archive.open, info))
         if kind == stat.S_IFLNK:
             member.target = next(member.chunks(), b"").decode(errors="surrogateescape")
         yield member
