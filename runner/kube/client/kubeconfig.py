@@ -81,7 +81,16 @@ def is_run_kubeconfig(path: Path, settings: ClusterSettings) -> bool:
 
 
 def _files(settings: ClusterSettings) -> tuple[Path, ...]:
-    return tuple(path for path in _candidates(settings) if settings.kubeconfig or path.exists())
+    return tuple(path for path in _candidates(settings) if settings.kubeconfig or not _is_absent(path))
+
+
+def _is_absent(path: Path) -> bool:
+    """A file that is out of reach is an error to report, since the next may name another cluster."""
+    try:
+        path.stat()
+    except OSError as error:
+        return isinstance(error, FileNotFoundError | NotADirectoryError)
+    return False
 
 
 def _candidates(settings: ClusterSettings) -> list[Path]:
@@ -172,6 +181,11 @@ def _malformed_field(user: Entry) -> str | None:
     provider, plugin = user.get("auth-provider") or {}, user.get("exec") or {}
     if not isinstance(provider, dict) or not isinstance(provider.get("config") or {}, dict):
         return "auth-provider"
+    if not isinstance(user.get("as-groups") or [], list):
+        return "as-groups"
+    extra = user.get("as-user-extra") or {}
+    if not isinstance(extra, dict) or not all(isinstance(values, list) for values in extra.values()):
+        return "as-user-extra"
     args, variables = plugin.get("args") or [], plugin.get("env") or []
     named = isinstance(variables, list) and all(
         isinstance(each, dict) and isinstance(each.get("name"), str) for each in variables

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -77,6 +78,19 @@ def test_a_bad_kubeconfig_is_explained(tmp_path, text, context, cause):
     with pytest.raises(ClusterError, match=cause) as caught:
         find_context(ClusterSettings(tmp_path / "config", context))
     assert caught.value.remedy
+
+
+def test_a_kubeconfig_in_a_closed_folder_is_not_passed_over(tmp_path, monkeypatch):
+    monkeypatch.setenv("KUBECONFIG", str(write(tmp_path / "closed/config", "a", "a")))
+    (tmp_path / "closed").chmod(0)
+    user = os.geteuid()
+    os.seteuid(user or 65534)  # No folder is closed to root.
+    try:
+        with pytest.raises(ClusterError, match=r"cannot read the kubeconfig .*Permission denied"):
+            find_context(ClusterSettings())
+    finally:
+        os.seteuid(user)
+        (tmp_path / "closed").chmod(0o700)
 
 
 def test_a_pod_uses_its_service_account_only_where_there_is_no_kubeconfig(tmp_path, monkeypatch):
