@@ -8,6 +8,7 @@ import pytest
 from runner.agent.context import Context
 from runner.agent.dispatch import run_module
 from runner.agent.host.http.downloads import download
+from runner.agent.host.http.options import without_password
 from runner.agent.result import Failure
 from runner.model.events import Status
 from tests.modules.harness import Case, cases
@@ -40,6 +41,9 @@ CASES = {
     ),
     "keeps the old file on a wrong checksum": get(
         "/file", {"checksum": "sha1:00"}, fails="did not match", **KEPT
+    ),
+    "refuses a checksum of no fixed length": get(
+        "/file", {"checksum": "shake_128:00"}, fails="no checksum algorithm", **KEPT
     ),
     "keeps the old file on a cut download": get("/cut", fails="before the end", **KEPT),
     "fails on a 404": get("/absent", fails="404", returns={"status_code": 404}, **KEPT),
@@ -103,6 +107,52 @@ def test_a_password_in_the_url_is_used_and_not_shown(web):
     result = uri(web.replace("//", "//user:sesame@") + "/private")
     assert result.values["status"] == 200
     assert "sesame" not in str(result.values)
+
+
+def test_a_password_in_the_url_needs_no_user(web):
+    result = uri(web.replace("//", "//:sesame@") + "/echo", force_basic_auth=True)
+    assert result.values["json"]["authorization"] == "Basic OnNlc2FtZQ=="
+
+
+@pytest.mark.parametrize("password", ["open/sesame", "open#sesame", "open?sesame"])
+def test_a_password_that_breaks_the_url_is_not_shown(web, password):
+    result = uri(web.replace("//", f"//localhost:{password}@"))
+    assert "%2F" in result.values["msg"]
+    assert "open" not in str(result.values)
+    assert "sesame" not in str(result.values)
+
+
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        ("https://ann:a:b@c@host:8443/x@y", "https://ann:********@host:8443/x@y"),
+        ("https://ann@example.com:secret@host", "https://ann@example.com:********@host"),
+        ("https://token@host/x", "https://********@host/x"),
+        ("https://ann:secret@[::1]/x", "https://ann:********@[::1]/x"),
+        ("https://host:8443?to=ann@example.com", None),
+        ("https://host:8443/@scope/name", None),
+        ("https://[::1]:8443/@scope/name", None),
+        ("/opt/a:b@c.tgz", None),
+    ],
+)
+def test_only_the_secret_is_taken_out_of_a_url(url, shown):
+    assert without_password(url) == (shown or url)
+
+
+def test_a_header_with_a_line_break_is_named_and_not_shown(web):
+    result = uri(f"{web}/echo", headers={"Authorization": "Bearer sesame\n"})
+    assert "`Authorization` has a line break" in result.values["msg"]
+    assert "sesame" not in str(result.values)
+
+
+def test_a_malformed_location_is_returned_as_it_came():
+    with serving({"/new": (201, {"Location": "http://[x"}, b"")}) as url:
+        assert uri(f"{url}/new", status_code=201).values["location"] == "http://[x"
+
+
+@pytest.mark.parametrize("parameter", ["ca_path", "client_cert"])
+def test_a_missing_certificate_is_named(web, parameter):
+    assert "/absent.pem" in uri(web.replace("http", "https"), **{parameter: "/absent.pem"}).values["msg"]
 
 
 def test_the_proxy_comes_from_the_environment(web, monkeypatch):

@@ -174,7 +174,8 @@ def _summary(params: Params, response: "Response") -> dict[str, Any]:
         for name in response.headers
     }
     if "location" in headers:
-        headers["location"] = urljoin(response.url, headers["location"])
+        with suppress(ValueError):
+            headers["location"] = urljoin(response.url, headers["location"])
     # A server must not be able to set the keys that say how the task went.
     for reserved in ("changed", "failed", "skipped", "unreachable", "ansible_facts", "exception", "json"):
         headers.pop(reserved, None)

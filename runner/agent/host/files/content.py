@@ -54,8 +54,9 @@ class OnDisk:
 def digest(chunks: Iterable[bytes], algorithm: str = "sha1") -> str:
     try:
         summary = hashlib.new(algorithm, usedforsecurity=False)
-    except ValueError:
-        known = ", ".join(sorted(hashlib.algorithms_guaranteed))
+        summary.hexdigest()  # SHAKE has no length of its own.
+    except (ValueError, TypeError):
+        known = ", ".join(sorted(name for name in hashlib.algorithms_guaranteed if "shake" not in name))
         raise Failure(f"no checksum algorithm `{algorithm}`", f"Use one of {known}.") from None
     for chunk in chunks:
         summary.update(chunk)

@@ -101,6 +101,8 @@ def request(
         ]
         private = {name.lower() for name in options.unredirected_headers}
         for name, value in {"User-Agent": options.http_agent, **(headers or {}), **options.headers}.items():
+            if "\n" in str(value) or "\r" in str(value):  # urllib's own error would show the value.
+                raise ValueError(f"the header `{name}` has a line break; `| trim` removes a final one")
             add = outgoing.add_unredirected_header if name.lower() in private else outgoing.add_header
             add(name, str(value))
         try:
@@ -127,8 +129,10 @@ def _credentials(url: str, options: HttpOptions) -> tuple[str, tuple[str, str] |
     parts = urllib.parse.urlsplit(url)
     if parts.scheme not in ("http", "https", "ftp", "file"):
         raise ValueError("the URL must start with http://, https://, ftp:// or file://")
+    if "@" not in parts.netloc and without_password(url) != url:
+        raise ValueError("the URL's password has a /, ? or #, which must be written as %2F, %3F or %23")
     found = None
-    if parts.username and parts.scheme != "ftp":
+    if parts.username is not None and parts.scheme != "ftp":
         found = urllib.parse.unquote(parts.username), urllib.parse.unquote(parts.password or "")
         url = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
     return url, (options.url_username, options.url_password or "") if options.url_username else found
@@ -196,11 +200,14 @@ class _Https(urllib.request.HTTPSHandler):
         if not self.options.validate_certs:
             tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
         elif self.ca_path:
+            os.stat(self.ca_path)  # ssl's own error does not name a missing file.
             tls.load_verify_locations(**{"capath" if os.path.isdir(self.ca_path) else "cafile": self.ca_path})
         else:
             bundle = os.environ.get("SSL_CERT_FILE") or host_ca_bundle()
             tls.load_verify_locations(bundle, os.environ.get("SSL_CERT_DIR") or "/etc/ssl/certs")
         if self.options.client_cert:
+            os.stat(self.options.client_cert)
+            os.stat(self.options.client_key or self.options.client_cert)
             tls.load_cert_chain(self.options.client_cert, self.options.client_key, password="")
         if self.options.ciphers:
             tls.set_ciphers(":".join(self.options.ciphers))

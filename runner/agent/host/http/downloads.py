@@ -3,8 +3,7 @@
 import os
 from typing import Any
 
-from runner.agent.host.http.options import HttpOptions, without_password
-from runner.agent.result import Failure
+from runner.agent.host.http.options import HttpOptions
 
 
 def download(url: str, **options: Any) -> bytes:
@@ -25,8 +24,7 @@ def local_file(source: str, folder: str, suffix: str = "", validate_certs: bool 
     from runner.agent.host.http.client import request
 
     with request(source, HttpOptions.parse({"validate_certs": validate_certs})) as response:
-        if response.status != 200:
-            raise Failure(f"cannot download {without_password(source)}: {response.message}")
+        response.require_ok()
         descriptor, path = mkstemp(suffix, dir=folder)
         with os.fdopen(descriptor, "wb") as file:
             file.writelines(response.chunks())

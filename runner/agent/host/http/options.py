@@ -1,11 +1,14 @@
 """The parameters of a request, and all else about one that needs no HTTP client."""
 
 import os
+import re
 from typing import Any
 
 from runner.agent.spec import HostPath, Parameters, param
 
 LARGEST_DOWNLOAD = 16 * 1024 * 1024  # Of those that are kept in memory.
+# The second form is a password with a bare /, ? or #, which shows by not being a port.
+_CREDENTIALS = re.compile(r"^([^/]*://(?:[^:/?#\[]*:)?)(?:[^/?#]*|(?<=:)(?!\d+[/?#])[^@]*)@")
 
 
 class HttpOptions(Parameters):
@@ -39,7 +42,5 @@ def freshness_headers(path: str, force: bool) -> dict[str, str]:
 
 
 def without_password(url: str) -> str:
-    scheme, separator, rest = url.partition("://")
-    authority, slash, path = rest.partition("/")
-    credentials, at, host = authority.rpartition("@")
-    return f"{scheme}{separator}{credentials.partition(':')[0]}:********@{host}{slash}{path}" if at else url
+    """A user with no password is a token."""
+    return _CREDENTIALS.sub(r"\1********@", url, count=1)
