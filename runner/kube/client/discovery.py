@@ -30,8 +30,7 @@ def discover(get: Callable[[str], Object], kind: str, api_version: str) -> Resou
     # The client's own cache would lie in a shared folder, under a name that anyone can guess.
     with tempfile.TemporaryDirectory() as folder:
         for found in _resources(_DynamicClient(get, f"{folder}/cache"), api_version):
-            names = (found.kind.lower(), found.name, found.singular_name, *(found.short_names or ()))
-            if kind.lower() in names:
+            if _answers_to(found, kind):
                 return Resource(found.kind, found.group_version, found.name, found.namespaced)
             kinds.add(found.kind)
     within = f" in `{api_version}`" if api_version else ""
@@ -39,6 +38,13 @@ def discover(get: Callable[[str], Object], kind: str, api_version: str) -> Resou
         f"the cluster has no kind `{kind}`{within}{near_miss(kind, kinds)}",
         "`kubectl api-resources` lists the kinds, each with its `api_version`.",
     )
+
+
+def _answers_to(resource: Any, kind: str) -> bool:
+    """The name may go on with a group, as in `deployments.apps` and `deployments.v1.apps`."""
+    name, _, within = kind.lower().partition(".")
+    names = (resource.kind.lower(), resource.name, resource.singular_name, *(resource.short_names or ()))
+    return name in names and within in ("", resource.group, f"{resource.api_version}.{resource.group}")
 
 
 def _resources(client: _DynamicClient, api_version: str) -> Iterator[Any]:
