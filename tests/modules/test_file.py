@@ -79,6 +79,29 @@ FILE = {
     "will not link over a file": Case(
         "file", {"dest": F, "src": "/", "state": "link"}, given="touch f", fails="refusing to convert"
     ),
+    "will not turn a file into a link to itself": Case(
+        "file",
+        {"dest": "{dir}/bin/f", "src": "{dir}/usr/f", "state": "link", "force": True},
+        given="mkdir usr; ln -s usr bin; echo kept > usr/f",
+        fails="lead to itself",
+        then="cat bin/f",
+        prints="kept\n",
+    ),
+    "will not point a link at a link to it": Case(
+        "file",
+        {"dest": F, "src": "other", "state": "link"},
+        given="echo kept > real; ln -s real f; ln -s f other",
+        fails="lead to itself",
+        then="cat f",
+        prints="kept\n",
+    ),
+    "points a link at another link to the same file": Case(
+        "file",
+        {"dest": F, "src": "other", "state": "link"},
+        given="touch real; ln -s real f; ln -s real other",
+        then="readlink f",
+        prints="other\n",
+    ),
     "does not create a file": Case("file", {"path": F, "mode": "0600"}, fails="is absent"),
     "names a bad mode": Case("file", {"path": F, "mode": "rw"}, given="touch f", fails="octal or symbolic"),
     "makes no folder for an unknown user": Case(

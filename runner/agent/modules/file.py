@@ -155,6 +155,11 @@ def _symlink(params: Params, context: Context, path: str, current: str) -> Resul
     if params.src and not params.force and not os.path.exists(target):
         message = f'src file does not exist, use "force=yes" if you really want to create the link: {target}'
         raise Missing(message, src=src)
+    if _leads_to(target, path):
+        raise Failure(
+            f"a link at {path} would lead to itself, since {src} is that very file or a link to it",
+            "Look for a linked folder in either path, as /bin is a link to /usr/bin.",
+        )
     if current not in ("link", "absent") and not params.force:
         raise Failure(f"refusing to convert from {current} to symlink for {path}", "Set `force: true`.")
     if current == "directory":
@@ -169,6 +174,22 @@ def _symlink(params: Params, context: Context, path: str, current: str) -> Resul
         context.warn(f"{path} points to nothing, so no attributes were set. `follow: false` sets the link's.")
     result.values["src"] = params.src
     return result
+
+
+def _leads_to(target: str, path: str) -> bool:
+    """Whether `path` is `target`, or one of the links that follow from it."""
+
+    def place(entry: str) -> tuple[str, str]:
+        folder, name = os.path.split(entry.rstrip("/"))
+        return os.path.realpath(folder), name
+
+    while os.path.exists(target):
+        if place(target) == place(path):
+            return True
+        if not os.path.islink(target):
+            break
+        target = os.path.join(os.path.dirname(target), os.readlink(target))
+    return False
 
 
 def _hard_link(params: Params, context: Context, path: str, current: str) -> Result:
