@@ -15,6 +15,7 @@ from runner.template.plugins import Plugins, PluginTable, short_name
 from runner.template.scope import OPAQUE_NAMES
 
 OPAQUE_LOOKUPS = frozenset({"vars", "varnames", "template", "merge_variables"})
+FILE_TAGS = (nodes.Extends, nodes.FromImport, nodes.Import, nodes.Include)
 # Filters that take the name of a test, and which argument that is.
 TEST_ARGUMENT = {"select": 0, "reject": 0, "selectattr": 1, "rejectattr": 1}
 
@@ -100,6 +101,7 @@ def _reads(source: str, bare: bool) -> Reads:
     names = {node.name for node in tree.find_all(nodes.Name) if node.ctx == "load"}
     lookups = [_literal(call.args, 0) for call in jinja_compiler.lookup_calls(tree)]
     opaque = any(name is None or short_name(name) in OPAQUE_LOOKUPS for name in lookups)
+    opaque = opaque or any(tree.find_all(FILE_TAGS))
     found = Reads(frozenset(names - GLOBALS.keys()), opaque or not names.isdisjoint(OPAQUE_NAMES))
     for literal in tree.find_all(nodes.Const):
         if jinja_compiler.is_embedded(literal):

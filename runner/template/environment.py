@@ -1,10 +1,10 @@
 """Jinja, set up as Ansible has it: sandboxed, native, and with undefined values that chain."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, MappingView, MutableMapping
 from functools import cached_property
 from typing import Any
 
-from jinja2 import nodes
+from jinja2 import BaseLoader, Template, nodes
 from jinja2.compiler import Frame
 from jinja2.lexer import TOKEN_STRING, TOKEN_VARIABLE_BEGIN, TOKEN_VARIABLE_END, Lexer
 from jinja2.nativetypes import NativeCodeGenerator
@@ -66,6 +66,16 @@ def concat(output: Iterable[Any]) -> Any:
     return pieces[0] if pieces else None
 
 
+class ScopedLoader(BaseLoader):
+    """Templates are compiled once for all tasks, and each task has a search path of its own."""
+
+    def load(self, environment: Any, name: str, globals: MutableMapping[str, Any] | None = None) -> Template:
+        scope = current_scope()
+        if environment.inline:
+            scope.reads_outside(name)
+        return scope.included(name, environment.options)
+
+
 class Environment(SandboxedEnvironment):
     code_generator_class = Generator
     context_class = ScopedContext
@@ -74,6 +84,7 @@ class Environment(SandboxedEnvironment):
     def __init__(self, inline: bool, **options: Any) -> None:
         super().__init__(
             undefined=UndefinedValue,
+            loader=ScopedLoader(),
             optimized=False,
             cache_size=0,
             extensions=list(EXTENSIONS),
@@ -110,6 +121,8 @@ class Environment(SandboxedEnvironment):
         if not takes_undefined and (marker := first_undefined(args, kwargs)) is not None:
             return marker
         try:
-            return super().call(context, function, *args, **kwargs)
+            result = super().call(context, function, *args, **kwargs)
         except UndefinedUsed as used:
             return used.marker
+        # As in Ansible, `keys()`, `values()` and `items()` give lists.
+        return list(result) if isinstance(result, MappingView) else result  # type: ignore[call-overload]

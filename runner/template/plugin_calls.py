@@ -9,6 +9,7 @@ from typing import Any
 from jinja2 import pass_context
 from jinja2.runtime import Context
 
+from runner.agent.convert import to_bool
 from runner.ansible.plugins import AnsiblePlugin
 from runner.model.errors import KplayError, TemplateError, near_miss
 from runner.template.ansible_calls import AnsibleCall
@@ -93,7 +94,7 @@ def run_lookup(scope: RenderScope, name: str, terms: list[Any], options: dict[st
         if short_name(name) not in LAZY_LOOKUPS:
             terms, options = settle(terms), settle(options)
         try:
-            found: list[Any] = function(scope, terms, **options)
+            found: list[Any] = function(scope, terms, **_with_booleans(function, options))
             return found
         except (KplayError, UndefinedUsed, RecursionError):
             raise
@@ -104,7 +105,7 @@ def run_lookup(scope: RenderScope, name: str, terms: list[Any], options: dict[st
 
 def _taking(table: PluginTable, name: str, options: Set[str]) -> Function | AnsiblePlugin:
     function = table.find(name)
-    if not callable(function) or not (refused := options - _options(function)):
+    if not callable(function) or not (refused := options - _options(function).keys()):
         return function
     if (counterpart := table.counterpart(name)) and refused <= set(counterpart.options):
         return counterpart
@@ -132,6 +133,19 @@ def _without_undefined(value: Any) -> Any:
 
 
 @lru_cache
-def _options(lookup: Function) -> frozenset[str]:
+def _options(lookup: Function) -> Mapping[str, Any]:
+    """The default of each."""
     parameters = signature(lookup).parameters.values()
-    return frozenset(parameter.name for parameter in parameters if parameter.kind is Parameter.KEYWORD_ONLY)
+    return {each.name: each.default for each in parameters if each.kind is Parameter.KEYWORD_ONLY}
+
+
+def _with_booleans(lookup: Function, options: Mapping[str, Any]) -> dict[str, Any]:
+    """A switch may come as text, as every value of `-e name=value` does."""
+    converted = dict(options)
+    for name, value in options.items():
+        if isinstance(value, str) and value and isinstance(_options(lookup)[name], bool):
+            try:
+                converted[name] = to_bool(value)
+            except ValueError as error:
+                raise ValueError(f"`{name}` {error}") from None
+    return converted

@@ -5,6 +5,8 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
+from jinja2 import Template
+
 from runner.model.errors import TemplateError
 from runner.template.backend import TemplateBackend
 from runner.template.plugins import Plugins
@@ -33,6 +35,8 @@ class RenderScope(Protocol):
     def reads_outside(self, what: str) -> None: ...
 
     def read_bytes(self, path: Path) -> bytes: ...
+
+    def included(self, name: str, options: tuple[tuple[str, Any], ...]) -> Template: ...
 
 
 class RenderFrame(NamedTuple):

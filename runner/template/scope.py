@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from jinja2 import Template
 from jinja2.utils import missing
 
 from runner.model.errors import KplayError, TemplateError
@@ -17,6 +18,7 @@ from runner.template.environment import SEEN, ScopedContext, concat
 from runner.template.extensions import require_extensions
 from runner.template.jinja_compiler import (
     Compiled,
+    Options,
     compile_expression,
     compile_template,
     is_wrapped,
@@ -26,7 +28,7 @@ from runner.template.jinja_compiler import (
 from runner.template.plugin_calls import run_loop
 from runner.template.plugins import Plugins
 from runner.template.render_stack import STACK, pushed
-from runner.template.template_files import render_file
+from runner.template.template_files import included_file, render_file
 from runner.template.undefined import OMIT, UndefinedUsed, UndefinedValue, marker_for, type_name
 from runner.template.values import (
     SCALARS,
@@ -187,6 +189,9 @@ class Scope:
     def read_bytes(self, path: Path) -> bytes:
         read = partial(self.backend.read_bytes, path)
         return read() if path.is_file() else in_thread(read)  # A named pipe waits for its writer.
+
+    def included(self, name: str, options: Options) -> Template:
+        return included_file(self, name, options)
 
     @property
     def search_path(self) -> list[str]:

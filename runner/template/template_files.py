@@ -3,7 +3,7 @@
 import os
 import time
 import traceback
-from collections.abc import Mapping, MutableMapping
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from types import CodeType
@@ -16,7 +16,7 @@ from runner.model.source import Authored, Position
 from runner.template import jinja_compiler
 from runner.template.environment import SEEN, Environment, ScopedContext, concat
 from runner.template.extensions import extensions_in, require_extensions
-from runner.template.render_stack import STACK, RenderScope, current_scope, pushed
+from runner.template.render_stack import STACK, RenderScope, pushed
 from runner.template.undefined import UndefinedUsed, UndefinedValue, marker_for
 from runner.template.values import settle, to_text
 
@@ -35,21 +35,15 @@ class Code(NamedTuple):
         )
 
 
-class Loader(jinja2.BaseLoader):
-    """Finds an include along the search path of the task that is being rendered."""
-
-    def __init__(self, options: jinja_compiler.Options) -> None:
-        self._options = options
-
-    def load(
-        self, environment: jinja2.Environment, name: str, globals: MutableMapping[str, Any] | None = None
-    ) -> jinja2.Template:
-        scope = current_scope()
-        bases = [*scope.search_path, os.path.dirname(scope.get("template_fullpath"))]
-        for path in (Path(base, folder, name) for base in bases for folder in ("templates", "")):
-            if path.is_file():
-                return _compile(_read(scope, path), str(path), self._options).template(scope)
-        raise jinja2.TemplateNotFound(name, f"{name!r} is in none of {', '.join(map(str, bases))}")
+def included_file(scope: RenderScope, name: str, options: jinja_compiler.Options) -> jinja2.Template:
+    """What `include`, `import` or `extends` names."""
+    bases = list(scope.search_path)
+    if including := scope.get("template_fullpath"):
+        bases.append(os.path.dirname(including))
+    for path in (Path(base, folder, name) for base in bases for folder in ("templates", "")):
+        if path.is_file():
+            return _compile(_read(scope, path), str(path), options).template(scope)
+    raise jinja2.TemplateNotFound(name, f"{name!r} is in none of {', '.join(map(str, bases))}")
 
 
 def render_file(scope: RenderScope, path: Path, options: Mapping[str, Any], name: str | None) -> Any:
@@ -101,7 +95,7 @@ def _compile(text: str, path: str, options: jinja_compiler.Options) -> Code:
     except TemplateError as error:
         error.position = Position(path, 1, 1)
         raise
-    source = source._replace(environment=_with_loader(source.environment.options))
+    source = source._replace(environment=_file_environment(source.environment.options))
     try:
         tree = cast(jinja2.nodes.Template, jinja_compiler.parse(source).set_environment(source.environment))
         return Code(source, source.environment.compile(tree, path, path), extensions_in(tree))
@@ -112,9 +106,9 @@ def _compile(text: str, path: str, options: jinja_compiler.Options) -> Code:
 
 
 @cache
-def _with_loader(options: jinja_compiler.Options) -> Environment:
+def _file_environment(options: jinja_compiler.Options) -> Environment:
     environment = Environment(False, **dict(options))
-    environment.loader, environment.finalize = Loader(options), _settled
+    environment.finalize = _settled
     return environment
 
 

@@ -5,10 +5,10 @@ from importlib import import_module
 from typing import Any
 
 
-def _from(module: str, names: str, prefix: str = "") -> dict[str, Callable[..., Any]]:
+def _from(module: str, names: str) -> dict[str, Callable[..., Any]]:
     def deferred(name: str) -> Callable[..., Any]:
         def call(*args: Any, **kwargs: Any) -> Any:
-            return getattr(import_module(f"{__package__}.{module}"), prefix + name)(*args, **kwargs)
+            return getattr(import_module(f"{__package__}.{module}"), name)(*args, **kwargs)
 
         return call
 

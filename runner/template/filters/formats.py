@@ -23,10 +23,22 @@ def _json_default(value: Any) -> str:
     raise TypeError(f"a {type_name(value)} has no JSON form")
 
 
+def _with_text_keys(value: Any) -> Any:
+    """Ansible sorts keys as JSON spells them, so numbers and text may stand side by side."""
+    if isinstance(value, list):
+        return [_with_text_keys(member) for member in value]
+    if not isinstance(value, dict):
+        return value
+    return {
+        json.dumps(key) if isinstance(key, int | float | None) else key: _with_text_keys(member)
+        for key, member in value.items()
+    }
+
+
 def to_json(value: Any, vault_to_text: bool = True, preprocess_unsafe: bool = True, **options: Any) -> str:
     if not vault_to_text:
         raise NotImplementedError("kplay does not support vault_to_text=false")
-    return json.dumps(_data(value), default=_json_default, **options)
+    return json.dumps(_with_text_keys(_data(value)), default=_json_default, **options)
 
 
 def to_nice_json(value: Any, indent: int = 4, sort_keys: bool = True, **options: Any) -> str:
@@ -34,7 +46,7 @@ def to_nice_json(value: Any, indent: int = 4, sort_keys: bool = True, **options:
 
 
 def tojson(value: Any, indent: int | None = None) -> str:
-    return str(htmlsafe_json_dumps(value, dumps=to_json, indent=indent, sort_keys=True))
+    return str(htmlsafe_json_dumps(_data(value), default=_json_default, indent=indent, sort_keys=True))
 
 
 def to_yaml(value: Any, default_flow_style: bool | None = None, **options: Any) -> str:

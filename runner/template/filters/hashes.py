@@ -4,6 +4,7 @@ from typing import Any
 
 from runner.template.blocking import in_thread
 from runner.template.render_stack import current_scope
+from runner.template.undefined import type_name
 from runner.template.values import to_bytes
 
 ANSIBLE_UUID_NAMESPACE = "361E6D51-FAEC-444A-9079-341386DA8E2E"
@@ -42,6 +43,9 @@ def password_hash(
     rounds: int | None = None,
     ident: str | None = None,
 ) -> str:
+    # An empty variable must not give an account the password "None".
+    if isinstance(password, bool) or not isinstance(password, str | bytes | int | float):
+        raise TypeError(f"a password is text, not a {type_name(password)}")
     scheme = hash_scheme(hashtype)
     if salt and getattr(scheme, "_salt_is_bytes", False):
         salt = to_bytes(salt)

@@ -28,8 +28,15 @@ def _network(value: Any) -> IPNetwork:
     return network
 
 
-def ipmath(value: Any, amount: int) -> str:
-    return str(_network(value).ip + amount)
+def _whole(number: Any) -> int:
+    """It is often text, cut from a host's name."""
+    if isinstance(number, float) and not number.is_integer():
+        raise ValueError(f"{number} is not a whole number")
+    return int(number)
+
+
+def ipmath(value: Any, amount: Any) -> str:
+    return str(_network(value).ip + _whole(amount))
 
 
 def nthhost(value: Any, query: Any = "") -> Any:
@@ -39,13 +46,13 @@ def nthhost(value: Any, query: Any = "") -> Any:
     return str(network[int(query)])
 
 
-def next_nth_usable(value: Any, offset: int) -> Any:
+def next_nth_usable(value: Any, offset: Any) -> Any:
     network = parse(value)
-    return network is not None and step(network, offset)
+    return network is not None and step(network, _whole(offset))
 
 
-def previous_nth_usable(value: Any, offset: int) -> Any:
-    return next_nth_usable(value, -offset)
+def previous_nth_usable(value: Any, offset: Any) -> Any:
+    return next_nth_usable(value, -_whole(offset))
 
 
 def ipsubnet(value: Any, query: Any = "", index: Any = None) -> Any:
@@ -59,6 +66,8 @@ def ipsubnet(value: Any, query: Any = "", index: Any = None) -> Any:
         if network not in outer:
             raise ValueError(f"{value} is not in the subnet {query}")
         return str((network.first - outer.first) // network.size + 1)
+    if int(query) > (32 if network.version == 4 else 128):
+        return False
     if network.size == 1:
         wider = IPNetwork(str(network.ip)).supernet(int(query))
         position = int(index or 0)
@@ -90,10 +99,13 @@ def cidr_merge(value: Any, action: str = "merge") -> Any:
 
 
 def network_in_network(value: Any, test: Any) -> bool:
-    return _network(test) in _network(value)
+    outer, inner = parse(value), parse(test)
+    return outer is not None and inner is not None and inner in outer
 
 
 def network_in_usable(value: Any, test: Any) -> bool:
+    if not network_in_network(value, test):
+        return False
     hosts, inner = usable(_network(value)), _network(test)
     return inner.first in hosts and inner.last in hosts
 

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from runner.model.errors import TemplateError
 from runner.template.blocking import in_thread
 from runner.template.filters.hashes import hash_scheme, password_hash
 from runner.template.filters.lists import generator
@@ -33,7 +34,14 @@ def password(
     scope.reads_outside("a password file")
     given = {"length": length, "chars": chars, "encrypt": encrypt, "ident": ident, "seed": seed}
     folder = scope.get("playbook_dir", ".")
-    return [in_thread(partial(_password, scope, folder, *split_term(term, given))) for term in terms]
+    return [in_thread(partial(_password, scope, folder, *_path_and_options(term, given))) for term in terms]
+
+
+def _path_and_options(term: Any, given: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """The first word is a path even with `=` in it, as in `ldap/cn=admin`."""
+    first, _, rest = str(term).strip().partition(" ")
+    more, options = split_term(rest, given)
+    return f"{first} {more}".rstrip(), options
 
 
 def _password(scope: Scope, folder: str, name: str, options: dict[str, Any]) -> str:
@@ -43,12 +51,19 @@ def _password(scope: Scope, folder: str, name: str, options: dict[str, Any]) -> 
         stored = to_text(scope.backend.read_bytes(path)).rstrip() if keep and path.exists() else ""
         rest, _, ident = stored.partition(" ident=")
         secret, _, salt = rest.partition(" salt=")
+        if in_vault := bool(stored) and scope.backend.secrets.is_secret_file(str(path)):
+            scope.backend.secrets.add(secret)
         secret = secret or _draw(_alphabet(options["chars"]), int(options["length"]), options["seed"])
         if options["encrypt"]:
             salt = salt or _draw(SALT_CHARACTERS, _salt_size(options["encrypt"]), None)
             ident = ident or options["ident"] or ""
         line = secret + (f" salt={salt}" if salt else "") + (f" ident={ident}" if ident else "")
         if keep and line != stored:
+            if in_vault:
+                raise TemplateError(
+                    f"{path} is a vault, so the lookup 'password' cannot save a salt or an ident in it",
+                    "Leave out `encrypt`, and use the filter `password_hash` with a salt of your own.",
+                )
             _store(path, line)
     return password_hash(secret, options["encrypt"], salt, ident=ident) if options["encrypt"] else secret
 
@@ -60,11 +75,17 @@ def _salt_size(scheme: str) -> int:
 def _alphabet(chars: Any) -> str:
     if isinstance(chars, str):
         chars = [","] * (",," in chars) + chars.replace(",,", ",").split(",")
-    return "".join(value if isinstance(value := getattr(string, name, None), str) else name for name in chars)
+    return "".join(_characters(str(name)) for name in chars)
+
+
+def _characters(name: str) -> str:
+    """Those of a set such as `digits`, or else the name's own."""
+    named = getattr(string, name.strip(), None)
+    return named if isinstance(named, str) else name
 
 
 def _draw(alphabet: str, length: int, seed: Any) -> str:
-    source = generator(seed)
+    source = generator(None if seed is None else str(seed))
     return "".join(source.choice(alphabet) for _ in range(length))
 
 

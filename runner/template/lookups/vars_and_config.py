@@ -46,11 +46,12 @@ def config(scope: Scope, terms: list[Any], *, on_missing: str = "error") -> list
         raise ValueError(f"on_missing is error, warn or skip, not {on_missing!r}")
     known = _FIELDS.keys() | _FIXED.keys()
     for name in terms:
-        if name not in known and on_missing != "skip":
+        if name not in known:
             problem = f"kplay has no setting {name!r}{near_miss(name, known)}"
-            if on_missing == "error":
-                raise NotImplementedError(problem)
-            scope.backend.warn(problem)
+            if on_missing == "error" or scope.plugins.lookups.counterpart("ansible.builtin.config"):
+                raise NotImplementedError(problem)  # Ansible's lookup then answers, if there is one.
+            if on_missing == "warn":
+                scope.backend.warn(problem)
     return [
         _FIXED.get(name) or _setting(scope.backend.config, _FIELDS[name]) for name in terms if name in known
     ]

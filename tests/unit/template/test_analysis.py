@@ -22,6 +22,11 @@ def test_opaque_reads(expression):
     assert reads(None, authored([expression])).opaque
 
 
+@pytest.mark.parametrize("tag", ["include 'a'", "extends 'a'", "import 'a' as b", "from 'a' import b"])
+def test_another_file_may_read_any_variable(tag):
+    assert reads(authored(f"{{% {tag} %}}")).opaque
+
+
 def test_check_syntax_tells_what_is_lacking_from_what_is_wrong():
     value = [
         authored("{{ a | nope | map('nope2') | selectattr('x', 'nope3') | ansible.builtin.bool }}", 1),

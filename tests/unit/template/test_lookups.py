@@ -7,6 +7,7 @@ import pytest
 from runner.model.errors import TemplateError
 from runner.model.queries import ObjectQuery
 from runner.model.source import Authored
+from runner.playbook import vault
 from tests.unit.template.support import LocalBackend, scope_of
 
 
@@ -43,6 +44,31 @@ def test_a_password_and_its_salt_are_kept(tmp_path):
     assert hashes[0] == hashes[1]
     assert (tmp_path / "keys/db").read_text() == f"{secret} salt={hashes[0][0].split('$')[2]}\n"
     assert (tmp_path / "keys/db").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_password_in_a_vault_is_masked_and_never_written_out(offline):
+    offline.write("key", "opensesame")
+    sealed = {
+        offline.write(name, text := vault.encrypt(line, "opensesame")): text
+        for name, line in {"bare": b"birch-otter", "salted": b"amber-fox salt=abcdefgh"}.items()
+    }
+    ran = offline.play(
+        """
+        - hosts: localhost
+          gather_facts: false
+          tasks:
+            - debug: {msg: "{{ query('password', 'salted', 'salted encrypt=md5') | join(' ') }}"}
+            - debug: {msg: "{{ lookup('password', 'bare encrypt=md5') }}"}
+        """,
+        *("--vault-password-file", "key"),
+    )
+    assert {path: path.read_text() for path in sealed} == sealed
+    assert "******** $1$abcdefgh$" in ran.text and "is a vault" in ran.text, ran
+
+
+def test_a_switch_that_is_neither_true_nor_false_is_refused():
+    with pytest.raises(TemplateError, match="`lstrip` must be true or false, not 'perhaps'"):
+        scope_of().lookup("file", "a", lstrip="perhaps")
 
 
 def test_url(tmp_path):

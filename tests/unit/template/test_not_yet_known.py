@@ -29,6 +29,11 @@ def test_ahead_refuses_what_an_earlier_task_could_change(expression):
         scope.evaluate(Authored(expression))
 
 
+def test_ahead_refuses_to_include_a_file():
+    with pytest.raises(NotYetKnown):
+        scope_of().ahead(set()).render(Authored("{% include 'a' %}"))
+
+
 def test_ahead_renders_the_rest():
     scope = scope_of(d=authored({"now": 1, "then": "{{ later }}"})).ahead({"later"})
     assert scope.evaluate(Authored("query('items', [d.now])")) == [1]
