@@ -1,5 +1,7 @@
 import pytest
 
+from runner.agent.context import Context
+from runner.agent.dispatch import run_module
 from runner.agent.modules.alternatives import Choice, LinkGroup
 from tests.modules.harness import Case, cases
 
@@ -72,6 +74,13 @@ LOCAL = {
         {"value": 9, "use_min": True}, "* soft nofile -1\\n", "*\tsoft\tnofile\t9\n"
     ),
     "a bad limit": limit({"value": "many"}, "", fails="must be `unlimited` or a number"),
+    "removes a sysctl that has an empty value": Case(
+        "sysctl",
+        {"name": KEY, "state": "absent", "sysctl_file": "{dir}/f", "reload": False},
+        given=f"echo '{KEY} =' > f",
+        then="cat f",
+        prints="",
+    ),
 }
 
 ON_NODE = {
@@ -194,6 +203,24 @@ def test_on_a_node(case, on_node, locales):
 @cases(ON_VM)
 def test_with_a_kernel(case, on_vm):
     case.run(on_vm)
+
+
+def test_a_sysctl_glob_leaves_out_the_keys_that_the_file_names(tmp_path, monkeypatch):
+    kernel = {}
+    monkeypatch.setattr("runner.agent.modules.sysctl._live", lambda path: kernel.get(path, "9"))
+    monkeypatch.setattr("runner.agent.modules.sysctl._write", kernel.__setitem__)
+    key = "net.ipv4.conf.{}.rp_filter".format
+    (tmp_path / "f").write_text(f"{key('lo')} = 1\n{key('*')} = 2\n-{key('all')}\n")
+    args = {"name": key("lo"), "value": 0, "sysctl_file": str(tmp_path / "f")}
+    assert run_module("sysctl", args, Context()).changed
+    by_interface = {path.split("/")[-2]: value for path, value in kernel.items()}
+    assert [by_interface.get(name) for name in ("lo", "default", "all")] == ["0", "2", None]
+    assert not run_module("sysctl", args | {"name": key("*"), "value": 2}, Context()).changed
+
+
+def test_modprobe_refuses_an_open_quote():
+    result = run_module("modprobe", {"name": "no_such", "params": 'a="b'}, Context(check=True))
+    assert "`params` cannot be split into words" in result.values["msg"]
 
 
 def test_alternatives_reads_red_hat_wording():

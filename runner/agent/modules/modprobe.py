@@ -55,6 +55,10 @@ def run(params: Params, context: Context) -> Result:
         raise Failure(
             f"{params.name!r} is not the name of a kernel module", "Give one name, and loop for more."
         )
+    try:
+        shlex.split(params.params)
+    except ValueError as error:
+        raise Failure(f"`params` cannot be split into words: {error}", "Balance its quotes.") from None
     steps = [_load(params, context) if params.state == "present" else _unload(params.name, context)]
     if params.persistent == "present" and params.state == "present" and PLATFORM.image_owns(_LOAD_FOLDER):
         context.lost_at_boot.append(f"kernel module {params.name}")

@@ -49,10 +49,11 @@ def run(params: Params, context: Context) -> Result:
     if not name or "=" in name or value == "":
         raise Failure("`name` must be one key, and `value` must not be blank")
     lines = read_lines(params.sysctl_file)
-    stale = _settings(lines).get(name, "").split() != (value or "").split()
+    stored = _settings(lines).get(name)
+    stale = stored is not None if value is None else (stored or "").split() != value.split()
     result = Result()
     if value is not None and (params.reload or params.sysctl_set):
-        result = _set_live(name, value, params, context)
+        result = _set_live(name, value, lines, params, context)
     if (params.reload or params.sysctl_set) and value is not None and PLATFORM.image_owns(params.sysctl_file):
         context.lost_at_boot += [f"sysctl {name}"] if stale else []
         return result
@@ -92,8 +93,11 @@ def _edited(lines: list[str], name: str, value: str | None) -> list[str]:
     return edited
 
 
-def _paths(key: str) -> list[str]:
-    """In a dotted key, a slash stands for a dot, as in net.ipv4.conf.eth0/100.rp_filter."""
+def _paths(key: str, lines: list[str]) -> list[str]:
+    """In a dotted key, a slash stands for a dot, as in net.ipv4.conf.eth0/100.rp_filter.
+
+    A glob leaves out the keys that one of the file's `lines` names in full.
+    """
     key = key.removeprefix("-")
     dotted = "/" not in key.partition(".")[0]
     path = os.path.normpath("/proc/sys/" + (key.translate(str.maketrans("./", "/.")) if dotted else key))
@@ -102,7 +106,9 @@ def _paths(key: str) -> list[str]:
     if "*" in path:
         from glob import glob
 
-        return sorted(glob(path))
+        keys = (line.partition("=")[0].strip() for line in lines)
+        named = (each for other in keys if "*" not in other for each in _paths(other, []))
+        return sorted(set(glob(path)).difference(named))
     return [path] if os.path.isfile(path) else []
 
 
@@ -118,15 +124,14 @@ def _write(path: str, value: str) -> None:
         file.write(f"{value}\n".encode(errors="surrogateescape"))
 
 
-def _set_live(name: str, value: str, params: Params, context: Context) -> Result:
-    paths = _paths(name)
-    if not paths and not params.ignoreerrors and not name.startswith("-"):
+def _set_live(name: str, value: str, lines: list[str], params: Params, context: Context) -> Result:
+    if not _paths(name, []) and not params.ignoreerrors and not name.startswith("-"):
         message = f"the kernel has no sysctl key `{name}`"
         if params.reload:
             raise Missing(message, "Load the kernel module that provides it, or set `ignoreerrors: true`.")
         context.warn(message)
     result = Result()
-    for path in paths:
+    for path in _paths(name, lines):
         if (live := _live(path)).split() != value.split():
             result.changed = True
             result.diffs.append(fields_diff(path, {name: live}, {name: value}))
@@ -142,7 +147,7 @@ def _load(lines: list[str], params: Params) -> None:
     """What `sysctl -p` does. A `-` before a key lets it fail."""
     problems = []
     for key, value in _settings(lines).items():
-        paths = _paths(key)
+        paths = _paths(key, lines)
         if not paths and not params.ignoreerrors and "*" not in key:
             problems.append((key, "the kernel has no such key"))
         for path in paths:
