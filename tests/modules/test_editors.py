@@ -18,6 +18,7 @@ def edit(module, before, after, /, fails=None, **args):
 
 
 EDITS = {
+    "block: an empty one still creates the file": edit("blockinfile", None, "", block="", create=True),
     "line: appends after an unended line": edit("lineinfile", "a", "a\nb\n", line="b"),
     "line: replaces the last match": edit("lineinfile", "a=1\na=2\n", "a=1\na=3\n", regexp="^a=", line="a=3"),
     "line: replaces the first": edit(

@@ -58,7 +58,9 @@ def run(params: Params, context: Context) -> Result:
         insert_lines(lines, index, block)
         message = "Block inserted"
     message = message if document.exists else "File created"
-    return document.save(context, "".join(lines), message, backup=params.backup, validate=params.validate)
+    return document.save(
+        context, "".join(lines), message, backup=params.backup, validate=params.validate, even_if_empty=True
+    )
 
 
 def _cut(lines: list[str], begin: str, end: str) -> int | None:

@@ -57,10 +57,11 @@ class Document:
         backup: bool,
         validate: str | None = None,
         follow: bool = True,
+        even_if_empty: bool = False,
     ) -> Result:
         """Write `text` if it is new, and set the attributes. `message` says what the edit was."""
         path = followed(self.path) if follow else self.path
-        if text == self.text:
+        if text == self.text and (self.exists or not even_if_empty):
             result = apply_attributes(context, path, self._params) if self.exists else Result()
             result.values["msg"] = _ATTRIBUTES_CHANGED if result.changed else ""
             return result
