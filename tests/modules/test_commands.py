@@ -67,6 +67,12 @@ COMMANDS = {
     "wait_for gives up": Case(
         "wait_for", {"path": "{dir}/no", "timeout": 0}, fails="Timeout when waiting for file"
     ),
+    "wait_for a host with an empty part": Case(
+        "wait_for", {"host": ".localhost", "port": 1, "timeout": 0}, fails="'.localhost' is not a host name"
+    ),
+    "wait_for a negative time": Case(
+        "wait_for", {"port": 1, "timeout": 0, "connect_timeout": -1}, fails="negative"
+    ),
     "wait_for a bad pattern": Case(
         "wait_for", {"path": "/", "search_regex": "("}, fails="not a regular expression"
     ),

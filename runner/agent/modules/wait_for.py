@@ -88,8 +88,14 @@ def _validate(params: Params) -> Pattern:
         raise Failure("`state: stopped` is for a port", "Use `absent` for a path.")
     if params.exclude_hosts and params.state != "drained":
         raise Failure("`exclude_hosts` needs `state: drained`")
-    if not 0 <= (params.port or 0) <= 65535 or min(params.timeout, params.delay, params.sleep) < 0:
+    times = params.timeout, params.delay, params.sleep, params.connect_timeout
+    if not 0 <= (params.port or 0) <= 65535 or min(times) < 0:
         raise Failure("`port` must be at most 65535, and no number may be negative")
+    for host in (params.host, *params.exclude_hosts) if params.port else ():
+        try:
+            host.encode("idna")
+        except UnicodeError:
+            raise Failure(f"{host!r} is not a host name: a part of it is empty or too long") from None
     if unknown := set(params.active_connection_states) - set(TCP_STATES.split()):
         raise Failure(f"unknown TCP state {', '.join(sorted(unknown))}", f"Choose among {TCP_STATES}.")
     try:
@@ -153,7 +159,7 @@ def _look_at_port(params: Params, pattern: Pattern, deadline: float) -> Found | 
     address = (params.host, params.port or 0)
     with (
         suppress(OSError),
-        socket.create_connection(address, min(params.connect_timeout, left()) or None) as peer,
+        socket.create_connection(address, min(params.connect_timeout, left()) or left()) as peer,
     ):
         if not pattern:
             return [], {}
