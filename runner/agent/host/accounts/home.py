@@ -50,7 +50,7 @@ def make_home(user: User, skeleton: str | None, umask: str | None, context: Cont
     defaults = dict(
         re.findall(r"^(UMASK|HOME_MODE)\s+(\d+)", read_text("/etc/login.defs") or "", re.MULTILINE)
     )
-    mode = defaults.get("HOME_MODE") or f"{0o777 & ~int(umask or defaults.get('UMASK', '022'), 8):04o}"
+    mode = defaults.get("HOME_MODE") or f"{0o777 & ~_mask(umask or defaults.get('UMASK', '022')):04o}"
     result = make_folders(context, user.home)
     if not context.check:
         if os.path.isdir(skeleton := skeleton or "/etc/skel"):
@@ -59,6 +59,14 @@ def make_home(user: User, skeleton: str | None, umask: str | None, context: Cont
         for path in (*(entry.path for entry in walk(user.home)), user.home):
             os.lchown(path, user.uid, user.gid)
     return result
+
+
+def _mask(text: str) -> int:
+    """As useradd reads it: octal only after a 0. So an unquoted 0027, which YAML makes 23, is right too."""
+    try:
+        return int(text, 8 if text.startswith("0") else 10)
+    except ValueError:
+        raise Failure(f"`umask` must be a number, not {text!r}", 'Write it like "0027".') from None
 
 
 def _copy_skeleton(skeleton: str, home: str, context: Context) -> None:
