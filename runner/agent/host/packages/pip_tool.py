@@ -59,7 +59,7 @@ class Pip:
                 failure.result.remedy = "Install into a `virtualenv`, or set `break_system_packages: true`."
             raise
 
-    def versions(self, *options: str) -> dict[str, str]:
-        argv = [*self.argv, "list", "--format=json", *options]
+    def versions(self) -> dict[str, str]:
+        argv = [*self.argv, "list", "--format=json"]
         listing = commands.run_checked(argv, cwd=self.cwd, env=self.env).stdout
         return {canonical(each["name"]): each["version"] for each in json.loads(listing.partition("\n")[0])}
