@@ -34,14 +34,8 @@ def password(
     scope.reads_outside("a password file")
     given = {"length": length, "chars": chars, "encrypt": encrypt, "ident": ident, "seed": seed}
     folder = scope.get("playbook_dir", ".")
-    return [in_thread(partial(_password, scope, folder, *_path_and_options(term, given))) for term in terms]
-
-
-def _path_and_options(term: Any, given: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    """The first word is a path even with `=` in it, as in `ldap/cn=admin`."""
-    first, _, rest = str(term).strip().partition(" ")
-    more, options = split_term(rest, given)
-    return f"{first} {more}".rstrip(), options
+    calls = [split_term(term, given, starts_with_path=True) for term in terms]
+    return [in_thread(partial(_password, scope, folder, name, options)) for name, options in calls]
 
 
 def _password(scope: Scope, folder: str, name: str, options: dict[str, Any]) -> str:

@@ -9,12 +9,17 @@ from runner.model.errors import near_miss
 WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\S)+""")
 
 
-def split_term(term: Any, defaults: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
-    """The term's plain words, and `defaults` with its `name=value` words on top."""
+def split_term(
+    term: Any, defaults: Mapping[str, Any], starts_with_path: bool = False
+) -> tuple[str, dict[str, Any]]:
+    """The term's plain words, and `defaults` with its `name=value` words on top.
+
+    A path may hold `=`, as `ldap/cn=admin` does.
+    """
     words, options = [], dict(defaults)
-    for word in WORD.findall(str(term)):
+    for index, word in enumerate(WORD.findall(str(term))):
         name, equals, value = word.partition("=")
-        if not equals:
+        if not equals or (starts_with_path and index == 0 and name not in defaults):
             words.append(word)
         elif name not in defaults:
             raise ValueError(f"it has no option {name!r}{near_miss(name, defaults)}")
