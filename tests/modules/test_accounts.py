@@ -55,7 +55,7 @@ CASES = {
     "replaces groups": user({"groups": "two"}, then="id -Gn ann", prints="ann two\n", diff="+groups: two"),
     "appends groups": user({"groups": [3002], "append": True}, then="id -Gn ann", prints="ann one two\n"),
     "clears groups": user({"groups": ""}, then="id -Gn ann", prints="ann\n"),
-    "an unknown group": user({"groups": "three"}, fails="Group three does not exist"),
+    "an unknown group": user({"groups": "three"}, fails="group `three` does not exist"),
     "sets a locked password": user(
         {"password": HASH, "password_lock": True, "password_expire_max": 9},
         then=SHADOW,
@@ -97,7 +97,7 @@ CASES = {
         prints="ssh-rsa AAAA a\n",
     ),
     "removes a key": key({"key": "ssh-rsa AAAA", "state": "absent"}, "no-pty ssh-rsa AAAA a\\n", prints=""),
-    "not a key": key({"key": "ann.pub"}, "", fails="invalid key"),
+    "not a key": key({"key": "ann.pub"}, "", fails="not an SSH public key"),
     "a link to another's folder": account(
         "authorized_key",
         {"user": "ann", "key": "ssh-rsa AAAA"},

@@ -93,7 +93,7 @@ COPY = {
         prints="f\ngood\n",
     ),
     "checks the checksum": Case(
-        "copy", {"dest": F, "content": "a", "checksum": "00"}, fails="expected checksum"
+        "copy", {"dest": F, "content": "a", "checksum": "00"}, fails="SHA-1 is [0-9a-f]{40}, not 00"
     ),
     "needs the folder": Case("copy", {"dest": "{dir}/no/f", "content": "a"}, fails="does not exist"),
     "will not replace a pipe": Case(

@@ -79,7 +79,7 @@ CASES = {
     "removes a source": case(
         "apt_repository", {"repo": SOURCE, "state": "absent"}, LISTED, then=f"! ls {LIST}"
     ),
-    "not a source": case("apt_repository", {"repo": "stable main"}, fails="Invalid repository string"),
+    "not a source": case("apt_repository", {"repo": "stable main"}, fails="is not an apt source"),
     "deb822 with a key's URL": case(
         "deb822_repository",
         DEB822 | {"signed_by": "{repository}/signed/key.gpg"},
@@ -107,7 +107,7 @@ CASES = {
         prints="lab-hello\n",
     ),
     "holds only what is there": case(
-        "dpkg_selections", "name=lab-helo selection=hold", fails="Failed to find"
+        "dpkg_selections", "name=lab-helo selection=hold", fails="knows no package `lab-helo`"
     ),
     "answers": case(
         "debconf",

@@ -77,7 +77,7 @@ FILE = {
         prints="2020-01-02 03:04:05\n",
     ),
     "will not link over a file": Case(
-        "file", {"dest": F, "src": "/", "state": "link"}, given="touch f", fails="refusing to convert"
+        "file", {"dest": F, "src": "/", "state": "link"}, given="touch f", fails="is not a symbolic link"
     ),
     "will not turn a file into a link to itself": Case(
         "file",
@@ -165,7 +165,7 @@ LOOKING = {
     "slurp of a kernel setting": Case(
         "slurp", {"src": "/proc/sys/kernel/ostype"}, changed=False, returns={"content": "TGludXgK"}
     ),
-    "slurp of a folder": Case("slurp", {"src": "{dir}"}, fails="must be a file"),
+    "slurp of a folder": Case("slurp", {"src": "{dir}"}, fails="a folder, not a file"),
     "tempfile is private": Case(
         "tempfile",
         {"path": "{dir}", "state": "directory", "prefix": "p", "suffix": ".s"},

@@ -40,7 +40,7 @@ CASES = {
         "/absent", {"checksum": f"sha256:{SHA256.upper()}"}, given="echo payload > f", changed=False
     ),
     "keeps the old file on a wrong checksum": get(
-        "/file", {"checksum": "sha1:00"}, fails="did not match", **KEPT
+        "/file", {"checksum": "sha1:00"}, fails="sha1 checksum is [0-9a-f]{40}, not 00", **KEPT
     ),
     "refuses a checksum of no fixed length": get(
         "/file", {"checksum": "shake_128:00"}, fails="no checksum algorithm", **KEPT

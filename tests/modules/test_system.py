@@ -106,10 +106,10 @@ ON_NODE = {
         TMPFS | {"state": "mounted", "opts": "bad"},
         MOUNTED,
         "none {dir}/m tmpfs size=1m 0 0\nm\n1M\n",
-        fails="Error",
+        fails="cannot mount",
     ),
     "a failed mount leaves nothing": mount(
-        {"state": "mounted", "src": "/dev/no", "fstype": "ext4"}, prints="", fails="Error mounting"
+        {"state": "mounted", "src": "/dev/no", "fstype": "ext4"}, prints="", fails="cannot mount"
     ),
     "escapes fstab": mount(
         TMPFS | {"state": "present", "path": "/a b", "boot": False},
@@ -181,7 +181,7 @@ ON_VM = {
     # Only here: on a container node, systemd-timedated would step this machine's clock.
     "sets the zone through systemd": zone(),
     "sets the zone without systemd": zone("systemctl mask --runtime --now systemd-timedated;"),
-    "an unknown zone": Case("timezone", {"name": "Mars/Olympus"}, fails="not available"),
+    "an unknown zone": Case("timezone", {"name": "Mars/Olympus"}, fails="no time zone"),
 }
 
 

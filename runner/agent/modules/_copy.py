@@ -47,7 +47,7 @@ def _from_node(params: Params, context: Context, src: str) -> Result:
         result.values.update(describe(params.dest), dest=params.dest, checksum=None, md5sum=None)
         return result
     if not os.path.exists(src):
-        raise Missing(f"Source {src} not found")
+        raise Missing(f"{src} was not found on the node", "With `remote_src`, `src` is a path on the node.")
     require_file(src)
     return _copy_one(params, context, Entry.of(os.path.basename(src), src), OnDisk(src))
 
@@ -55,11 +55,18 @@ def _from_node(params: Params, context: Context, src: str) -> Result:
 def _copy_one(params: Params, context: Context, entry: Entry, content: Content) -> Result:
     dest = params.dest
     if params.checksum and params.checksum.lower() != content.sha1:
-        message = "Copied file does not match the expected checksum. Transfer failed."
-        raise Failure(message, checksum=content.sha1, expected_checksum=params.checksum)
+        message = f"the content's SHA-1 is {content.sha1}, not {params.checksum}"
+        raise Failure(
+            message,
+            "Correct `checksum`, or the source.",
+            checksum=content.sha1,
+            expected_checksum=params.checksum,
+        )
     if dest.endswith("/") or os.path.isdir(dest):
         if not entry.path:
-            raise Failure("can not use content with a dir as dest")
+            raise Failure(
+                f"{dest} is a folder, and `content` has no name", "End `dest` with the file's name."
+            )
         make_folders(context, dest, _folder_attributes(params))
         dest = os.path.join(dest, entry.path)
     dest = followed(dest) if params.follow else dest

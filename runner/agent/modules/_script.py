@@ -23,13 +23,13 @@ class Params(Parameters):
 
 def run(params: Params, context: Context) -> Result:
     if params.creates and os.path.exists(params.creates):
-        return Result(skipped=True, msg=f"{params.creates} exists, matching creates option")
+        return Result(skipped=True, msg=f"skipped, since {params.creates} exists")
     if params.removes and not os.path.exists(params.removes):
-        return Result(skipped=True, msg=f"{params.removes} does not exist, matching removes option")
+        return Result(skipped=True, msg=f"skipped, since {params.removes} does not exist")
     shell = PLATFORM.require_shell()
     if context.check:
         guarded = params.creates or params.removes
-        return Result(True) if guarded else cannot_predict("Check mode is not supported for this task.")
+        return Result(True) if guarded else cannot_predict("`script` does not run in check mode")
     if params.chdir and not os.path.isdir(params.chdir):
         raise Failure(f"cannot run in {params.chdir}: there is no such folder")
 

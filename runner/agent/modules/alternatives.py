@@ -132,7 +132,7 @@ def _is_installed(path: str, group: LinkGroup, params: Params) -> bool:
 
 def _installation(path: str, group: LinkGroup, params: Params) -> list[str]:
     if not os.path.exists(path):
-        raise Missing(f"Specified path {path} does not exist")
+        raise Missing(f"the alternative {path} does not exist", "Install it in an earlier task.")
     if not (link := params.link or group.link):
         raise Missing(f"installing an alternative for `{params.name}` needs `link`")
     known = group.choices.get(path, Choice(_DEFAULT_PRIORITY, "", {}))

@@ -43,7 +43,7 @@ def run(params: Params, context: Context) -> Result:
     offered = [] if params.id else _offered(params, "")
     wanted = openpgp.key_id(params.id or offered[0].ids[0])
     if wanted is None:
-        raise Failure(f"Invalid key_id {params.id!r}", "Give 8, or 16 or more, hexadecimal digits.")
+        raise Failure(f"{params.id!r} is not a key's id", "Give 8, or 16 or more, hexadecimal digits.")
     paths = [params.keyring] if params.keyring else apt_keyrings.trusted()
     old = {path: apt_keyrings.read(path) for path in paths}
     if params.state == "absent":

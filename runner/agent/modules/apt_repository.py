@@ -94,7 +94,7 @@ def _source_and_file(params: Params) -> tuple[str, str]:
         source = _source_in(params.repo)
         if "\n" in params.repo.strip() or not (match := _SOURCE.fullmatch(source)):
             raise Failure(
-                f"Invalid repository string: {params.repo}",
+                f"{params.repo!r} is not an apt source",
                 "Write one line: deb [options] URL suite component",
             )
         label = re.sub(r"^\w+://([^/]*@)?", "", match[1])
@@ -137,7 +137,7 @@ def _save(context: Context, texts: dict[str, str], mode: Any) -> Result:
 
 def _ppa(params: Params) -> tuple[str, str]:
     if not (match := re.fullmatch(r"ppa:([\w.+-]+)(?:/([\w.+-]+))?", params.repo)):
-        raise Failure(f"Invalid repository string: {params.repo}", "Write a PPA as ppa:owner/name.")
+        raise Failure(f"{params.repo!r} is not the name of a PPA", "Write a PPA as ppa:owner/name.")
     return match[1], match[2] or "ppa"
 
 

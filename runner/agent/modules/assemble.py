@@ -36,9 +36,9 @@ class Params(Replacing):
 
     def fragments(self, folder: str) -> list[str]:
         if not os.path.exists(folder):
-            raise Missing(f"Source ({folder}) does not exist")
+            raise Missing(f"the folder {folder} does not exist", "Check `src` and `remote_src`.")
         if not os.path.isdir(folder):
-            raise Failure(f"Source ({folder}) is not a directory")
+            raise Failure(f"{folder} is not a folder", "Give `src` the folder that holds the fragments.")
         wanted = pattern("regexp", self.regexp or "")
         names = (name for name in os.listdir(folder) if not (self.ignore_hidden and name.startswith(".")))
         return sorted(name for name in names if wanted.search(name) and os.path.isfile(f"{folder}/{name}"))

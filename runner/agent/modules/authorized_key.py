@@ -60,7 +60,7 @@ class Key(NamedTuple):
 def run(params: Params, context: Context) -> Result:
     keys = _wanted_keys(params)
     if not (user := find_user(params.user)):
-        raise Missing(f"Failed to lookup user {params.user}", "Create the user in an earlier task.")
+        raise Missing(f"there is no user `{params.user}`", "Create the user in an earlier task.")
     path = params.path or os.path.join(user.home, ".ssh", "authorized_keys")
     for each in (os.path.dirname(path), path):
         refuse_planted_link(each, user)
@@ -99,7 +99,7 @@ def _wanted_keys(params: Params) -> dict[str, Key]:
             options = key.options if params.key_options is None else params.key_options.strip()
             keys[key.blob] = key._replace(options=options, comment=(params.comment or key.comment).strip())
         elif not line.startswith("#"):
-            raise Failure(f"invalid key specified: {line}", "Give it as `ssh-ed25519 AAAA… comment`.")
+            raise Failure(f"{line!r} is not an SSH public key", "Give it as `ssh-ed25519 AAAA… comment`.")
     return keys
 
 

@@ -40,7 +40,7 @@ def run(params: Params, context: Context) -> Result:
     except ValueError as error:
         raise Failure(f"cannot split the command: {error}", "Balance its quotes, or use `argv`.") from None
     if not words:
-        raise Failure("no command given", rc=256)
+        raise Failure("the command is empty", "See whether the variable that it comes from is set.", rc=256)
     argv = (
         [os.path.expanduser(os.path.expandvars(word)) for word in words]
         if params.expand_argument_vars

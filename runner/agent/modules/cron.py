@@ -118,7 +118,10 @@ def _with_variable(lines: list[str], params: Params) -> list[str]:
     position = 0
     if neighbour := params.insertafter or params.insertbefore:
         if neighbour not in names:
-            raise Missing(f"Variable named '{neighbour}' not found.")
+            raise Missing(
+                f"the table has no variable `{neighbour}` to put this one beside",
+                "Add it in an earlier task.",
+            )
         position = names.index(neighbour) + bool(params.insertafter)
     return [*lines[:position], entry, *lines[position:]]
 

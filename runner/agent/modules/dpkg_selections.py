@@ -30,7 +30,7 @@ def run(params: Params, context: Context) -> Result:
     package = database.packages.get(database.key(params.name))
     if package is None:
         raise Missing(
-            f"Failed to find package '{params.name}' to perform selection '{params.selection}'.",
+            f"dpkg knows no package `{params.name}` to mark as `{params.selection}`",
             "Install it in an earlier task.",
         )
     result = Result(package.selection != params.selection, before=package.selection, after=params.selection)

@@ -69,9 +69,9 @@ def _manage(params: Params, context: Context) -> Result:
     current = _state(path)
     state = params.state or (current if current != "absent" else "directory" if params.recurse else "file")
     if params.recurse and state != "directory":
-        raise Failure("recurse option requires state to be 'directory'")
+        raise Failure(f"`recurse` is for a folder, and the state is `{state}`", "Set `state: directory`.")
     if params.src and state not in ("link", "hard"):
-        raise Failure("src option requires state to be 'link' or 'hard'")
+        raise Failure(f"`src` is for a link, and the state is `{state}`", "Set `state: link` or `hard`.")
     if state == "absent":
         return _remove(context, path)
     if state in ("link", "hard"):
@@ -107,7 +107,7 @@ def _remove(context: Context, path: str) -> Result:
 
 def _file(params: Params, context: Context, path: str) -> Result:
     if (current := _state(path)) not in ("file", "hard"):
-        message = f"file ({path}) is {current}, cannot continue"
+        message = f"file ({path}) is {current}, cannot continue"  # Roles match these words in `failed_when`.
         if current == "absent":
             raise Missing(message, "`state: touch` creates a file.", state=current)
         raise Failure(message, state=current)
@@ -132,7 +132,7 @@ def _folder(params: Params, context: Context, path: str) -> Result:
             _set_times(params, context, path)
         return result
     if current != "directory":
-        raise Failure(f"{path} already exists as a {current}")
+        raise Failure(f"{path} already exists, and is not a folder", "Remove it first, with `state: absent`.")
     results = [_settle(params, context, path)]
     folders = [os.path.realpath(path)] if params.recurse else []
     for folder in folders:
@@ -148,23 +148,28 @@ def _folder(params: Params, context: Context, path: str) -> Result:
 
 def _symlink(params: Params, context: Context, path: str, current: str) -> Result:
     if not params.src and current != "link":
-        raise Failure("src is required for creating new symlinks")
+        raise Failure(f"{path} is no symbolic link yet", "Give `src`, which the link points to.")
     src = params.src or os.readlink(path)
     target = os.path.join(os.path.dirname(path), src)
     _require_folder_of(path)
     if params.src and not params.force and not os.path.exists(target):
-        message = f'src file does not exist, use "force=yes" if you really want to create the link: {target}'
-        raise Missing(message, src=src)
+        raise Missing(
+            f"the link's target {target} does not exist", "Create it first, or set `force: true`.", src=src
+        )
     if _leads_to(target, path):
         raise Failure(
             f"a link at {path} would lead to itself, since {src} is that very file or a link to it",
             "Look for a linked folder in either path, as /bin is a link to /usr/bin.",
         )
     if current not in ("link", "absent") and not params.force:
-        raise Failure(f"refusing to convert from {current} to symlink for {path}", "Set `force: true`.")
+        raise Failure(
+            f"{path} already exists, and is not a symbolic link", "Set `force: true` to replace it."
+        )
     if current == "directory":
         if os.listdir(path):
-            raise Failure(f"the directory {path} is not empty, refusing to convert it")
+            raise Failure(
+                f"a link cannot replace the folder {path}, which is not empty", "Move or remove it first."
+            )
         remove_folder(context, path)
     result = ensure_symlink(context, path, src)
     subject = os.path.realpath(target) if params.follow else path
@@ -195,17 +200,21 @@ def _leads_to(target: str, path: str) -> bool:
 def _hard_link(params: Params, context: Context, path: str, current: str) -> Result:
     if not params.src:
         if current != "hard":
-            raise Failure("src is required for creating new hardlinks")
+            raise Failure(f"{path} is no hard link yet", "Give `src`, the file that it is a new name for.")
         return _settle(params, context, path)
     source = os.path.join(os.path.dirname(path), params.src)
     source = followed(source) if params.follow else source
     if not os.path.exists(source):
-        raise Missing("src does not exist", dest=path, src=params.src)
+        raise Missing(
+            f"the link's target {source} does not exist", "Create it first.", dest=path, src=params.src
+        )
     _require_folder_of(path)
     result = Result()
     if current == "absent" or not os.path.samestat(os.lstat(source), os.lstat(path)):
         if current != "absent" and not params.force:
-            raise Failure(f"Cannot link, {current} exists at destination", "Set `force: true`.", dest=path)
+            raise Failure(
+                f"{path} already exists, and is not {source}", "Set `force: true` to replace it.", dest=path
+            )
         make_link(context, path, source, hard=True)
         result = Result(True, diffs=[fields_diff(path, {"state": current}, {"state": "hard", "src": source})])
     result = combined([result, _settle(params, context, source)])

@@ -59,7 +59,7 @@ def run(params: Params, context: Context) -> Result:
     folder = params.dest if params.dest.endswith("/") else os.path.dirname(params.dest) or "."
     for needed in filter(None, (folder, params.tmp_dest)):
         if not os.path.isdir(needed):
-            raise Missing(f"Destination {needed} does not exist", "Create the folder in an earlier task.")
+            raise Missing(f"the folder {needed} does not exist", "Create it in an earlier task.")
     try:
         result = _obtain(params, context)
     except Failure as failure:
@@ -106,7 +106,10 @@ def _install(
     params: Params, context: Context, download: str, dest: str, expected: tuple[str, str] | None
 ) -> Result:
     if expected and (actual := _digest(download, expected[0])) != expected[1]:
-        raise Failure(f"The checksum for {dest} did not match {expected[1]}; it was {actual}.")
+        raise Failure(
+            f"the download's {expected[0]} checksum is {actual}, not {expected[1]}",
+            f"See whether `url` and `checksum` are for one version. {dest} was not written.",
+        )
     content = OnDisk(download)
     before = OnDisk(dest).sha1 if os.path.isfile(dest) else None
     result = write_file(context, dest, content, params, backup=params.backup, follow=before == content.sha1)
@@ -127,7 +130,7 @@ def _expected(params: Params) -> tuple[str, str] | None:
         value = _listed(params, value.strip())
     value = re.sub(r"\W", "", value).lower()
     if not re.fullmatch(r"[0-9a-f]+", value):
-        raise Failure("The checksum parameter has to be in format <algorithm>:<checksum>")
+        raise Failure("`checksum` holds no digest", "Write it as sha256:DIGEST, or sha256:URL of a list.")
     digest([], algorithm)  # An unknown algorithm fails before the download.
     return algorithm, value
 
@@ -147,4 +150,7 @@ def _listed(params: Params, url: str) -> str:
         entry = entry or re.fullmatch(r"(?P<digest>\w+)\s+\*?(?P<name>.*)", line)
         if entry and entry["name"].lstrip("./") == name.lstrip("."):
             return entry["digest"]
-    raise Failure(f"Unable to find a checksum for file '{name}' in '{without_password(url)}'")
+    raise Failure(
+        f"the list {without_password(url)} has no checksum for {name}",
+        "Name another list, or give the digest itself.",
+    )

@@ -62,7 +62,7 @@ def run(params: Params, context: Context) -> Result:
         raise Failure("`state: present` needs `value` or `values`, or else `allow_no_value: true`")
     document = Document(params.path, params)
     if not (document.exists or params.create):
-        raise document.absent("Destination")
+        raise document.absent()
     lines = lines_with_ends(terminated(document.text))
     message = _edit(lines, params, values)
     text = "".join(lines) if document.text or message != "OK" else ""

@@ -57,7 +57,7 @@ def run(params: Params, context: Context) -> Result:
     counts = {}
     if params.state == "present":
         if not (document.exists or params.create):
-            raise document.absent("Destination")
+            raise document.absent()
         message = _put(lines, params)
     elif document.exists:
         unwanted = _selector(params) or (lambda line: line.rstrip("\r\n") == params.line)

@@ -196,10 +196,10 @@ def _call(program: str, arguments: list[str], without_it: Callable[[], None], pa
             return without_it()
         except OSError as error:
             reason = str(error.strerror)
-    verb = "mounting" if program == "mount" else "unmounting"
+    verb = "mount" if program == "mount" else "unmount"
     if params.opts_no_log:
         reason = reason.replace(params.opts, _HIDDEN)
-    raise Failure(f"Error {verb} {params.path}: {reason}")
+    raise Failure(f"cannot {verb} {params.path}: {reason}")
 
 
 def _unmount(params: Params, context: Context) -> None:

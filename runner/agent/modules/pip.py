@@ -82,7 +82,7 @@ def _converge(params: Params, context: Context) -> Result:
     )
     result.values |= {"requirements": params.requirements, "virtualenv": params.virtualenv}
     if not (wanted or params.requirements):
-        context.warn("No valid name or requirements file found.")
+        context.warn("`name` lists no package, so pip has nothing to do")
         return result
     home = params.virtualenv and os.path.abspath(os.path.join(params.chdir or "", params.virtualenv))
     if home and not os.path.exists(f"{home}/bin/activate"):

@@ -28,7 +28,7 @@ class Params(CommandParameters):
 
 def run(params: Params, context: Context) -> Result:
     if not params.cmd.strip():
-        raise Failure("no command given", rc=256)
+        raise Failure("the command is empty", "See whether the variable that it comes from is set.", rc=256)
     # A task that `creates` or `removes` passes over needs no shell.
     shell = SHELL if satisfied_guard(params) else PLATFORM.require_shell(params.executable)
     return execute([shell, "-c", params.cmd], params.cmd, params, context)

@@ -158,5 +158,5 @@ def _load(lines: list[str], params: Params) -> None:
                 problems.append((key, str(error.strerror)))
     if reasons := [f"{key}: {reason}" for key, reason in problems if not key.startswith("-")]:
         raise Failure(
-            f"Failed to reload sysctl: {'; '.join(reasons)}", f"Correct those keys in {params.sysctl_file}."
+            f"cannot load all of {params.sysctl_file}: {'; '.join(reasons)}", "Correct those keys there."
         )

@@ -82,7 +82,7 @@ def _timedatectl(*arguments: str) -> bool:
 def _set_zone(name: str, context: Context) -> None:
     path = f"{_ZONES}/{name}"
     if ".." in name or not os.path.isfile(path) or not (read_text(path) or "").startswith("TZif"):
-        raise Missing(f'given timezone "{name}" is not available', "Check its spelling, and install tzdata.")
+        raise Missing(f"the node has no time zone `{name}`", "Check its spelling, and install tzdata.")
     if context.check:
         return
     context.preserve(_LOCALTIME)

@@ -75,7 +75,7 @@ def run(params: Params, context: Context) -> Result:
     options.keep_newer |= params.keep_newer
     if not os.path.isdir(params.dest):
         kind = Failure if os.path.exists(params.dest) else Missing
-        raise kind(f"dest '{params.dest}' must be an existing dir", "Create it in an earlier task.")
+        raise kind(f"there is no folder {params.dest} to unpack into", "Create it in an earlier task.")
 
     from runner.agent.host.archives.extraction import Extraction
     from runner.agent.host.archives.reading import open_archive

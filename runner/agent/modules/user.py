@@ -125,7 +125,7 @@ def _ensure(existing: User | None, params: Params, context: Context) -> Result:
 def _group(name: str) -> Group:
     if group := find_group(name):
         return group
-    raise Missing(f"Group {name} does not exist", "Create it in an earlier task.")
+    raise Missing(f"the group `{name}` does not exist", "Create it in an earlier task.")
 
 
 def _listed_groups(params: Params) -> list[Group]:

@@ -61,7 +61,7 @@ class Params(Parameters):
 def run(params: Params, context: Context) -> Result:
     pattern = _validate(params)
     if context.check:
-        return cannot_predict("remote module (wait_for) does not support check mode")
+        return cannot_predict("`wait_for` does not wait in check mode")
     start = time.monotonic()
     time.sleep(params.delay)
     if params.port or params.path:
@@ -122,6 +122,7 @@ def _wait(params: Params, pattern: Pattern, start: float) -> Found:
 
 
 def _timeout_message(params: Params) -> str:
+    """Playbooks match these words."""
     place = params.path or f"{params.host}:{params.port}"
     if params.state == "drained":
         return f"Timeout when waiting for {place} to drain"

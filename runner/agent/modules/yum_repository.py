@@ -89,7 +89,7 @@ def run(params: Params, context: Context) -> Result:
     if not params.name or set(params.name) & set("[]/\n"):
         raise Failure(f"{params.name!r} is not a repository id")
     if not os.path.isdir(params.reposdir):
-        raise Missing(f"Repo directory '{params.reposdir}' does not exist.")
+        raise Missing(f"the folder {params.reposdir} does not exist", "Create it, or correct `reposdir`.")
     path = os.path.join(params.reposdir, f"{params.file or params.name}.repo")
     text = operations.read_text(path) or ""
     old = repo_files.parse(text, path)

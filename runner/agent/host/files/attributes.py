@@ -101,7 +101,7 @@ def user_id(name: str) -> int:
         return int(name)
     if user := find_user(name):
         return user.uid
-    raise Missing(f"chown failed: failed to look up user {name}", "Create the user in an earlier task.")
+    raise Missing(f"the node has no user {name} to be the owner", "Create the user in an earlier task.")
 
 
 def group_id(name: str) -> int:
@@ -109,7 +109,7 @@ def group_id(name: str) -> int:
         return int(name)
     if group := find_group(name):
         return group.gid
-    raise Missing(f"chgrp failed: failed to look up group {name}", "Create the group in an earlier task.")
+    raise Missing(f"the node has no group {name} to be the owner", "Create the group in an earlier task.")
 
 
 def user_name(uid: int) -> str | None:

@@ -34,7 +34,7 @@ class Document:
 
     def _read(self) -> str:
         if os.path.isdir(self.path):
-            raise Failure(f"Path {self.path} is a directory !", rc=256)
+            raise Failure(f"{self.path} is a folder, not a file", "Name the file to edit.", rc=256)
         if not os.path.isfile(self.path):
             raise Failure(f"{self.path} is a device, pipe or socket, not a file")
         if os.path.getsize(self.path) > LARGEST_EDITED:
@@ -45,8 +45,8 @@ class Document:
             except (LookupError, UnicodeError) as error:
                 raise Failure(f"cannot read {self.path} as {self._encoding}: {error}") from None
 
-    def absent(self, noun: str = "Path", remedy: str = "Set `create: true` to create it.") -> Missing:
-        return Missing(f"{noun} {self.path} does not exist !", remedy, rc=257)
+    def absent(self, remedy: str = "Set `create: true` to create it.") -> Missing:
+        return Missing(f"the file {self.path} does not exist", remedy, rc=257)
 
     def save(
         self,

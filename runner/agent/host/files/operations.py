@@ -50,8 +50,8 @@ def require_file(path: str) -> None:
     if not os.path.exists(path):
         raise Missing(f"file not found: {path}")
     if not os.path.isfile(path):
-        kind = "a directory" if os.path.isdir(path) else "a device, pipe or socket"
-        raise Failure(f"source is {kind} and must be a file: {path}")
+        kind = "a folder" if os.path.isdir(path) else "a device, pipe or socket"
+        raise Failure(f"{path} is {kind}, not a file")
 
 
 def followed(path: str) -> str:
@@ -84,7 +84,9 @@ def write_file(
     new = InMemory(content) if isinstance(content, str | bytes) else content
     path = followed(path) if follow else path
     if validate and "%s" not in validate:
-        raise Failure(f"validate must contain %s: {validate}", "Put %s where the file's name belongs.")
+        raise Failure(
+            f"the `validate` command `{validate}` names no file", "Put %s where the file's name belongs."
+        )
     status = _replaceable(path)
     old = OnDisk(path) if status else None
     if old and same(old, new) and not os.path.islink(path):
@@ -166,7 +168,7 @@ def _decide(
     if make_parents:
         make_folders(context, folder)
     elif not os.path.isdir(folder):
-        raise Missing(f"Destination directory {folder} does not exist", "Create it in an earlier task.")
+        raise Missing(f"the folder {folder} does not exist", "Create it in an earlier task.")
     parent = status_of(folder, follow=True)
     gid = parent.st_gid if parent and parent.st_mode & stat.S_ISGID else os.getegid()
     mode = 0o666 & ~umask() if default_mode is None else default_mode
@@ -236,8 +238,9 @@ def _validate(command: str, path: str) -> None:
         raise Failure(f"cannot read the `validate` command: {error}") from None
     done = commands.run(["%".join(part.replace("%s", path) for part in word.split("%%")) for word in words])
     if done.rc:
+        reason = (done.stderr or done.stdout).strip()
         raise Failure(
-            f"failed to validate: rc:{done.rc} error:{(done.stderr or done.stdout).strip()}",
+            f"the new content failed to validate, with status {done.rc}: {reason}",
             "The file on the node is as it was.",
             exit_status=done.rc,
             stdout=done.stdout,

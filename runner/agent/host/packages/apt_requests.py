@@ -76,7 +76,7 @@ def _argument(request: Request, offer: Offer | None, database: dpkg.Database) ->
         version = next((each for each in (*preferred, *offer.versions) if request.accepts(each)), None)
         if version is None:
             raise NotInIndex(
-                f"no available installation candidate for {request.name}{request.operator}{request.version}"
+                f"no repository offers {request.name}{request.operator}{request.version}"
                 f" (the index has {', '.join(offer.versions[:8]) or 'no version'})"
             )
         return None if version == installed else f"{request.name}={version}"
