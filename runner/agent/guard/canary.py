@@ -9,6 +9,7 @@ import time
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
+from runner.agent.host import processes
 from runner.agent.process.controller_link import ControllerLink
 from runner.agent.protocol.timing import Timing
 from runner.agent.state import storage
@@ -53,8 +54,8 @@ class Canary:
 
     def announce_this_pod(self) -> None:
         """It writes nothing unless a run that holds the node is listening."""
-        with suppress(OSError, IndexError):
-            started = storage.started_at(os.getppid())
+        with suppress(OSError):
+            started = processes.started_at(os.getppid())
             if started > os.stat(self._newest_pod).st_mtime:
                 os.utime(self._newest_pod, (started, started))
 

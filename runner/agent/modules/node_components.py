@@ -6,10 +6,10 @@ from contextlib import suppress
 from typing import Any
 
 from runner.agent.context import Context
+from runner.agent.host import processes
 from runner.agent.host.services.components import Component, running_components, running_services
 from runner.agent.result import Result
 from runner.agent.spec import Parameters
-from runner.agent.state import storage
 from runner.agent.traits import Traits
 
 TRAITS = Traits(collection="kplay.builtin")
@@ -33,12 +33,12 @@ class Params(Parameters):
 
 def run(params: Params, context: Context) -> Result:
     components = list(running_components(running_services()))
-    processes = {(each.name, each.pid) for each in components}
+    known = {(each.name, each.pid) for each in components}
     found: dict[str, list[dict[str, Any]]] = {"kubelet": [], "runtime": []}
     for each in components:
         with suppress(OSError, IndexError):  # It has ended meanwhile.
             parent = each.read("stat").rpartition(")")[2].split()[1]
-            if (each.name, parent) not in processes:  # A fork, on its way to becoming a shim.
+            if (each.name, parent) not in known:  # A fork, on its way to becoming a shim.
                 found[each.kind].append(_described(each))
     kubelets, runtimes = (sorted(each, key=lambda it: it["started"]) for each in found.values())
     return Result(kubelets=kubelets, runtimes=runtimes)
@@ -52,6 +52,6 @@ def _described(process: Component) -> dict[str, Any]:
         "program": os.readlink(f"/proc/{process.pid}/exe").removesuffix(" (deleted)"),
         "arguments": command_line.split("\0")[1:],
         "config": next(reversed(_CONFIG_FLAG.findall(command_line)), None),
-        "started": storage.started_at(int(process.pid)),
+        "started": processes.started_at(int(process.pid)),
         "unit": process.unit,
     }

@@ -8,6 +8,7 @@ import os
 import time
 from contextlib import suppress
 
+from runner.agent.host import processes
 from runner.agent.process import forks
 from runner.agent.process.controller_link import ControllerLink
 from runner.agent.protocol.frames import Message
@@ -116,7 +117,7 @@ class Hold:
 
     def lease(self, close_reason: str, wait: Message) -> None:
         """`wait` has the `seconds` that the next Job may take to start, and its `namespace`."""
-        terms = {"boot": this_boot()[0], "from": storage.uptime(), "seconds": self._timing.reboot_lease}
+        terms = {"boot": this_boot()[0], "from": processes.uptime(), "seconds": self._timing.reboot_lease}
         if close_reason == "NEXT_JOB":
             terms |= wait | {"seconds": self._timing.job_lease + wait.get("seconds", 0)}
         try:
@@ -138,7 +139,7 @@ def _describe(holder: Message) -> str:
 def this_boot() -> tuple[str, float]:
     """A name for this boot, and the uptime at which it began. A node may share a kernel that stays up."""
     boot_id = storage.read("/proc/sys/kernel/random/boot_id").strip()
-    return f"{boot_id}/{storage.start_ticks(1)}", storage.started_at_uptime(1)
+    return f"{boot_id}/{processes.start_ticks(1)}", processes.started_at_uptime(1)
 
 
 def _age(lease: Message) -> float | None:
@@ -147,7 +148,7 @@ def _age(lease: Message) -> float | None:
         return None
     boot, booted_at = this_boot()
     try:
-        age = float(storage.uptime() - (lease["from"] if lease["boot"] == boot else booted_at))
+        age = float(processes.uptime() - (lease["from"] if lease["boot"] == boot else booted_at))
         return age if age < lease["seconds"] else None
     except (KeyError, TypeError):
         return None

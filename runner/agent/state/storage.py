@@ -1,7 +1,6 @@
 """Where the agent keeps things on a node, and how it writes them."""
 
 import os
-import time
 from contextlib import suppress
 from typing import NamedTuple, Self
 
@@ -51,24 +50,6 @@ def take_record(path: str) -> Message:
     if fields := read_record(path):
         remove(path)
     return fields
-
-
-def uptime() -> float:
-    """Unlike the time of day, no task can set it."""
-    return time.clock_gettime(time.CLOCK_BOOTTIME)
-
-
-def start_ticks(pid: int) -> int:
-    return int(read(f"/proc/{pid}/stat").rpartition(")")[2].split()[19])
-
-
-def started_at(pid: int) -> float:
-    """By the clock."""
-    return time.time() - uptime() + started_at_uptime(pid)
-
-
-def started_at_uptime(pid: int) -> float:
-    return start_ticks(pid) / os.sysconf("SC_CLK_TCK")
 
 
 def remove(path: str) -> None:

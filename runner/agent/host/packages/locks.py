@@ -6,6 +6,7 @@ import struct
 import time
 
 from runner.agent import progress
+from runner.agent.host import processes
 from runner.agent.result import Failure
 
 DEFAULT_TIMEOUT = 60
@@ -75,11 +76,9 @@ def _pid_file_holder(path: str) -> int | None:
         word, written = file.read().strip(), os.fstat(file.fileno()).st_mtime
     if not word.isdigit():
         return None
-    with open(f"/proc/{int(word)}/stat", "rb") as file:
-        fields = file.read().rpartition(b")")[2].split()
-    age = time.clock_gettime(time.CLOCK_BOOTTIME) - int(fields[19]) / os.sysconf("SC_CLK_TCK")
+    pid = int(word)
     # A process that is younger than the file only inherited the number.
-    return int(word) if fields[0] != b"Z" and time.time() - age <= written + 1 else None
+    return pid if not processes.is_zombie(pid) and processes.started_at(pid) <= written + 1 else None
 
 
 def _describe(pid: int) -> str:
