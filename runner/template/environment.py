@@ -66,6 +66,16 @@ def concat(output: Iterable[Any]) -> Any:
     return pieces[0] if pieces else None
 
 
+class _ViewList(list[Any]):
+    """What `keys()`, `values()` and `items()` give: a list, as in Ansible, on which `-` works too."""
+
+    def __sub__(self, other: Iterable[Any]) -> set[Any]:
+        return set(self).difference(other)
+
+    def __rsub__(self, other: Iterable[Any]) -> set[Any]:
+        return set(other).difference(self)
+
+
 class ScopedLoader(BaseLoader):
     """Templates are compiled once for all tasks, and each task has a search path of its own."""
 
@@ -124,5 +134,4 @@ class Environment(SandboxedEnvironment):
             result = super().call(context, function, *args, **kwargs)
         except UndefinedUsed as used:
             return used.marker
-        # As in Ansible, `keys()`, `values()` and `items()` give lists.
-        return list(result) if isinstance(result, MappingView) else result  # type: ignore[call-overload]
+        return _ViewList(result) if isinstance(result, MappingView) else result  # type: ignore[call-overload]

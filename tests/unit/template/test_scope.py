@@ -206,3 +206,8 @@ def test_yaml_aliases_are_bounded():
 def test_an_error_names_types_as_an_author_knows_them(expression, words):
     with pytest.raises(TemplateError, match=words):
         scope_of(port=Authored("80"), ports={"a": 1}).render(Authored(f"{{{{ {expression} }}}}"))
+
+
+@pytest.mark.parametrize("text", ["{'a': 1, 'b': 2}.keys() - ['a']", "['a', 'b'] - {'a': 1}.keys()"])
+def test_keys_can_be_subtracted_though_they_are_a_list(text):
+    assert scope_of().evaluate(Authored(f"({text}) | list")) == ["b"]
