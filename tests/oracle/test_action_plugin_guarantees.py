@@ -68,7 +68,7 @@ def test_the_keywords_reach_a_plugins_steps(rig):
     for task in ("dry command", "dry write"):
         assert (ran.of(task).status, ran.of(task).notes) == ("skipped", ["cannot predict"])
     assert [path.name for path in rig.dir.iterdir()] == ["folder"]
-    assert "the word" not in repr(ran.events).replace("echo the word", "")
+    assert "the word" not in repr(ran.events)
     assert [ran.of(task).message for task in ("slow", "stuck")] == [
         f"Timed out after {seconds} second(s)." for seconds in (3, 1)
     ]

@@ -105,10 +105,10 @@ async def test_callers_take_turns_and_one_that_gives_up_disturbs_nobody(tmp_path
 @in_loop
 async def test_cancel_stops_the_command_and_its_children_but_no_daemon(tmp_path, timeout):
     async with agent() as connection:
-        daemon = int((await connection.call(shell("sleep 30 >/dev/null 2>&1 & echo $!"))).values["stdout"])
+        daemon = int((await connection.call(shell("sleep 200 >/dev/null 2>&1 & echo $!"))).values["stdout"])
         child = tmp_path / "child"
         task = await started(
-            connection, tmp_path / "pid", f"sleep 30 & echo $! > {child}; wait", timeout=timeout
+            connection, tmp_path / "pid", f"sleep 200 & echo $! > {child}; wait", timeout=timeout
         )
         await until(lambda: child.exists() and child.read_text())
         await connection.cancel()

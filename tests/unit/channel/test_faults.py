@@ -124,9 +124,9 @@ async def test_without_its_controller_the_agent_finishes_the_task_starts_no_othe
 
 @in_loop
 async def test_a_task_that_hangs_after_its_agent_has_gone_is_ended(tmp_path):
-    endpoint = FaultyAgent()
+    endpoint, hang = FaultyAgent(), "sleep 200"  # Longer than `until` waits, or it would end by itself.
     async with agent(endpoint, timing=BRISK._replace(orphan=0.3)) as connection:
-        worker, task = endpoint.worker, await started(connection, tmp_path / "pid", "sleep 60")
+        worker, task = endpoint.worker, await started(connection, tmp_path / "pid", hang)
         endpoint.process.kill()
         await asyncio.gather(task, return_exceptions=True)
     await until(lambda: not alive(worker) and not alive(int((tmp_path / "pid").read_text())))

@@ -44,7 +44,8 @@ def test_an_interrupted_run_leaves_one_too(rig):
 
 
 def test_a_handler_that_started_is_not_pending_even_if_it_failed(rig):
-    rig.tasks(BY_THE_MODULE, HANDLERS, load={"extra": ["then=false"]})
+    first = rig.tasks(BY_THE_MODULE, HANDLERS, load={"extra": ["then=false"]})
+    assert first.steps() == ["write: changed", "reload: failed"]
     assert rig.tasks(BY_THE_MODULE, HANDLERS).steps() == ["write: ok"]
 
 
@@ -60,9 +61,18 @@ def test_another_play_does_not_run_the_pending_handler(rig):
     rig.tasks(BY_THE_MODULE + THEN_FAIL, f"name: one\n{HANDLERS}", load=BROKEN)
     rig.tasks(BY_THE_MODULE, f"name: two\n{HANDLERS}")
     assert reloads(rig) == 0
+    rig.tasks(BY_THE_MODULE, f"name: one\n{HANDLERS}")
+    assert reloads(rig) == 1
 
 
-def test_a_dry_run_and_a_play_that_chooses_to_end_leave_none(rig):
-    rig.tasks(BY_THE_MODULE + THEN_FAIL, HANDLERS, load=BROKEN, check=True)
+def test_a_dry_run_leaves_none(rig):
+    dry = rig.tasks(BY_THE_MODULE + THEN_FAIL, HANDLERS, load=BROKEN, check=True)
+    assert dry.steps() == ["write: changed", "fail: failed"]
+    rig.write("scratch/conf", "a")
+    assert rig.tasks(BY_THE_MODULE, HANDLERS).steps() == ["write: ok"]
+
+
+def test_a_play_that_chooses_to_end_leaves_none(rig):
     rig.tasks(BY_THE_MODULE + "\n- meta: end_play", HANDLERS)
     assert rig.tasks(BY_THE_MODULE, HANDLERS).steps() == ["write: ok"]
+    assert reloads(rig) == 0

@@ -105,3 +105,4 @@ def test_a_named_pipe_without_a_writer_obeys_timeout(rig):
     os.mkfifo(rig.dir / "fifo")
     ran = rig.tasks("\n- {name: t, debug: {msg: \"{{ lookup('file', dir ~ '/fifo') }}\"}, timeout: 1}")
     assert ran.of("t").status is Status.FAILED
+    assert "did not finish in 1 second" in ran.of("t").message

@@ -217,6 +217,8 @@ def test_a_timeout_ends_a_module_or_an_action(rig):
         """
     )
     assert ran.steps() == ["module: failed", "action: failed"]
+    assert "Timed out after 1 second" in ran.of("module").message
+    assert "did not finish in 1 second" in ran.of("action").message
 
 
 def test_max_fail_percentage_counts_a_host_that_still_has_an_always_to_run(rig):

@@ -204,8 +204,17 @@ def test_the_status_line_gives_way_to_output_and_prompts():
 
 
 def test_a_reader_that_leaves_does_not_stop_the_run():
+    class Pipe(io.FileIO):
+        offered = b""
+
+        def write(self, data):
+            self.offered += data
+            return super().write(data)
+
     reader, writer = os.pipe()
     os.close(reader)
-    with io.TextIOWrapper(io.FileIO(writer, "w"), "ascii") as stream:
+    with io.TextIOWrapper(pipe := Pipe(writer, "w"), "ascii") as stream:
         report = TextReport(stream)
-        assert [report(event) for event in run_events({"Täsk": {"a": OK}})]
+        for event in run_events({"Täsk": {"a": OK}}):
+            report(event)
+    assert rb"TASK [T\xe4sk]" in pipe.offered and b"PLAY RECAP" in pipe.offered
