@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.lab.settings import FAMILIES, SOURCE
-from tests.lab.system import LabError, wait_for
+from tests.lab.system import LabError, identify, wait_for
 
 PROBE = """
 import bz2, ctypes, hashlib, json, lzma, os, pathlib, ssl, sys, urllib.request, zlib
@@ -123,3 +123,15 @@ def test_a_container_node_lacks_the_capability_to_set_the_machines_clock(lab, pr
     cap_sys_time = 1 << 25
     bounding_set = lab.node("debian-1").sh(f"sed -n 's/^CapBnd://p' /proc/{process}/status")
     assert not int(bounding_set, 16) & cap_sys_time
+
+
+def test_a_process_is_alive_until_its_last_thread_has_ended():
+    script = "import ctypes, os, threading; threading.Thread(target=os.read, args=(0, 1)).start(); "
+    script += "ctypes.CDLL(None).pthread_exit(None)"
+    with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE) as process:
+        status = Path(f"/proc/{process.pid}/status")
+        wait_for("the first thread to end", lambda: "zombie" in status.read_text())
+        assert identify(process.pid)
+
+        process.kill()
+        wait_for("the process to count as ended", lambda: not identify(process.pid))

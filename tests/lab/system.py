@@ -73,7 +73,9 @@ def identify(pid):
         state, *fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     except (FileNotFoundError, ProcessLookupError):
         return None
-    return None if state == "Z" else f"{pid}:{fields[18]}"
+    threads, started = int(fields[16]), fields[18]
+    # It is shown as a zombie once its first thread has ended, while the others may still hold its ports.
+    return None if state == "Z" and threads <= 1 else f"{pid}:{started}"
 
 
 def is_alive(identity):
