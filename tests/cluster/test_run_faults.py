@@ -8,6 +8,7 @@ import pytest
 
 from runner.kube import names
 from tests.lab.system import wait_for
+from tests.support.command import read_until
 from tests.support.gates import Gate, delete_jobs_on, objects_on, results, statuses
 from tests.support.node_pools import play
 
@@ -28,7 +29,7 @@ def gate(node):
 def interrupt(process, answer, number=signal.SIGINT):
     """Signals merge unless each is answered before the next."""
     process.send_signal(number)
-    assert any(answer in line for line in process.stdout)
+    read_until(process, answer)
 
 
 def kill(lab, process, gate):

@@ -5,6 +5,7 @@ import signal
 import pytest
 
 from tests.lab.system import wait_for
+from tests.support.command import read_until
 from tests.support.gates import Gate, delete_jobs_on, objects_on, statuses
 from tests.support.local_agents import waiting_for
 from tests.support.node_pools import play
@@ -151,7 +152,7 @@ def test_a_task_that_hangs_on_a_dead_mount_does_not_keep_the_node(lab, kplay, pa
     else:
         for answer in ("interrupted", "cancelling"):
             process.send_signal(signal.SIGINT)
-            assert any(answer in line for line in process.stdout)
+            read_until(process, answer)
         ran = kplay.finish(process, timeout=60)
         assert ran.code == 130 and "the task was cancelled" in ran.out, ran
     ran = kplay.play(play({"command": "umount --lazy --no-canonicalize /mnt/hung"}), "-l", node.name)
@@ -170,7 +171,7 @@ def test_two_runs_that_start_on_different_nodes_take_turns(kplay, pair):
         kplay.start("run", "both.yml", "-l", limit, "-e", f"run={run}", "--hold-timeout", 60) for run in "ab"
     ]
     for process in runs:
-        assert any("which holds the node" in line for line in process.stdout)
+        read_until(process, "which holds the node")
     for gate in gates:
         gate.open()
     assert [kplay.finish(process).code for process in (*holders, *runs)] == [0] * 4

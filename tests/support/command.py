@@ -112,6 +112,18 @@ def offline(tmp_path):
     command.end_all()
 
 
+def read_until(process, words):
+    """Takes a started command's output as far as these words, and leaves all the rest for `finish`.
+
+    `finish` goes past the buffer of `process.stdout`, so it would lose what that had read ahead.
+    """
+    seen = b""
+    while not seen.endswith(words.encode()):
+        byte = os.read(process.stdout.fileno(), 1)
+        assert byte, f"it ended without saying `{words}`:\n{seen.decode()}"
+        seen += byte
+
+
 def limit(*nodes):
     return "-l", ",".join(node.name for node in nodes)
 
