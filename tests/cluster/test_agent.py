@@ -94,6 +94,7 @@ async def test_a_daemon_and_a_background_job_outlive_the_pod(lab, node, vm, cgro
     async with agent_on(lab, host, timing=Timing()) as connection:
         daemon = (await connection.call(shell("nohup sleep 300 >/dev/null 2>&1 & echo $!"))).values["stdout"]
         supervisor = (await connection.call(shell("cut -d' ' -f4 /proc/$PPID/stat"))).values["stdout"]
+        assert supervisor in agents_of(host)
         wait = f"while kill -0 {daemon}; do sleep 0.2; done; echo finished"
         job = await connection.call(shell(wait, async_limit=120))
     await until(lambda: supervisor not in agents_of(host), 60)

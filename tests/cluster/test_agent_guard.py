@@ -85,7 +85,7 @@ async def test_a_pipeline_may_keep_the_runtime_down_for_longer_than_the_agents_p
 async def test_an_unguarded_call_may_leave_a_unit_stopped(lab, node):
     node.sh("systemd-run --unit docker sleep 600")
     async with agent_on(lab, node) as connection:
-        await asyncio.sleep(0.5)
+        await asyncio.sleep(1)  # The guard answers only for a unit that has run for so long.
         outcomes = await results(
             connection, shell("true"), shell("systemctl stop docker", guarded=False), PING
         )
@@ -97,11 +97,13 @@ async def test_an_unguarded_call_may_leave_a_unit_stopped(lab, node):
 @pytest.mark.parametrize("victims", ["supervisor", "all"])
 @in_loop
 async def test_the_node_revives_itself_even_if_the_agent_is_killed(lab, node, victims):
+    killed = f"/run/killed-{victims}"
     async with agent_on(lab, node) as connection:
-        task = await running(connection, node, "systemctl stop kubelet; sleep 5")
+        task = await running(connection, node, f"systemctl stop kubelet; {waiting_for(killed)}")
         await until(lambda: not up(node))
         pids = " ".join(agents_of(node)) if victims == "all" else in_pods(node)
-        node.sh(f"kill -9 {pids}", check=False)
+        assert pids and not up(node)
+        node.sh(f"kill -9 {pids}; touch {killed}")
         await until(lambda: up(node))
         task.cancel()
 

@@ -5,6 +5,8 @@ import pytest
 from tests.lab.system import wait_for
 from tests.support.fleet import TAINT, Watching, record, taints
 from tests.support.kube import unique
+from tests.support.local_agents import waiting_for
+from tests.support.node_pools import play
 
 # Each run adds a line to the node's file, and fails where the node has /run/fail.
 COUNTING = """
@@ -29,7 +31,7 @@ def shared_pair(lab):
 @pytest.fixture
 def pair(lab, shared_pair):
     for node in shared_pair:
-        node.sh("rm -f /run/runs /run/fail")
+        node.sh("rm -f /run/runs /run/fail /run/go")
     names = [node.name for node in shared_pair]
     lab.kubectl("annotate", "node", *names, "playbook.kplay.io/play-")
     lab.kubectl("taint", "node", *names, f"{TAINT}:NoSchedule", "--overwrite")
@@ -100,12 +102,13 @@ def test_a_reboot_causes_a_run_unless_the_run_ordered_it(kplay, new_node):
 
 def test_a_lone_failure_keeps_the_taint_and_is_tried_again(lab, kplay, pair):
     node = pair[0]
+    fails_then_waits = f"echo ran >> /run/runs; rm /run/fail && exit 1; {waiting_for('/run/go')}"
     node.sh("touch /run/fail")
-    kplay.write("play.yml", COUNTING % "max_fail_percentage: 0")
+    kplay.write("play.yml", play({"shell": fails_then_waits}, max_fail_percentage=0))
     watch = Watching(kplay, "play.yml", "-l", node.name, "--startup-taint", TAINT)
     watch.says("next try in 5s")
-    node.sh("rm /run/fail")
     assert TAINT in taints(lab, node)
+    node.sh("touch /run/go")
     watch.says("removed the taint")
     assert watch.stop().code == 0
     assert runs(node) == 2
@@ -171,3 +174,8 @@ def test_a_dry_run_and_a_play_for_other_nodes_leave_the_taint(lab, kplay, pair):
     watch.stop()
     assert TAINT in taints(lab, checked) & taints(lab, unplayed)
     assert record(lab, checked, "play") is None
+
+    watch = Watching(kplay, "play.yml", "-l", both(pair), "--startup-taint", TAINT)
+    watch.says("removed the taint")
+    watch.stop()
+    assert [TAINT in taints(lab, node) for node in pair] == [False, True]

@@ -1,7 +1,5 @@
 """The stand-ins for COS, Flatcar and Talos, through the real command."""
 
-import time
-
 import pytest
 
 from tests.lab.settings import IMMUTABLE_FAMILIES
@@ -168,9 +166,7 @@ def test_watch_restores_a_file_that_a_boot_has_lost(lab, kplay, nodes):
     boot = status()["nodeInfo"]["bootID"]
     node.sh("touch /etc/unwanted; systemctl reboot", check=False)
     wait_for("the node to be Ready after its reboot", is_ready_again, seconds=120)
-    ready_at = time.monotonic()
     wait_for("the file", lambda: node.sh("cat /etc/wanted", check=False) == "here")
-    print(f"restored {time.monotonic() - ready_at:.1f} s after Ready")
     node.sh("test ! -e /etc/unwanted")
     assert watch.stop().code == 0
 

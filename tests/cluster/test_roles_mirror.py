@@ -125,7 +125,7 @@ def test_the_configurations_that_vendors_and_people_write(kplay, lab, new_nodes)
     unversioned.sh(f": > {CONFIG}")
     configure(unversioned, UNVERSIONED)
     dumped.sh(
-        f"containerd config dump > /srv/dump; grep -q '^imports.*{CONFIG}' /srv/dump; cp /srv/dump {CONFIG}"
+        f"cd /srv && containerd config dump > dump && grep -q '^imports.*{CONFIG}' dump && cp dump {CONFIG}"
     )
     importer.sh(f"cp {CONFIG} /etc/more.toml; sed -i '1a imports = [\"../more.toml\"]' {CONFIG}")
     for node in eks, two_folders:

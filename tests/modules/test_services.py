@@ -57,8 +57,8 @@ CASES = {
     "restarts": systemd(
         {"state": "restarted"},
         f"{RUNNING} systemctl show -p MainPID probe > pid",
-        "0",
-        then="systemctl show -p MainPID probe | grep -cxf pid || true",
+        "active\n0",
+        then="systemctl is-active probe; systemctl show -p MainPID probe | grep -cxf pid || true",
         changes_again=True,
     ),
     "reloads": systemd({"state": "reloaded"}, RUNNING, then="ls /run/probe.reloaded", changes_again=True),
