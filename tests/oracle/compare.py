@@ -150,6 +150,20 @@ def same_in_both(tmp_path, playbook, *, files=None, given="", args=(), ignore=()
     return local
 
 
+def same_on_local_hosts(folder, files, *args):
+    """Only the two commands, for flags that `run_on_nodes` does not read. Returns kplay's trace."""
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(textwrap.dedent(text))
+        (folder / name).chmod(0o755 if text.startswith("#!") else 0o644)
+    env = {"KUBECONFIG": str(folder / "no-kubeconfig")}
+    theirs, ours = (trace(folder, ["play.yml", *args], env) for trace in (ansible_trace, kplay_trace))
+    assert theirs.results, theirs.output
+    found = differences(theirs, ours, ignore=["ansible_facts", "ansible_included_var_files"])
+    assert not found, "\n".join([*found, "" if ours.results else ours.output])
+    return ours
+
+
 def files_in(folder):
     def described(path):
         status = path.lstat()

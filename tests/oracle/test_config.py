@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-import textwrap
 from pathlib import Path
 
 import pytest
@@ -14,7 +13,7 @@ from runner.config.other_settings import UNSUPPORTED, has_no_effect
 from runner.config.settings import SETTINGS
 from runner.config.values import search_path
 from runner.playbook.vault import encrypt
-from tests.oracle.compare import ansible_trace, differences, kplay_trace
+from tests.oracle.compare import same_on_local_hosts
 
 pytestmark = pytest.mark.oracle
 
@@ -23,19 +22,6 @@ def ansible_config(action):
     command = [Path(sys.executable).with_name("ansible-config"), action, "--format", "json"]
     done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=True)
     return json.loads(done.stdout)
-
-
-def same_in_both(folder, files, *args):
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(textwrap.dedent(text))
-        (folder / name).chmod(0o755 if text.startswith("#!") else 0o644)
-    env = {"KUBECONFIG": str(folder / "no-kubeconfig")}
-    theirs, ours = (trace(folder, ["play.yml", *args], env) for trace in (ansible_trace, kplay_trace))
-    assert theirs.results, theirs.output
-    found = differences(theirs, ours, ignore=["ansible_facts", "ansible_included_var_files"])
-    assert not found, "\n".join([*found, "" if ours.results else ours.output])
-    return ours
 
 
 def test_every_setting_is_sorted_and_has_ansibles_names():
@@ -161,7 +147,7 @@ def test_settings_that_decide_meaning(tmp_path):
         "roles/private/tasks/main.yml": "- debug: {var: mine}",
         "templates/managed.j2": "{{ ansible_managed }}",
     }
-    ours = same_in_both(tmp_path, files, "--skip-tags", "flagged")
+    ours = same_on_local_hosts(tmp_path, files, "--skip-tags", "flagged")
     assert ours.results["a"][-1][0] == "forced"
 
 
@@ -197,7 +183,7 @@ def test_hashes_merge_across_every_layer(tmp_path):
         "roles/top/meta/main.yml": "dependencies: [base]",
         "roles/top/tasks/main.yml": "- debug: {var: x}",
     }
-    same_in_both(tmp_path, files, "-e", '{"x": {"e1": 1}}', "-e", '{"x": {"e2": 1}}')
+    same_on_local_hosts(tmp_path, files, "-e", '{"x": {"e1": 1}}', "-e", '{"x": {"e2": 1}}')
 
 
 def test_a_command_line_written_for_ansible_playbook(tmp_path):
@@ -216,7 +202,7 @@ def test_a_command_line_written_for_ansible_playbook(tmp_path):
         "retry": "a\nc\n",
     }
     flags = "-i hosts -b --become-user nobody -u admin --vault-id dev@key -l @retry -T 5 --flush-cache"
-    ours = same_in_both(tmp_path, files, *flags.split(), "--private-key=key", "--ssh-extra-args=-4")
+    ours = same_on_local_hosts(tmp_path, files, *flags.split(), "--private-key=key", "--ssh-extra-args=-4")
     assert list(ours.recap) == ["a", "c"]
 
 
@@ -225,4 +211,4 @@ def test_a_module_path_on_the_command_line(tmp_path):
         "play.yml": "- {hosts: localhost, gather_facts: false, tasks: [mine: ]}",
         "elsewhere/mine": "#!/bin/sh\n# WANT_JSON\necho '{\"changed\": true}'\n",
     }
-    same_in_both(tmp_path, files, "-M", "elsewhere")
+    same_on_local_hosts(tmp_path, files, "-M", "elsewhere")

@@ -9,7 +9,7 @@ from runner.model.errors import LoadErrors
 from runner.model.secrets import Secrets
 from runner.playbook.files import Files
 from runner.playbook.vault import encrypt
-from tests.oracle.test_config import same_in_both
+from tests.oracle.compare import same_on_local_hosts
 
 pytestmark = pytest.mark.oracle
 
@@ -66,7 +66,7 @@ def test_every_kind_of_source_in_one_folder(tmp_path):
         "hosts/group_vars/web.yml": encrypt(b"rack: 7", "pw"),
         "hosts/group_vars/racked.yml": "racked: yes",
     }
-    ours = same_in_both(tmp_path, files, "-e", "suffix=x")
+    ours = same_on_local_hosts(tmp_path, files, "-e", "suffix=x")
     assert sorted(ours.recap) == ["a", "b", "c", "s", "t"]
 
 

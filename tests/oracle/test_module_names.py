@@ -13,9 +13,8 @@ COLLECTIONS = ("ansible.builtin", "ansible.legacy", "ansible.posix", "community.
 @pytest.mark.oracle
 def test_a_module_resolves_under_the_collections_that_have_it_in_ansible():
     catalog = Registry()
-    short = {*catalog.names(), *catalog.aliases()} - {
-        "yum"
-    }  # Ansible redirects it as an action, which has no page.
+    # Ansible redirects `yum` as an action, which has no page.
+    short = {*catalog.names(), *catalog.aliases()} - {"yum"}
     names = [f"{collection}.{name}" for collection in COLLECTIONS for name in short]
     command = [Path(sys.executable).with_name("ansible-doc"), "--json", *names]
     documented = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=True).stdout

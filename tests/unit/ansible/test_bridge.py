@@ -7,7 +7,6 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
-from pathlib import Path
 
 import pytest
 
@@ -17,6 +16,7 @@ from runner.ansible.errors import BridgeError
 from runner.model.errors import KplayError
 from runner.model.source import Authored
 from tests.lab.system import wait_for
+from tests.support.local_agents import alive
 
 pytestmark = pytest.mark.oracle
 
@@ -71,13 +71,6 @@ def bridge(home):
 def apply(bridge, name, value=None, **options):
     request = {"kind": "filter", "name": name, "args": [value], "options": {}}
     return bridge.call("templating.call", request, **options)
-
-
-def has_ended(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].startswith("Z")
-    except OSError:
-        return True
 
 
 def test_values_keep_their_types(bridge):
@@ -150,7 +143,7 @@ def test_a_slow_request_holds_up_no_other_and_dies_when_it_is_given_up(bridge, t
     with pytest.raises(TimeoutError):
         apply(impatient, "stuck", str(pids))
     worker, child, _ = pids.read_text().split()
-    wait_for("the processes", lambda: has_ended(worker) and has_ended(child))
+    wait_for("the processes", lambda: not alive(worker) and not alive(child))
 
 
 def test_a_copy_keeps_its_folders_to_itself(bridge, tmp_path):
@@ -166,7 +159,7 @@ def test_a_copy_keeps_its_folders_to_itself(bridge, tmp_path):
 def test_a_server_that_was_killed_is_replaced(bridge):
     server = apply(bridge, "server")
     os.kill(server, signal.SIGKILL)
-    wait_for("the processes", lambda: has_ended(server))
+    wait_for("the processes", lambda: not alive(server))
     assert apply(bridge, "server") not in (server, 1)
 
 
@@ -185,4 +178,4 @@ bridge.call("templating.call", dict(kind="filter", name="stuck", args=[{str(pids
             wait_for("the processes", pids.exists)
         finally:
             kplay.kill()
-    wait_for("the processes", lambda: all(map(has_ended, pids.read_text().split())))
+    wait_for("the processes", lambda: not any(map(alive, pids.read_text().split())))

@@ -48,7 +48,7 @@ def test_a_deferred_node_keeps_its_record_and_is_deferred_until_it_has_run(rig):
     again = fleet.run(rollout=NIGHTLY)
     assert (again.state, again.record) == ("deferred", applied.record)
 
-    # Release 2a3a304 writes its record, and knows nothing of the deferral.
+    # An older kplay writes its record, and leaves the deferral as it is.
     fleet.annotations["a"][record_key("play")] = str(replace(applied.record, time=timestamp(9999)))
     assert next(among_themselves(fleet.selection())).state == "latest"
 
