@@ -9,13 +9,12 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import NoReturn
 
-from runner.agent.host import commands, system_calls
+from runner.agent.host import commands, processes, system_calls
 from runner.agent.host.platform import PLATFORM, SHELL
 from runner.agent.nsenter import login
 from runner.agent.process import interrupts
 from runner.agent.protocol.frames import Message, ProtocolError
 from runner.agent.result import Failure
-from runner.agent.state.storage import read
 
 _NOT_FOUND, _NOT_RUNNABLE = 127, 126  # As a shell has them.
 _HOST_IN_IMAGE = "/host"
@@ -82,7 +81,7 @@ def _shell(args: Message) -> None:
 
 def _enter_image() -> None:
     """Go back to the container's files, and take the host's along. It needs Linux 5.2."""
-    supervisor = read(f"/proc/{os.getppid()}/stat").rpartition(")")[2].split()[1]  # The worker's parent.
+    supervisor = processes.parent(os.getppid())  # The worker's parent.
     container = os.open(f"/proc/{supervisor}/ns/mnt", os.O_RDONLY)
     host = system_calls.call("syscall", _OPEN_TREE, _AT_FDCWD, "/", _CLONE_RECURSIVELY | os.O_CLOEXEC)
     system_calls.call("setns", container, 0)

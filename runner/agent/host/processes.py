@@ -1,4 +1,4 @@
-"""When the node's processes started, and whether they have ended."""
+"""What the kernel says of a process: its parent, when it started, and whether it has ended."""
 
 import os
 import time
@@ -11,6 +11,10 @@ def uptime() -> float:
 
 def is_zombie(pid: int) -> bool:
     return _status(pid)[0] == b"Z"
+
+
+def parent(pid: int) -> int:
+    return int(_status(pid)[1])
 
 
 def start_ticks(pid: int) -> int:

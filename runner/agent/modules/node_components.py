@@ -33,11 +33,11 @@ class Params(Parameters):
 
 def run(params: Params, context: Context) -> Result:
     components = list(running_components(running_services()))
-    known = {(each.name, each.pid) for each in components}
+    known = {(each.name, int(each.pid)) for each in components}
     found: dict[str, list[dict[str, Any]]] = {"kubelet": [], "runtime": []}
     for each in components:
-        with suppress(OSError, IndexError):  # It has ended meanwhile.
-            parent = each.read("stat").rpartition(")")[2].split()[1]
+        with suppress(OSError):  # It has ended meanwhile.
+            parent = processes.parent(int(each.pid))
             if (each.name, parent) not in known:  # A fork, on its way to becoming a shim.
                 found[each.kind].append(_described(each))
     kubelets, runtimes = (sorted(each, key=lambda it: it["started"]) for each in found.values())
