@@ -6,6 +6,7 @@ import pytest
 
 from runner.model.calls import CloseReason, ModuleCall
 from tests.support.cluster_agents import BRISK, a_run, agent_on, agents_of, in_pods, running
+from tests.support.disks import full_folder
 from tests.support.local_agents import PING, copy, in_loop, results, shell, waiting_for
 from tests.support.waiting import until
 
@@ -190,25 +191,17 @@ async def test_the_rollback_depends_on_nothing_that_the_play_changed(lab, node, 
 
 @in_loop
 async def test_the_undo_is_kept_elsewhere_when_its_disk_is_full(lab, node):
-    node.sh("mkdir -p /var/lib/kplay; mount -t tmpfs -o size=8k t /var/lib/kplay")
-    node.sh("cat /dev/zero > /var/lib/kplay/fill", check=False)
-    try:
+    with full_folder(node, "/var/lib/kplay"):
         async with agent_on(lab, node, timing=AWAITS_CRASH) as connection:
             _, result = await results(connection, BAD_KUBELET, restart("kubelet"))
-    finally:
-        node.sh("umount /var/lib/kplay")
     assert result.values["restored"] == [BAD_KUBELET.args["path"]]
 
 
 @in_loop
 async def test_a_run_goes_on_when_run_kplay_is_full(lab, node):
-    node.sh("mkdir -p /run/kplay; mount -t tmpfs -o size=8k t /run/kplay")
-    node.sh("cat /dev/zero > /run/kplay/fill", check=False)
-    try:
+    with full_folder(node, "/run/kplay"):
         async with agent_on(lab, node) as connection:
             assert not (await connection.call(PING)).failed
             assert node.sh("flock -n /run/kplay/hold true || echo held") == "held\n"
             assert await connection.close(CloseReason.NEXT_JOB) == []
         assert node.sh("rm -v /var/lib/kplay/lease.json")
-    finally:
-        node.sh("umount -l /run/kplay")

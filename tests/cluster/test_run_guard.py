@@ -6,6 +6,7 @@ import pytest
 
 from tests.lab.system import wait_for
 from tests.support.command import read_until
+from tests.support.disks import full_folder
 from tests.support.gates import Gate, delete_jobs_on, objects_on, statuses
 from tests.support.local_agents import waiting_for
 from tests.support.node_pools import play
@@ -117,12 +118,8 @@ def test_an_owed_handler_survives_a_full_state_folder(kplay, pair):
         {"fail": None, "when": "broken is defined"},
         handlers=[gate.note("handled")],
     )
-    node.sh("mkdir -p /var/lib/kplay; mount -t tmpfs -o size=8k full /var/lib/kplay")
-    node.sh("cat /dev/zero > /var/lib/kplay/fill", check=False)
-    try:
+    with full_folder(node, "/var/lib/kplay"):
         codes = [kplay.play(playbook, "-l", node.name, *extra).code for extra in (["-e", "broken=1"], [], [])]
-    finally:
-        node.sh("umount -l /var/lib/kplay")
     assert (codes, gate.lines()) == ([2, 0, 0], ["handled"])
 
 

@@ -7,6 +7,7 @@ from textwrap import dedent
 
 import pytest
 
+from tests.support.command import read_until
 from tests.support.git import Repository
 
 PLAY = """
@@ -61,7 +62,7 @@ def test_the_first_cluster_that_fails_is_the_last(clusters):
 def test_an_interruption_reaches_no_further_cluster_and_keeps_the_report(clusters):
     clusters.write("play.yml", "- {hosts: localhost, gather_facts: false, tasks: [pause: {seconds: 600}]}")
     process = clusters.start("run", "play.yml", "--contexts", "prod-*", "--report=all.json")
-    next(line for line in process.stdout if line.startswith("TASK"))
+    read_until(process, "\nTASK")
     process.send_signal(signal.SIGTERM)
     assert clusters.finish(process).code == 130
     assert codes(json.loads((clusters.folder / "all.json").read_text())) == [
